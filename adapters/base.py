@@ -1,0 +1,59 @@
+"""What the service needs of an adapter, beyond the core's port."""
+
+import ssl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import aiohttp
+from aiohttp import web
+
+from bot.inbox import Inbox
+from bot.platform import Platform
+from bot.reply.pacer import Pacer
+from storage.memory import Memory
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the service hands to every adapter."""
+
+    http: aiohttp.ClientSession
+    """Follows the proxy variables and trusts `tls`."""
+    tls: ssl.SSLContext
+    pacer: Pacer
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of `sayso doctor`."""
+
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+class StartError(Exception):
+    """The adapter cannot work as it is set up. The text names the variable and says how to mend it."""
+
+
+class Adapter(Platform, Protocol):
+    def routes(self) -> Sequence[web.AbstractRouteDef]: ...
+
+    async def start(self, inbox: Inbox) -> None:
+        """Begins to listen. Raises `StartError` for a wrong setting; an outage only shows in `problem`."""
+        ...
+
+    async def problem(self) -> str | None:
+        """Why the adapter is deaf or mute, if it is. `/readyz` calls it, so it is quick."""
+        ...
+
+    async def checks(self) -> list[Check]:
+        """Works without `start`."""
+        ...
+
+    async def close(self) -> None:
+        """Stops listening. Writes still work afterwards, until `Parts.http` is closed."""
+        ...

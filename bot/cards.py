@@ -1,0 +1,65 @@
+"""Cards and clicks. An adapter draws a card without knowing what it is about."""
+
+from typing import Literal
+
+from bot.values import Person, Thread, Value
+
+# The core keeps a card within these bounds, which every platform can show whole.
+MAX_FIELDS = 30
+MAX_LABEL_CHARS = 80
+MAX_VALUE_CHARS = 500
+MAX_CARD_CHARS = 4500
+
+
+class CardField(Value):
+    label: str
+    value: str
+
+
+class Button(Value):
+    action: str
+    label: str
+    style: Literal["plain", "primary", "danger"] = "plain"
+
+
+class Card(Value):
+    """Every text is plain and untrusted: it is shown as it is, and never as markup. In reading order."""
+
+    id: str
+    """Opaque. It comes back in a click, and is all that a button carries besides its action."""
+    summary: str
+    """The notification: what a lock screen shows."""
+    title: str
+    notify: tuple[str, ...] = ()
+    """People and groups to mention."""
+    lead: tuple[str, ...] = ()
+    fields: tuple[CardField, ...] = ()
+    details: tuple[CardField, ...] = ()
+    """The small print."""
+    note: str = ""
+    """Where the matter stands: when it expires, or who decided and what came of it."""
+    reason_label: str = ""
+    """When set, an optional one-line text box stands above the buttons."""
+    buttons: tuple[Button, ...] = ()
+
+
+class Posted(Value):
+    """Where a card stands."""
+
+    thread: Thread
+    message_id: str
+
+
+class Click(Value):
+    card_id: str
+    action: str
+    person: Person
+    channel: str
+    reason: str = ""
+
+
+class ClickAnswer(Value):
+    notice: str = ""
+    """For the clicker alone: why the click changed nothing."""
+    card: Card | None = None
+    """The card as it is now, for a platform that wants it in the answer. The core updates it for everyone."""

@@ -1,0 +1,176 @@
+"""The port that every adapter implements."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from bot.cards import Card, Posted
+from bot.draft import Reply, Source, Status
+from bot.values import Attachment, File, Message, Thread
+
+Op = Literal["start", "append", "stop", "post", "edit"]
+"""A native stream is start, append..., stop. Edit mode is post, edit.... A stopped stream can be edited."""
+
+ThreadState = Literal["working", "waiting", "idle"]
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """At most `count` calls in any `seconds`, shared by everything that names the same key and span."""
+
+    key: str
+    count: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """All that one message should show."""
+
+    text: str = ""
+    """Already through `Platform.escape`, with its code fences whole once the page is `closed`."""
+    statuses: tuple[Status, ...] = ()
+    """None is still running on a closed page."""
+    sources: tuple[Source, ...] = ()
+    closed: bool = False
+    """This message gets no more text."""
+    last: bool = False
+    """It ends the reply, so it carries the sources and the feedback buttons."""
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    op: Op
+    reply: Reply
+    page: Page
+    message_id: str | None = None
+    """None for start and post."""
+    shown: Page | None = None
+    """What the platform last accepted for this message. On append and stop, `page.text` extends its text.
+
+    None for start and post, and for the stop that closes a stream left open by a crash: that stop adds
+    nothing, and an edit follows it.
+    """
+    sequence: int = 1
+    """Counts the writes to this message, from 1."""
+    then: ThreadState = "working"
+    """The thread's state after a stop, which sets it without a `set_state`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """A platform's limits in one thread, as data."""
+
+    budgets: Mapping[Op, tuple[Budget, ...]]
+    size: Callable[[Page], int]
+    """How full a page makes a message, in the platform's own unit."""
+    max_size: int
+    can_stream: bool
+    stream_seconds: float
+    """A native stream is stopped at this age."""
+    after_stream: Literal["new_message", "edits"]
+    """How a reply goes on when its stream is too old."""
+    stream_interval: float = 1.0
+    edit_interval: float = 3.0
+    keepalive_seconds: float | None = None
+    """Where Stop shows only as a failing write: append at least this often, even with nothing new."""
+    one_stream_per: str | None = None
+    """Replies with the same value here cannot stream at the same time."""
+
+
+class PlatformError(Exception):
+    """A platform call failed. The text is the platform's error code, and never a message's content."""
+
+
+class Throttled(PlatformError):
+    def __init__(self, retry_after: float) -> None:
+        super().__init__("throttled")
+        self.retry_after = retry_after
+
+
+class Unavailable(PlatformError):
+    """The platform is down or slow. The call is worth another try."""
+
+    def __init__(self, code: str, *, maybe_applied: bool = False) -> None:
+        super().__init__(code)
+        self.maybe_applied = maybe_applied
+        """No answer came, so the call may have taken effect: an append must not simply be repeated."""
+
+
+class StreamRefused(PlatformError):
+    """This reply cannot stream. Edits work."""
+
+
+class StreamEnded(PlatformError):
+    """The stream takes no more, and nothing of this write was applied. The message can be edited."""
+
+
+class StreamOpen(PlatformError):
+    """An edit met a stream that is still open."""
+
+
+class StoppedByUser(PlatformError):
+    """Somebody pressed Stop. Nothing more goes to that message."""
+
+
+class TooLong(PlatformError):
+    """The message is full, and nothing of this write was applied."""
+
+
+class CannotEdit(PlatformError):
+    """This message is deleted or locked. A new one can be posted."""
+
+
+class Gone(PlatformError):
+    """The bot can no longer write in this channel."""
+
+
+class Platform(Protocol):
+    """Each method raises only `PlatformError`."""
+
+    name: str
+
+    def limits(self, thread: Thread) -> Limits: ...
+
+    def escape(self, markdown: str, *, final: bool) -> str:
+        """Markdown that pings nobody and fetches nothing.
+
+        Unless `final`, a tail that more text could turn into something else is left off, so that the
+        result for a longer text starts with the result for a shorter one.
+        """
+        ...
+
+    async def write(self, thread: Thread, write: Write) -> str:
+        """One attempt, returning the message's id. The writer has taken the budget, and does the retries."""
+        ...
+
+    # The methods below pace and retry themselves, through the shared `Pacer`.
+
+    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+        """Best effort: it never raises."""
+        ...
+
+    async def open_thread(self, to: str, title: str) -> Thread:
+        """Posts plain text in a channel, or to a person, and returns the thread that replies to it are in."""
+        ...
+
+    async def show_card(self, where: str | Thread | Posted, card: Card) -> Posted:
+        """Posts a card in a channel or a thread, or replaces one that is posted."""
+        ...
+
+    async def send_file(self, thread: Thread, file: File) -> None: ...
+
+    async def history(self, thread: Thread, after: float) -> Sequence[Message]:
+        """The newest messages after a time, oldest first, without the bot's own. Empty where none is kept."""
+        ...
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        """Raises `TooLong` as soon as the file passes `max_bytes`."""
+        ...
+
+    async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
+        """The people among `ids`, groups expanded.
+
+        With `seeing`, a thread or a channel, those who are known not to see it are left out.
+        """
+        ...

@@ -1,0 +1,85 @@
+"""People, threads and messages: what adapters hand to the core.
+
+Every id starts with its platform and a colon, as in the config: `slack:U0ANA`, `teams:19:it@thread.tacv2`.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Locale = Literal["en", "ko"]
+
+
+class Value(BaseModel):
+    """Immutable, and stored as JSON: a new field needs a default, so that stored values keep opening."""
+
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+def platform_of(any_id: str) -> str:
+    return any_id.partition(":")[0]
+
+
+class Person(Value):
+    id: str
+    name: str
+    kind: Literal["member", "outsider", "bot"] = "member"
+    """An outsider is a guest, or someone from another organisation."""
+    timezone: str | None = None
+    home: str = ""
+    """The workspace or tenant, in the platform's own spelling."""
+
+
+class Thread(Value):
+    id: str
+    channel: str
+    kind: Literal["direct", "group", "channel"]
+    """A group is a shared chat without threads. The bot answers only mentions there."""
+    external: bool = False
+    """Shared with another organisation."""
+    name: str = ""
+    """The channel's name, where it is known."""
+    address: dict[str, str] = {}
+    """What the adapter needs to write here. It is stored, so it holds no secret."""
+
+    @property
+    def platform(self) -> str:
+        return platform_of(self.channel)
+
+
+class Attachment(Value):
+    name: str
+    size: int | None = None
+    address: dict[str, str] = {}
+    """What the adapter needs to download it."""
+
+
+class Quote(Value):
+    """Material inside a message that its author did not type."""
+
+    kind: Literal["forwarded", "quoted", "table"]
+    text: str
+    author: str = ""
+    truncated: bool = False
+
+
+class Message(Value):
+    id: str
+    """The platform's own id, the same in every delivery, and unique within the channel."""
+    thread: Thread
+    author: Person
+    text: str
+    """Plain Markdown, with names for mentions and without the mention of the bot."""
+    at: float
+    """When it was sent, in seconds since the epoch, by the platform's clock."""
+    opens_thread: bool = False
+    """Nothing was said in the thread before it."""
+    mentions_bot: bool = False
+    mentions_others: bool = False
+    quotes: tuple[Quote, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+
+class File(Value):
+    name: str
+    data: bytes

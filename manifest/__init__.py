@@ -1,0 +1,1 @@
+"""Slack and Teams app manifests and icons."""

@@ -1,0 +1,1 @@
+"""The browser service, a process of its own."""

@@ -1,0 +1,1 @@
+"""Command line, settings, HTTP servers, wiring and the demo."""

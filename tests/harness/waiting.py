@@ -1,0 +1,18 @@
+import asyncio
+import inspect
+import time
+
+
+async def until(condition, *, timeout=45, describe=None):
+    """Waits until `condition()`, which may be async, gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        if time.monotonic() > deadline:
+            seen = f"\n{describe()}" if describe else ""
+            raise AssertionError(f"still false after {timeout} s{seen}")
+        await asyncio.sleep(0.02)
