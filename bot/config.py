@@ -1,0 +1,209 @@
+"""What `sayso.toml` can say. It holds no secrets."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationInfo, model_validator
+
+from bot.values import Locale, Thread, platform_of
+from sandbox.wire import SiteRules
+
+DEFAULT_MODEL = "gpt-6.2-sol"
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+Feature = Literal[
+    "additional_tools",
+    "allowed_tools",
+    "compaction_trigger",
+    "configuration_update",
+    "context_management",
+    "prompt_cache_breakpoint",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "safety_identifier",
+]
+"""The newer parts of the Responses API, by their names on the wire. A server may lack any of them."""
+
+
+def _platform_id(text: str) -> str:
+    if not re.fullmatch(r"(slack|teams|console):[^\s@#]\S*", text):
+        raise ValueError(
+            f"{text!r} is not an id; write slack:<id>, teams:<id> or console:<name>, as `whoami` shows them"
+        )
+    return text
+
+
+def _timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; write an IANA name such as Asia/Seoul") from None
+    return name
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"{text!r} is not a regular expression: {error}") from None
+    return text
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ".")) / path.expanduser()
+
+
+Id = Annotated[str, AfterValidator(_platform_id)]
+Timezone = Annotated[str, AfterValidator(_timezone)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Dollars = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Cap(Section):
+    daily: Dollars | None = None
+    monthly: Dollars | None = None
+
+
+class Profile(Section):
+    channels: list[Id] = []
+    """A person's id stands for their direct messages."""
+    external: bool = False
+    users: list[Id] | None = None
+    model: str = Field(DEFAULT_MODEL, min_length=1)
+    instructions: str = ""
+    effort: Effort = "medium"
+    think_effort: Effort = "high"
+    quick_effort: Effort = "low"
+    web_search: bool = True
+    knowledge: list[str] = []
+    sites: list[str] = []
+    locale: Locale = "en"
+    timezone: Timezone = "UTC"
+    country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
+    max_steps: int = Field(60, ge=2)
+    max_seconds: float = Field(900, gt=0)
+    max_cost: float = Field(5, gt=0)
+    cap: Cap = Cap()
+    person_cap: Cap = Cap(daily=100)
+
+
+class Site(SiteRules):
+    description: str = ""
+    users: list[Id] | None = None
+    approvers: list[Id] = []
+    approval_channels: list[Id] = []
+    self_approval: bool = False
+    approval_minutes: float = Field(30, gt=0, le=24 * 60)
+    max_cards: int = Field(10, ge=1)
+
+    @model_validator(mode="after")
+    def _one_channel_per_platform(self) -> Self:
+        if len({platform_of(channel) for channel in self.approval_channels}) < len(self.approval_channels):
+            raise ValueError("approval_channels takes at most one channel for each platform")
+        return self
+
+    @cached_property
+    def rules(self) -> SiteRules:
+        return SiteRules(**{name: getattr(self, name) for name in SiteRules.model_fields})
+
+
+class Knowledge(Section):
+    path: Annotated[Path, AfterValidator(_beside_config)] | None = None
+    vector_store: str | None = None
+    base_url: HttpUrl | None = None
+    chunk_tokens: int = Field(800, ge=100, le=4096)
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.path is None) == (self.vector_store is None):
+            raise ValueError('give either path = "folder" or vector_store = "vs_…"')
+        return self
+
+
+class Price(Section):
+    """Dollars for a million tokens, or for a thousand searches."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+    cache_write: Dollars | None = None
+    web_search: Dollars = 10
+    file_search: Dollars = 2.5
+
+
+class Api(Section):
+    disable: list[Feature] = []
+    compact_threshold: int = Field(200_000, ge=1000)
+    timeout_seconds: float = Field(120, gt=0)
+    """The longest silence on a stream."""
+
+
+class Config(Section):
+    admins: list[Id] = []
+    """People or channels that are told about caps, credit and policy stops."""
+    messages_per_minute: int = Field(30, ge=1)
+    retention_days: float | None = Field(None, ge=2)
+    redact: list[Pattern] = []
+    cap: Cap = Cap()
+    api: Api = Api()
+    prices: dict[str, Price] = {}
+    profiles: dict[str, Profile]
+    knowledge: dict[str, Knowledge] = {}
+    sites: dict[str, Site] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, data: Any) -> Any:
+        profiles = data.get("profiles", {})
+        if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
+            raise ValueError("profiles: write each as a table with a name, such as [profiles.default]")
+        default = profiles.get("default", {})
+        # Opening a channel to outsiders is said for each profile, never inherited.
+        inherited = {key: value for key, value in default.items() if key not in ("channels", "external")}
+        return {
+            **data,
+            "profiles": {name: inherited | own for name, own in profiles.items()} | {"default": default},
+        }
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        owners: dict[str, str] = {}
+        for name, profile in self.profiles.items():
+            for key, known in (("knowledge", self.knowledge), ("sites", self.sites)):
+                for wanted in getattr(profile, key):
+                    if wanted not in known:
+                        raise ValueError(
+                            f"profiles.{name}.{key}: there is no [{key}.{wanted}]; "
+                            f"defined: {', '.join(known) or 'none'}"
+                        )
+            for channel in profile.channels:
+                if owners.setdefault(channel, name) != name:
+                    raise ValueError(
+                        f"profiles.{name}.channels: {channel} is in profiles.{owners[channel]} too"
+                    )
+        return self
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return {channel: name for name, profile in self.profiles.items() for channel in profile.channels}
+
+    def profile_for(self, channel: str) -> str:
+        return self._owners.get(channel, "default")
+
+    def profile_name(self, thread: Thread, person_id: str) -> str:
+        direct = thread.kind == "direct" and person_id in self._owners
+        return self.profile_for(person_id if direct else thread.channel)
+
+    def mask(self, text: str) -> str:
+        """The text as it may leave for the model's provider."""
+        for pattern in self.redact:
+            text = re.sub(pattern, "[redacted]", text)
+        return text

@@ -1,0 +1,39 @@
+"""Small durable facts by key, for parts that need no table of their own."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from storage.database import Database
+from storage.tables import memory
+
+
+class Memory:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, key: str) -> dict[str, Any] | None:
+        async with self._database.read() as connection:
+            value: dict[str, Any] | None = await connection.scalar(
+                sa.select(memory.c.value).where(memory.c.key == key)
+            )
+            return value
+
+    async def put(self, key: str, value: dict[str, Any]) -> None:
+        insert = self._database.insert(memory).values(key=key, value=value)
+        async with self._database.write() as connection:
+            await connection.execute(
+                insert.on_conflict_do_update(index_elements=["key"], set_={"value": value})
+            )
+
+    async def claim(self, key: str) -> bool:
+        """True for the first caller only, across restarts and replicas."""
+        insert = self._database.insert(memory).values(key=key, value={})
+        async with self._database.write() as connection:
+            return (
+                await connection.scalar(insert.on_conflict_do_nothing().returning(memory.c.key)) is not None
+            )
+
+    async def delete(self, key: str) -> None:
+        async with self._database.write() as connection:
+            await connection.execute(memory.delete().where(memory.c.key == key))
