@@ -1,0 +1,1 @@
+"""What `sayso demo` adds to the service: a handbook, an intranet and a scripted model."""
