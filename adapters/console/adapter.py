@@ -1,0 +1,171 @@
+"""The platform port, over the console's own tables."""
+
+import math
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import get_args
+
+import structlog
+from aiohttp import web
+
+from adapters.base import Check, Parts
+from adapters.console.chat import ChatPage
+from adapters.console.entries import (
+    CHANNEL,
+    PEOPLE,
+    CardEntry,
+    Entry,
+    FileEntry,
+    OpeningEntry,
+    ReplyEntry,
+    thread_at,
+)
+from adapters.console.threads import Threads, new_id
+from bot.cards import Card, Posted
+from bot.inbox import Inbox
+from bot.platform import Gone, Limits, Op, PlatformError, ThreadState, TooLong, Unavailable, Write
+from bot.values import Attachment, File, Message, Thread
+from storage.console import ConsoleStore
+from storage.database import Database, DatabaseDown
+
+log = structlog.get_logger()
+
+LIMITS = Limits(
+    budgets=dict.fromkeys(get_args(Op), ()),
+    size=lambda page: len(page.text),
+    # Each write stores and renders the whole message, so its size bounds the work of a write.
+    max_size=12_000,
+    # An edit already reaches the page at once, so a native stream would add nothing.
+    can_stream=False,
+    stream_seconds=math.inf,
+    after_stream="edits",
+    edit_interval=0.12,
+)
+
+
+@contextmanager
+def _as_platform() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseDown as error:
+        raise Unavailable("database") from error
+
+
+class ConsoleAdapter:
+    name = "console"
+
+    def __init__(
+        self, parts: Parts, database: Database, *, banner: str = "", suggestions: Sequence[str] = ()
+    ) -> None:
+        self._pacer = parts.pacer
+        self._threads = Threads(ConsoleStore(database))
+        self._page = ChatPage(self._threads, banner, suggestions)
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        return self._page.routes()
+
+    async def start(self, inbox: Inbox) -> None:
+        self._page.listen(inbox)
+
+    async def problem(self) -> str | None:
+        return None
+
+    async def checks(self) -> list[Check]:
+        return []
+
+    async def close(self) -> None:
+        self._page.close()
+
+    def limits(self, thread: Thread) -> Limits:
+        return LIMITS
+
+    def escape(self, markdown: str, *, final: bool) -> str:
+        """There is nobody to ping, and the page draws Markdown without HTML or images."""
+        return markdown
+
+    async def write(self, thread: Thread, write: Write) -> str:
+        page = write.page
+        entry = ReplyEntry(
+            turn_id=write.reply.turn_id,
+            text=page.text,
+            statuses=page.statuses,
+            sources=page.sources,
+            closed=page.closed,
+            rateable=page.closed and page.last and write.reply.from_model,
+        )
+        entry_id = write.message_id or new_id()
+        with _as_platform():
+            await self._put(thread, entry_id, entry)
+        return entry_id
+
+    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+        try:
+            await self._threads.set_state(thread.id, state)
+        except DatabaseDown:
+            log.warning("console_state_not_stored", thread=thread.id, state=state)
+
+    async def open_thread(self, to: str, title: str) -> Thread:
+        thread, entry_id = thread_at(new_id()), new_id()
+
+        async def attempt() -> None:
+            await self._open(thread, to, title)
+            await self._put(thread, entry_id, OpeningEntry(text=title))
+
+        await self._retried(attempt)
+        return thread
+
+    async def show_card(self, where: str | Thread | Posted, card: Card) -> Posted:
+        if isinstance(where, Posted):
+            posted = where
+        else:
+            thread = where if isinstance(where, Thread) else thread_at(new_id())
+            posted = Posted(thread=thread, message_id=new_id())
+
+        async def attempt() -> None:
+            if isinstance(where, str):
+                await self._open(posted.thread, where, card.summary)
+            await self._put(posted.thread, posted.message_id, CardEntry(card=card))
+
+        await self._retried(attempt)
+        return posted
+
+    async def send_file(self, thread: Thread, file: File) -> None:
+        entry_id = new_id()
+
+        async def attempt() -> None:
+            download = await self._threads.keep(thread.id, entry_id, file)
+            await self._put(thread, entry_id, FileEntry(file=download))
+
+        await self._retried(attempt)
+
+    async def history(self, thread: Thread, after: float) -> Sequence[Message]:
+        """Every message here starts a turn, so there is never anything to catch up on."""
+        return ()
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        if (attachment.size or 0) > max_bytes:
+            raise TooLong("file_too_large")
+        with _as_platform():
+            file = await self._threads.store.file(attachment.address["file"])
+        if file is None:
+            raise PlatformError("file_not_found")
+        return file.data
+
+    async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
+        return set(PEOPLE.intersection(ids))
+
+    async def _open(self, thread: Thread, to: str, title: str) -> None:
+        if to != CHANNEL and to not in PEOPLE:
+            raise Gone("channel_not_found")
+        await self._threads.open(thread.id, title, to=to)
+
+    async def _put(self, thread: Thread, entry_id: str, entry: Entry) -> None:
+        if await self._threads.put(thread.id, entry_id, entry) is None:
+            raise Gone("thread_not_found")
+
+    async def _retried(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def attempt() -> None:
+            with _as_platform():
+                await work()
+
+        await self._pacer.call((), attempt)

@@ -1,0 +1,51 @@
+"""The console's web application, without its pages: guards, headers and static files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+
+from adapters.console.guards import Guards
+from adapters.console.pages import SECTIONS, Section, refusal
+from storage.database import DatabaseDown
+
+MAX_BODY_BYTES = 64 * 1024
+"""For every request but a message, which has a limit of its own."""
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    is_static = request.match_info.route.name == "static"
+    response.headers[hdrs.CACHE_CONTROL] = "no-cache" if is_static else "no-store"
+
+
+@web.middleware
+async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPNotFound:
+        return refusal(request, 404, "console.not_found")
+    except DatabaseDown:
+        return refusal(request, 503, "console.database_down")
+
+
+def console_app(token: str, hosts: Sequence[str]) -> web.Application:
+    """Every route added to it needs the token. `hosts` are the names it answers to, besides loopback's."""
+    guards = Guards(token, hosts)
+    app = web.Application(middlewares=[_explain, guards.check], client_max_size=MAX_BODY_BYTES)
+    app[SECTIONS] = [Section("/", "console.chat", "chat")]
+    app.on_response_prepare.append(_add_headers)
+    app.add_routes(guards.routes())
+    app.router.add_static("/static", Path(__file__).with_name("static"), name="static")
+    return app

@@ -1,0 +1,170 @@
+"""The chat page's routes: what the operator reads, says and presses."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from aiohttp import hdrs, web
+
+from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
+from adapters.console.events import MAX_LISTED, Events
+from adapters.console.pages import image_type, refusal, render
+from adapters.console.threads import Threads, new_id
+from bot.cards import MAX_VALUE_CHARS, Click
+from bot.inbox import Inbox
+from bot.values import Attachment, File, Message, Thread
+
+MAX_TEXT_CHARS = 40_000
+MAX_FILES = 10
+MAX_MESSAGE_MB = 50
+
+_THREAD = "/threads/{key:[0-9a-f]{24}}"
+_ENTRY = _THREAD + "/entries/{entry:[0-9a-f]{24}}"
+
+
+def _thread(request: web.Request) -> Thread:
+    return thread_at(request.match_info["key"])
+
+
+class ChatPage:
+    def __init__(self, threads: Threads, banner: str, suggestions: Sequence[str]) -> None:
+        self._threads = threads
+        self._banner = banner
+        self._suggestions = suggestions
+        self._events = Events(threads)
+        self._listening: Inbox | None = None
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        return [
+            web.get("/", self._show),
+            web.get("/threads/events", self._events.of_list, allow_head=False),
+            web.get(_THREAD, self._show),
+            web.get(_THREAD + "/events", self._watch, allow_head=False),
+            web.post(_THREAD + "/stop", self._stop),
+            # The page chooses a message's id, so sending it again after a lost answer is harmless.
+            web.put(_ENTRY, self._say),
+            web.post(_ENTRY + "/click", self._click),
+            web.post(_ENTRY + "/feedback", self._rate),
+            web.get("/files/{file:[0-9a-f-]+}", self._download),
+        ]
+
+    def listen(self, inbox: Inbox) -> None:
+        self._listening = inbox
+
+    def close(self) -> None:
+        self._listening = None
+        self._events.closed = True
+
+    @property
+    def _inbox(self) -> Inbox:
+        if self._listening is None:
+            raise web.HTTPServiceUnavailable
+        return self._listening
+
+    async def _show(self, request: web.Request) -> web.Response:
+        """A new thread has a key from the start, and is stored with its first message."""
+        key = request.match_info.get("key") or new_id()
+        thread_id = thread_at(key).id
+        thread = await self._threads.store.thread(thread_id)
+        if thread is None and "key" in request.match_info:
+            raise web.HTTPNotFound
+        return render(
+            request,
+            "chat.html",
+            key=key,
+            thread=thread,
+            entries=await self._threads.entries(thread_id),
+            listed=await self._threads.store.threads(MAX_LISTED),
+            banner=self._banner,
+            suggestions=self._suggestions,
+            max_files=MAX_FILES,
+            max_mb=MAX_MESSAGE_MB,
+        )
+
+    async def _watch(self, request: web.Request) -> web.StreamResponse:
+        return await self._events.of_thread(request, _thread(request).id)
+
+    async def _say(self, request: web.Request) -> web.Response:
+        inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20
+        if (request.content_length or 0) > max_bytes:
+            return refusal(request, 413, "console.too_big", mb=MAX_MESSAGE_MB)
+        form = await request.clone(client_max_size=max_bytes).post()
+        # A browser sends a form's line ends as CRLF.
+        text = str(form.get("text", "")).replace("\r\n", "\n").strip()
+        files = [
+            File(name=field.filename, data=await asyncio.to_thread(_read, field))
+            for field in form.getall("file", ())
+            if isinstance(field, web.FileField)
+        ]
+        if not text and not files:
+            return refusal(request, 400, "console.empty")
+        if len(text) > MAX_TEXT_CHARS:
+            return refusal(request, 413, "console.too_long", chars=MAX_TEXT_CHARS)
+        if len(files) > MAX_FILES:
+            return refusal(request, 413, "console.too_many_files", count=MAX_FILES)
+        await inbox.receive(await self._store(_thread(request), request.match_info["entry"], text, files))
+        return web.Response(status=204)
+
+    async def _store(self, thread: Thread, entry_id: str, text: str, files: Sequence[File]) -> Message:
+        await self._threads.open(thread.id, text or files[0].name)
+        kept = [await self._threads.keep(thread.id, f"{entry_id}-{n}", file) for n, file in enumerate(files)]
+        position = await self._threads.put(thread.id, entry_id, MessageEntry(text=text, files=tuple(kept)))
+        return Message(
+            id=entry_id,
+            thread=thread,
+            author=YOU,
+            text=text,
+            at=time.time(),
+            opens_thread=position == 1,
+            attachments=tuple(Attachment(name=f.name, size=f.size, address={"file": f.id}) for f in kept),
+        )
+
+    async def _stop(self, request: web.Request) -> web.Response:
+        await self._inbox.stop(_thread(request).id, YOU)
+        return web.Response(status=204)
+
+    async def _click(self, request: web.Request) -> web.Response:
+        """Answers with what the clicker alone is told, if anything."""
+        entry = await self._threads.entry(_thread(request).id, request.match_info["entry"])
+        if not isinstance(entry, CardEntry):
+            raise web.HTTPNotFound
+        form = await request.post()
+        action, reason = str(form.get("action", "")), str(form.get("reason", "")).strip()
+        if len(reason) > MAX_VALUE_CHARS:
+            return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
+        person = YOU if action == "withdraw" else ADMIN
+        answer = await self._inbox.click(
+            Click(card_id=entry.card.id, action=action, person=person, channel=CHANNEL, reason=reason)
+        )
+        return web.Response(text=answer.notice)
+
+    async def _rate(self, request: web.Request) -> web.Response:
+        thread, entry_id = _thread(request), request.match_info["entry"]
+        entry = await self._threads.entry(thread.id, entry_id)
+        if not isinstance(entry, ReplyEntry) or not entry.rateable:
+            raise web.HTTPNotFound
+        rating = (await request.post()).get("rating")
+        if rating not in ("good", "bad"):
+            raise web.HTTPBadRequest(text="rating must be good or bad")
+        good = rating == "good"
+        await self._inbox.feedback(entry.turn_id, YOU, good=good)
+        await self._threads.put(thread.id, entry_id, entry.model_copy(update={"good": good}))
+        return web.Response(status=204)
+
+    async def _download(self, request: web.Request) -> web.Response:
+        file = await self._threads.store.file(request.match_info["file"])
+        if file is None:
+            raise web.HTTPNotFound
+        image = image_type(file.name)
+        disposition = f"{'inline' if image else 'attachment'}; filename*=UTF-8''{quote(file.name, safe='')}"
+        return web.Response(
+            body=file.data,
+            content_type=image or "application/octet-stream",
+            headers={hdrs.CONTENT_DISPOSITION: disposition},
+        )
+
+
+def _read(field: web.FileField) -> bytes:
+    with field.file:
+        return field.file.read()

@@ -1,0 +1,84 @@
+"""Draws the console's pages, in the browser's language."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import jinja2
+from aiohttp import hdrs, web
+
+from adapters.console.markdown import is_link, markdown
+from bot.words import Words
+
+IMAGE_TYPES = {
+    ".gif": "image/gif",
+    ".jpeg": "image/jpeg",
+    ".jpg": "image/jpeg",
+    ".png": "image/png",
+    ".webp": "image/webp",
+}
+"""The only files that a page shows. SVG can carry a script, so it is a download like any other."""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """One link in the navigation."""
+
+    path: str
+    label: str
+    """A key among the bot's words."""
+    icon: str
+    """A name in `templates/icons.html`."""
+
+
+SECTIONS = web.AppKey("sections", list[Section])
+CSRF = web.RequestKey("csrf", str)
+"""What a form in answer to this request must send back. Set once the request is signed in."""
+
+
+def image_type(name: str) -> str | None:
+    return IMAGE_TYPES.get(PurePath(name).suffix.lower())
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("adapters.console"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters["markdown"] = markdown
+_TEMPLATES.tests |= {"link": is_link, "image": image_type}
+
+
+def words_for(request: web.Request) -> Words:
+    return Words("ko" if request.headers.get(hdrs.ACCEPT_LANGUAGE, "").startswith("ko") else "en")
+
+
+def fragment(request: web.Request, template: str, /, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(words=words_for(request), **values)
+
+
+def render(request: web.Request, template: str, /, *, status: int = 200, **values: object) -> web.Response:
+    """A whole page. Its template also gets `words`, `csrf`, `sections` and `path`."""
+    html = fragment(
+        request,
+        template,
+        csrf=request.get(CSRF, ""),
+        sections=request.app[SECTIONS],
+        path=request.path,
+        **values,
+    )
+    return web.Response(text=html, status=status, content_type="text/html")
+
+
+def refusal(request: web.Request, status: int, key: str, /, **values: object) -> web.Response:
+    """Says why a request is refused: as a page to a person, as plain text to a script."""
+    reason = words_for(request)(key, **values)
+    if wants_page(request):
+        return render(request, "refusal.html", status=status, reason=reason)
+    return web.Response(text=reason, status=status)
+
+
+def wants_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get(hdrs.ACCEPT, "")
