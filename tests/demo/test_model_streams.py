@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from sayso.demo import model as m
 from tests.harness.waiting import until
 
+LOOSE = ("web_search_call", "computer_call")
 GOTO = {"type": "function", "name": "goto", "parameters": {}, "strict": False}
 
 
@@ -37,13 +38,9 @@ async def test_every_step_streams_events_of_the_sdks_types(model, client):
     assert [event.sequence_number for event in events] == list(range(len(events)))
     schema = TypeAdapter(ResponseStreamEvent)
     for event in events:
-        data = event.to_dict(warnings=False)
-        # As on live servers, a web search is announced without the `action` that the SDK requires.
-        if (event.type, data.get("item", {}).get("type")) != (
-            "response.output_item.added",
-            "web_search_call",
-        ):
-            schema.validate_python(data)
+        # As on live servers, these two are announced without fields that the SDK's types require.
+        if event.type != "response.output_item.added" or event.item.type not in LOOSE:
+            schema.validate_python(event.to_dict(warnings=False))
     response = events[-1].response
     deltas = "".join(event.delta for event in events if event.type == "response.output_text.delta")
     assert deltas == response.output_text == "Looking.Leave is 20 days.See this."

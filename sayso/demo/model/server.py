@@ -98,18 +98,18 @@ class ModelServer:
         self.refused.add((feature, marker))
 
     @web.middleware
-    async def _guard(self, http: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if http.headers.get("Authorization") != f"Bearer {self.key}":
+            if request.headers.get("Authorization") != f"Bearer {self.key}":
                 raise Violation("Incorrect API key provided.", code="invalid_api_key", status=401)
-            return await handler(http)
+            return await handler(request)
         except ApiError as error:
             if isinstance(error, Violation):
-                self.violations.append(f"{error.message} ({error.param or http.path})")
+                self.violations.append(f"{error.message} ({error.param or request.path})")
             return error.response()
         except Exception as error:
             # An unknown path, a shape that no rule foresaw or a broken script must fail the test too.
-            self.violations.append(f"{http.method} {http.path}: {error!r}")
+            self.violations.append(f"{request.method} {request.path}: {error!r}")
             raise
 
     def _check_model(self, model: str) -> None:
