@@ -1,0 +1,62 @@
+"""Reads the days of a leave request from an English sentence."""
+
+import calendar
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+_MONTHS = [name.lower() for name in calendar.month_abbr]
+_WEEKDAYS = [name.lower() for name in calendar.day_name]
+_MONTH = "|".join([*calendar.month_name[1:], *_MONTHS[1:], "sept"])
+_NTH = r"(?:st|nd|rd|th)?"
+_TO = r" ?(?:-|–|to|until|through|and) ?(?:the )?"
+_YEAR = r"\b(?:,? (?P<year>20\d\d))?"
+_SPELLINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"\b(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
+        rf"\b(?P<day>\d\d?){_NTH}(?:{_TO}(?P<last>\d\d?){_NTH})? (?:of )?(?P<month>{_MONTH}){_YEAR}",
+        rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?){_NTH}(?:{_TO}(?P<last>\d\d?){_NTH})?{_YEAR}",
+    )
+]
+_RELATIVE = re.compile(rf"\b(?:today|tomorrow|next week|{'|'.join(_WEEKDAYS)})\b")
+
+
+def next_weekday(after: date, weekday: int) -> date:
+    return after + timedelta(days=(weekday - after.weekday() - 1) % 7 + 1)
+
+
+def days_in(text: str, today: date) -> tuple[date, date] | None:
+    """The first and the last day that the text names. A day that no calendar has raises ValueError."""
+    days = list(_by_calendar(text, today)) or list(_by_name(text.lower(), today))
+    return (days[0], days[-1]) if days else None
+
+
+def _by_calendar(text: str, today: date) -> Iterator[date]:
+    matches = [match for spelling in _SPELLINGS for match in spelling.finditer(text)]
+    # Without a year of its own, a day takes one that the text names, or else is the next to come.
+    named = next((int(match["year"]) for match in matches if match["year"]), None)
+    earliest = today
+    for match in sorted(matches, key=lambda match: match.start()):
+        month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"][:3].lower())
+        first = int(match["day"])
+        passed = (month, first) < (earliest.month, earliest.day)
+        year = int(match["year"] or named or earliest.year + passed)
+        earliest = date(year, month, first)
+        yield earliest
+        if last := match.groupdict().get("last"):
+            yield date(year, month, int(last))
+
+
+def _by_name(text: str, today: date) -> Iterator[date]:
+    names = _RELATIVE.findall(text)
+    day = today
+    if "next week" in names:
+        day = next_weekday(today, calendar.MONDAY) - timedelta(days=1)
+        names = [name for name in names if name != "next week"] or ["monday", "friday"]
+    for name in names:
+        if name in _WEEKDAYS:
+            day = next_weekday(day, _WEEKDAYS.index(name))
+        else:
+            day = today + timedelta(days=name == "tomorrow")
+        yield day

@@ -1,0 +1,92 @@
+"""Example Corp's intranet: a leave form and the list of requests, kept in memory."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from datetime import date
+from typing import Literal, NamedTuple, Self, get_args
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+LeaveKind = Literal["Annual leave", "Sick leave", "Parental leave"]
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int = 42
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        return self.left + self.width // 2, self.top + self.height // 2
+
+
+LAYOUT = {
+    "Leave requests": Box(16, 96, 200),
+    "Request leave": Box(16, 142, 200),
+    "Employee": Box(304, 176, 544),
+    "Annual leave": Box(304, 264, 172),
+    "Sick leave": Box(490, 264, 172),
+    "Parental leave": Box(676, 264, 172),
+    "First day": Box(304, 352, 265),
+    "Last day": Box(583, 352, 265),
+    "Note": Box(304, 440, 544),
+    "Submit request": Box(304, 514, 172),
+}
+"""Where each control is, whatever the fonts and the window. The scripted model cannot see, so it reads this."""
+
+
+class Leave(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    employee: str = Field(min_length=1, max_length=100)
+    kind: LeaveKind
+    first_day: date
+    last_day: date
+    note: str = Field("", max_length=200)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.last_day < self.first_day:
+            raise ValueError("the last day is before the first day")
+        return self
+
+
+class Intranet:
+    def __init__(self) -> None:
+        self._requests: list[Leave] = []
+        self._templates = Environment(loader=PackageLoader(__package__), autoescape=True)
+
+    @asynccontextmanager
+    async def serve(self) -> AsyncIterator[str]:
+        """Gives the origin that it listens on."""
+        app = web.Application()
+        app.add_routes([web.get("/", self._list), web.get("/leave", self._form), web.post("/leave", self._file)])
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", 0).start()
+            yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+        finally:
+            await runner.cleanup()
+
+    def _page(self, template: str, values: Mapping[str, object], status: int = 200) -> web.Response:
+        html = self._templates.get_template(template).render(values, layout=LAYOUT, kinds=get_args(LeaveKind))
+        return web.Response(text=html, content_type="text/html", status=status)
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return self._page("requests.html", {"requests": self._requests, "filed": "filed" in request.query})
+
+    async def _form(self, _: web.Request) -> web.Response:
+        return self._page("form.html", {"form": {}})
+
+    async def _file(self, request: web.Request) -> web.Response:
+        form = dict(await request.post())
+        try:
+            self._requests.append(Leave.model_validate(form))
+        except ValidationError as error:
+            problems = [": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()]
+            return self._page("form.html", {"form": form, "problems": problems}, status=422)
+        raise web.HTTPSeeOther("/?filed")
