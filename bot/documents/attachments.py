@@ -1,0 +1,135 @@
+"""Turns the files of one message into what the model can take, and says what was left out."""
+
+import asyncio
+import base64
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import structlog
+
+from bot.documents.extractor import Extractor
+from bot.documents.limits import MB
+from bot.documents.result import Extract, Refused
+from bot.platform import PlatformError, TooLong
+from bot.reply.markdown import code
+from bot.values import Attachment
+from bot.words import Words
+
+log = structlog.get_logger()
+
+MAX_FILES = 10
+MAX_FILE_BYTES = 25 * MB
+MAX_CHARACTERS = 150_000
+"""Of one message's files together. Every later turn of the thread pays for them again."""
+MAX_SCAN_PAGES = 30
+MAX_SCAN_BYTES = 25 * MB
+"""Of one message's scans together: a request takes 50 MB of files, and base64 adds a third."""
+_DOWNLOAD_SECONDS = 60
+_READ_SECONDS = 60
+_FILES_IN_MEMORY = 8
+
+Download = Callable[[Attachment, int], Awaitable[bytes]]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    name: str
+    text: str = ""
+    part: dict[str, Any] | None = None
+    """A Responses content part, for what only a model can read."""
+    notice: str = ""
+    """Markdown for the thread, if the file was cut or skipped."""
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._extractor = Extractor(seconds=_READ_SECONDS)
+        self._room = asyncio.Semaphore(_FILES_IN_MEMORY)
+
+    async def read(
+        self, attachments: Sequence[Attachment], download: Download, words: Words
+    ) -> list[Reading]:
+        """One reading for each attachment, in their order. A bad file gets a notice; nothing is raised."""
+        # Two at a time, so that one person's ten files do not make everybody else wait.
+        turn = asyncio.Semaphore(2)
+
+        async def fetch(attachment: Attachment) -> Extract | str:
+            async with turn, self._room:
+                return await self._fetch(attachment, download, words)
+
+        results = await asyncio.gather(*map(fetch, attachments[:MAX_FILES]))
+        results += [words("files.too_many_files", limit=MAX_FILES)] * len(attachments[MAX_FILES:])
+        results = _within_scan_limits(results, words)
+        share = _fair_share([len(result.text) for result in results if isinstance(result, Extract)])
+        return [
+            _reading(attachment.name, result.cut(share), words)
+            if isinstance(result, Extract)
+            else Reading(
+                attachment.name, notice=words("files.skipped", name=code(attachment.name), why=result)
+            )
+            for attachment, result in zip(attachments, results, strict=True)
+        ]
+
+    async def _fetch(self, attachment: Attachment, download: Download, words: Words) -> Extract | str:
+        """The extract, or why there is none."""
+        too_big = words("files.too_big", limit=MAX_FILE_BYTES // MB)
+        if (attachment.size or 0) > MAX_FILE_BYTES:
+            return too_big
+        try:
+            async with asyncio.timeout(_DOWNLOAD_SECONDS):
+                data = await download(attachment, MAX_FILE_BYTES)
+        except TooLong:
+            return too_big
+        except (PlatformError, TimeoutError) as error:
+            reason = str(error) or "timeout"
+            log.warning("file_unreachable", reason=reason)
+            return words("files.unreachable", reason=code(reason))
+        try:
+            extract = await self._extractor.extract(attachment.name, data, MAX_CHARACTERS)
+        except Refused as refused:
+            return words(f"files.{refused.cause}", limit=refused.limit)
+        return replace(extract, media=data) if extract.media_type == "application/pdf" else extract
+
+    async def close(self) -> None:
+        await self._extractor.close()
+
+
+def _within_scan_limits(results: list[Extract | str], words: Words) -> list[Extract | str]:
+    kept: list[Extract | str] = []
+    pages = size = 0
+    for result in results:
+        if isinstance(result, Extract) and result.media_type == "application/pdf":
+            if pages + result.total > MAX_SCAN_PAGES or size + len(result.media) > MAX_SCAN_BYTES:
+                kept.append(words("files.long_scan", pages=MAX_SCAN_PAGES, size=MAX_SCAN_BYTES // MB))
+                continue
+            pages, size = pages + result.total, size + len(result.media)
+        kept.append(result)
+    return kept
+
+
+def _fair_share(lengths: list[int]) -> int:
+    """The most that one file may have: short files stay whole, and long ones share the rest."""
+    left = MAX_CHARACTERS
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := left // (len(lengths) - done)):
+            return share
+        left -= length
+    return MAX_CHARACTERS
+
+
+def _reading(name: str, extract: Extract, words: Words) -> Reading:
+    if extract.media_type:
+        url = f"data:{extract.media_type};base64,{base64.b64encode(extract.media).decode()}"
+        if extract.media_type == "application/pdf":
+            filename = name if name.endswith(".pdf") else f"{name}.pdf"
+            return Reading(name, part={"type": "input_file", "filename": filename, "file_data": url})
+        return Reading(name, part={"type": "input_image", "image_url": url, "detail": "high"})
+    notices = [
+        words(f"files.{kind}", name=code(name), count=count) for kind, count in extract.omitted.items()
+    ]
+    if extract.read < extract.total:
+        notices.insert(
+            0, words(f"files.cut_{extract.unit}", name=code(name), read=extract.read, total=extract.total)
+        )
+    return Reading(name, extract.text, notice=" ".join(notices))

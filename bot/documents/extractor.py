@@ -1,0 +1,94 @@
+"""Reads files in worker processes, so that a slow or hostile one never holds up the event loop."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from typing import Any
+
+import structlog
+
+from bot.documents.limits import MAX_BYTES, MB
+from bot.documents.result import Extract, Refused
+from bot.documents.wire import LENGTHS, preamble
+
+log = structlog.get_logger()
+
+_IDLE_SECONDS = 120
+"""A worker keeps the memory of its largest file, so one that is not needed goes."""
+_INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR")
+"""The parsers of strangers' files get none of the service's secrets."""
+
+
+class Extractor:
+    def __init__(self, *, seconds: float, workers: int = 2) -> None:
+        self._seconds = seconds
+        self._slots = asyncio.Semaphore(workers)
+        self._all: set[Process] = set()
+        self._idle: dict[Process, asyncio.TimerHandle] = {}
+
+    async def extract(self, name: str, data: bytes, max_characters: int) -> Extract:
+        """Raises `Refused`. Text past `max_characters` is counted, and left off."""
+        if len(data) > MAX_BYTES:
+            raise Refused("too_big", MAX_BYTES // MB)
+        job = {"name": name, "max_characters": max_characters, "seconds": self._seconds}
+        async with self._slots:
+            header, body = await self._run(job, data)
+        if "cause" in header:
+            log.info("file_refused", cause=header["cause"], error=header["error"], size=len(data))
+            raise Refused(header["cause"], header["limit"])
+        return Extract(**header, media=body) if header["media_type"] else Extract(body.decode(), **header)
+
+    async def _run(self, job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
+        worker = await self._take()
+        assert worker.stdin and worker.stdout
+        try:
+            worker.stdin.write(preamble(job, data))
+            for start in range(0, len(data), MB):
+                worker.stdin.write(data[start : start + MB])
+                await worker.stdin.drain()
+            lengths = LENGTHS.unpack(await worker.stdout.readexactly(LENGTHS.size))
+            header, body = [await worker.stdout.readexactly(length) for length in lengths]
+        except (asyncio.IncompleteReadError, ConnectionError) as error:
+            code = await worker.wait()
+            log.warning("file_worker_ended", code=code, size=len(data))
+            if code == -signal.SIGALRM:
+                raise Refused("too_slow", round(self._seconds)) from error
+            raise Refused("too_complex") from error
+        except BaseException:
+            self._end(worker)
+            raise
+        self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._end, worker)
+        return json.loads(header), body
+
+    async def _take(self) -> Process:
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.returncode is None:
+                return worker
+        worker = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "bot.documents.worker"),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+            # Ctrl-C is for the parent, which then ends its workers.
+            process_group=0,
+        )
+        self._all = {worker, *(other for other in self._all if other.returncode is None)}
+        return worker
+
+    def _end(self, worker: Process) -> None:
+        if timer := self._idle.pop(worker, None):
+            timer.cancel()
+        with contextlib.suppress(ProcessLookupError):
+            worker.kill()
+
+    async def close(self) -> None:
+        for worker in list(self._all):
+            self._end(worker)
+            await worker.wait()

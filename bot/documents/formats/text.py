@@ -1,0 +1,97 @@
+"""Everything that is text at heart: prose, code, delimited tables, Markdown and web pages."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from io import StringIO
+from itertools import islice
+
+from charset_normalizer import from_bytes
+from markdown_it import MarkdownIt
+
+from bot.documents.formats.html import write_html
+from bot.documents.limits import MAX_BYTES
+from bot.documents.output import Output
+from bot.documents.result import Refused
+from bot.documents.tables import Row
+
+# Among all code pages, a few Korean words are as likely to be taken for Chinese or Thai.
+_ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp949 cp1252".split()  # noqa: SIM905
+_DELIMITERS = "\t;,|"
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\n')
+_MARKDOWN_RULE = re.compile(r"-[: ]{0,3}\|[: ]{0,3}-")
+
+csv.field_size_limit(MAX_BYTES)
+
+
+def read(suffix: str, data: bytes, out: Output) -> None:
+    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if match is None or "\x00" in (text := str(match).rstrip("\x00\x1a")):
+        raise Refused("unsupported")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith("{\\rtf"):
+        raise Refused("old_format")
+    if suffix in (".html", ".htm", ".xhtml") or (suffix in (".xls", ".doc") and text.lstrip()[:1] == "<"):
+        write_html(text, out)
+    elif suffix in (".csv", ".tsv", ".tab", ".xls") or (suffix == ".txt" and _is_tabbed(text)):
+        out.unit = "rows"
+        out.table(_delimited(text))
+    elif suffix in (".md", ".markdown") and _MARKDOWN_RULE.search(text):
+        _write_markdown(text, out)
+    else:
+        out.line(text.strip("\n"))
+
+
+def _is_tabbed(text: str) -> bool:
+    """Excel saves "Unicode Text" so."""
+    lines = [line for line in islice(StringIO(text), 60) if line.strip()]
+    tabs = Counter(line.count("\t") for line in lines if line.strip().count("\t"))
+    return len(lines) > 1 and any(count >= max(2, len(lines) * 0.7) for count in tabs.values())
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
+    return csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _delimited(text: str) -> Iterator[Row]:
+    if hint := _SEPARATOR_HINT.match(text):
+        text, delimiter = text[hint.end() :], hint[1]
+    else:
+        sample = text[:50_000]
+        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(sample, candidate))
+    try:
+        for _ in _rows(text, delimiter, strict=True):
+            pass
+    except csv.Error as error:
+        if "unexpected end of data" in str(error):
+            # A quote that never closes would swallow every later row, so quotes are only text here.
+            return csv.reader(StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE)
+    return _rows(text, delimiter, strict=False)
+
+
+def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
+    """How many rows split into the same number of cells. `csv.Sniffer` is misled by a title line."""
+    widths = Counter(len(row) for row in islice(_rows(sample, delimiter, strict=False), 200) if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _write_markdown(text: str, out: Output) -> None:
+    """Only the tables are rewritten: a long one is split between chunks, and would lose its header."""
+    lines = text.split("\n")
+    done = 0
+    rows: list[Row] | None = None
+    for token in MarkdownIt().enable("table").disable("inline").parse(text):
+        if token.type == "table_open" and token.map:
+            out.line("\n".join(lines[done : token.map[0]]).strip("\n"))
+            done, rows = token.map[1], []
+        elif rows is None:
+            continue
+        elif token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            rows[-1].append(token.content)
+        elif token.type == "table_close":
+            out.table(rows)
+            rows = None
+    out.line("\n".join(lines[done:]).strip("\n"))

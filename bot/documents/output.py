@@ -1,0 +1,59 @@
+"""Collects a file's text up to a limit, and counts what did not fit."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from bot.documents.result import Extract, Omission, Unit
+from bot.documents.tables import Row, Table
+
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
+
+
+class Output:
+    def __init__(self, max_characters: int) -> None:
+        self.unit: Unit = "characters"
+        self.omitted: Counter[Omission] = Counter()
+        self._room = max_characters
+        self._lines: list[str] = []
+        self._length = -1
+        self._ends: list[int] = []
+        self._total = 0
+        self._label = ""
+
+    @property
+    def full(self) -> bool:
+        return self._length > self._room
+
+    def line(self, text: str) -> None:
+        # macOS takes Korean syllables apart, and search would not match them.
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+        if not text.strip():
+            return
+        text, self._label = self._label + text, ""
+        if not self.full:
+            self._lines.append(text)
+        self._length += len(text) + 1
+
+    def page(self, number: int) -> None:
+        """Labels what follows, if anything does."""
+        self._label = f"[Page {number}]\n"
+
+    def table(self, rows: Iterable[Row], table: Table | None = None) -> None:
+        for kind, text in (table or Table()).lines(rows):
+            self.line(text)
+            if kind == "row" and self.unit == "rows":
+                self.count()
+
+    def count(self) -> None:
+        """A row or a page ends here."""
+        self._total += 1
+        if not self.full:
+            self._ends.append(max(self._length, 0))
+
+    def finish(self) -> Extract:
+        text, omitted = "\n".join(self._lines), dict(+self.omitted)
+        if self.unit == "characters" or (self.full and not self._total):
+            return Extract(text, "characters", self._length, [], omitted).cut(self._room)
+        return Extract(text, self.unit, self._total, self._ends, omitted).cut(self._room)

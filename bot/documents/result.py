@@ -1,0 +1,59 @@
+"""What comes of reading a file: an extract, or a refusal with its cause."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Cause = Literal[
+    "too_big",
+    "too_many_pages",
+    "unpacks_too_big",
+    "too_many_pixels",
+    "too_much_text",
+    "too_slow",
+    "too_complex",
+    "encrypted",
+    "drm",
+    "damaged",
+    "empty",
+    "old_format",
+    "unsupported",
+    "no_text",
+]
+"""Each has a sentence in words/files.toml."""
+
+Omission = Literal["hidden_sheets", "scanned_pages", "unsaved_formulas"]
+Unit = Literal["rows", "pages", "characters"]
+
+
+class Refused(Exception):
+    def __init__(self, cause: Cause, limit: int = 0) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.limit = limit
+        """The limit that was passed, in the unit that the cause's sentence names."""
+
+
+@dataclass(frozen=True)
+class Extract:
+    text: str = ""
+    unit: Unit = "characters"
+    total: int = 0
+    """How many units the whole file has."""
+    ends: list[int] = field(default_factory=list)
+    """Where each row or page that was read ends in `text`."""
+    omitted: dict[Omission, int] = field(default_factory=dict)
+    media_type: str = ""
+    """Set for what only a model can read: an image, or a PDF of scans."""
+    media: bytes = b""
+
+    @property
+    def read(self) -> int:
+        return len(self.text) if self.unit == "characters" else len(self.ends)
+
+    def cut(self, characters: int) -> "Extract":
+        """The start of the text, ending with a whole row or page if one fits."""
+        if len(self.text) <= characters:
+            return self
+        ends = self.ends[: bisect_right(self.ends, characters)]
+        return replace(self, text=self.text[: ends[-1] if ends else characters], ends=ends)

@@ -1,0 +1,62 @@
+"""A worker process: reads one file after another, until its parent goes."""
+
+import contextlib
+import json
+import logging
+import os
+import resource
+import signal
+import sys
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+from bot.documents.extract import extract
+from bot.documents.limits import MAX_MEMORY
+from bot.documents.result import Refused
+from bot.documents.wire import LENGTHS, preamble
+
+
+def _listen(jobs: SimpleQueue[tuple[dict[str, Any], bytes]]) -> None:
+    """On a thread of its own, so that the end of the parent is noticed in the middle of a job."""
+    try:
+        while lengths := sys.stdin.buffer.read(LENGTHS.size):
+            header, body = map(sys.stdin.buffer.read, LENGTHS.unpack(lengths))
+            jobs.put((json.loads(header), body))
+    finally:
+        os._exit(0)
+
+
+def _answer(job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
+    try:
+        result = extract(job["name"], data, job["max_characters"])
+    except Refused as refused:
+        error = type(refused.__cause__).__name__ if refused.__cause__ else None
+        return {"cause": refused.cause, "limit": refused.limit, "error": error}, b""
+    header = {key: value for key, value in vars(result).items() if key not in ("text", "media")}
+    return header, result.media or result.text.encode()
+
+
+def main() -> None:
+    # A library that prints must not write into the answers.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    logging.disable()
+    os.nice(10)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(ValueError):  # macOS has no such limit.
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    jobs: SimpleQueue[tuple[dict[str, Any], bytes]] = SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    while True:
+        job, data = jobs.get()
+        # The signal's default action ends the process, even inside a library that never returns.
+        signal.setitimer(signal.ITIMER_REAL, job["seconds"])
+        header, body = _answer(job, data)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        answers.writelines((preamble(header, body), body))
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()

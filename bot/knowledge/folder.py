@@ -1,0 +1,71 @@
+"""Finds the files of a knowledge base on disk. Everything here blocks, so it runs on a thread."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.documents.limits import MAX_BYTES, MB
+from bot.documents.result import Refused
+
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "lost+found"}
+
+
+@dataclass
+class Listing:
+    """Paths are relative to the folder, with forward slashes."""
+
+    files: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    unknown: dict[str, str] = field(default_factory=dict)
+    """Files and folders that could not be looked at, which is not the same as gone."""
+
+
+def list_folder(folder: Path) -> Listing:
+    """Raises OSError if the folder itself cannot be read."""
+    root = folder.resolve()
+    listing = Listing()
+    waiting = list(root.iterdir())
+    while waiting:
+        path = waiting.pop()
+        name = path.relative_to(root).as_posix()
+        try:
+            if reason := _reason_to_skip(path, root):
+                listing.skipped[name.encode(errors="replace").decode()] = reason
+            elif path.is_dir():
+                waiting += path.iterdir()
+            else:
+                listing.files.append(name)
+        except OSError as error:
+            listing.unknown[name] = unreadable(error)
+    listing.files.sort()
+    return listing
+
+
+def _reason_to_skip(path: Path, root: Path) -> str | None:
+    if path.name.startswith((".", "~$")) or path.name.lower() in _LITTER:
+        return "It is hidden, or belongs to the system."
+    if path.name.encode(errors="replace").decode() != path.name:
+        return "Its name is not UTF-8. Rename it."
+    if path.is_symlink():
+        if not Path(os.path.realpath(path)).is_relative_to(root):
+            return "It is a link out of the folder. Copy it in."
+        if not path.is_file():
+            return "It is a link to a folder, or to nothing."
+    if not (path.is_dir() or path.is_file()):
+        return "It is not a regular file."
+    return None
+
+
+def unreadable(error: OSError) -> str:
+    return f"It could not be opened: {error.strerror}."
+
+
+def load(path: Path, settings: str) -> tuple[bytes, str]:
+    """The file, and a digest of it and of the settings that shape its upload."""
+    if path.stat().st_size > MAX_BYTES:
+        raise Refused("too_big", MAX_BYTES // MB)
+    data = path.read_bytes()
+    digest = hashlib.sha256(settings.encode())
+    digest.update(data)
+    return data, digest.hexdigest()
