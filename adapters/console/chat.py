@@ -9,7 +9,7 @@ from aiohttp import hdrs, web
 
 from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
 from adapters.console.events import MAX_LISTED, Events
-from adapters.console.pages import image_type, refusal, render
+from adapters.console.pages import form_of, image_type, refusal, render
 from adapters.console.threads import Threads, new_id
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
@@ -89,7 +89,7 @@ class ChatPage:
         inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20
         if (request.content_length or 0) > max_bytes:
             return refusal(request, 413, "console.too_big", mb=MAX_MESSAGE_MB)
-        form = await request.clone(client_max_size=max_bytes).post()
+        form = await form_of(request.clone(client_max_size=max_bytes))
         # A browser sends a form's line ends as CRLF.
         text = str(form.get("text", "")).replace("\r\n", "\n").strip()
         files = [
@@ -129,7 +129,7 @@ class ChatPage:
         entry = await self._threads.entry(_thread(request).id, request.match_info["entry"])
         if not isinstance(entry, CardEntry):
             raise web.HTTPNotFound
-        form = await request.post()
+        form = await form_of(request)
         action, reason = str(form.get("action", "")), str(form.get("reason", "")).strip()
         if len(reason) > MAX_VALUE_CHARS:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
@@ -144,7 +144,7 @@ class ChatPage:
         entry = await self._threads.entry(thread.id, entry_id)
         if not isinstance(entry, ReplyEntry) or not entry.rateable:
             raise web.HTTPNotFound
-        rating = (await request.post()).get("rating")
+        rating = (await form_of(request)).get("rating")
         if rating not in ("good", "bad"):
             raise web.HTTPBadRequest(text="rating must be good or bad")
         good = rating == "good"

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from adapters.console.pages import CSRF, refusal, render, wants_page
+from adapters.console.pages import CSRF, form_of, refusal, render, wants_page
 
 SESSION_SECONDS = 7 * 24 * 3600
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -60,7 +60,9 @@ class Guards:
             return response
         request[CSRF] = self._sign(f"csrf {session}")
         if request.method not in (hdrs.METH_GET, hdrs.METH_HEAD):
-            given = request.headers.get("X-CSRF-Token") or (await request.post()).get("csrf")
+            given: object = request.headers.get("X-CSRF-Token")
+            if given is None and request.method == hdrs.METH_POST:
+                given = (await form_of(request)).get("csrf")
             if not _same(given, request[CSRF]):
                 return refusal(request, 403, "console.wrong_csrf")
         return await handler(request)
@@ -98,7 +100,7 @@ class Guards:
         return response
 
     async def _sign_in(self, request: web.Request) -> web.Response:
-        form = await request.post()
+        form = await form_of(request)
         return self._admit(request, str(form.get("token", "")).strip(), str(form.get("then", "/")))
 
     async def _sign_out(self, request: web.Request) -> web.Response:

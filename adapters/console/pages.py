@@ -5,6 +5,8 @@ from pathlib import PurePath
 
 import jinja2
 from aiohttp import hdrs, web
+from aiohttp.http import HttpProcessingError
+from multidict import MultiDictProxy
 
 from adapters.console.markdown import is_link, markdown
 from bot.words import Words
@@ -78,6 +80,13 @@ def refusal(request: web.Request, status: int, key: str, /, **values: object) ->
     if wants_page(request):
         return render(request, "refusal.html", status=status, reason=reason)
     return web.Response(text=reason, status=status)
+
+
+async def form_of(request: web.Request) -> MultiDictProxy[str | bytes | bytearray | web.FileField]:
+    try:
+        return await request.post()
+    except (ValueError, LookupError, HttpProcessingError) as error:
+        raise web.HTTPBadRequest(text="The body is not a form in UTF-8.") from error
 
 
 def wants_page(request: web.Request) -> bool:
