@@ -76,6 +76,11 @@ class Limits:
     """Where Stop shows only as a failing write: append at least this often, even with nothing new."""
     one_stream_per: str | None = None
     """Replies with the same value here cannot stream at the same time."""
+    stream_gap: float = 0.0
+    """Where the platform demands it: seconds from the answer to one write of a stream until the next.
+
+    Unlike `stream_interval`, it also holds back the first text and the stop.
+    """
 
 
 class PlatformError(Exception):
@@ -119,6 +124,11 @@ class TooLong(PlatformError):
 
 class CannotEdit(PlatformError):
     """This message is deleted or locked. A new one can be posted."""
+
+    def __init__(self, code: str = "", *, locked: bool = False) -> None:
+        super().__init__(code)
+        self.locked = locked
+        """It is still there to read, so the new message takes only the rest."""
 
 
 class Gone(PlatformError):

@@ -132,7 +132,8 @@ def _blocks(markdown: str) -> Iterator[tuple[int, int]]:
 def _alternate(
     text: str, spans: Iterator[tuple[int, int]], outside: Callable[[str], str], inside: Callable[[str], str]
 ) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end in spans:
         parts += outside(text[at:start]), inside(text[start:end])
         at = end
