@@ -4,51 +4,119 @@ Every request carries `Authorization: Bearer <SAYSO_SANDBOX_TOKEN>`.
 
     GET  /health                   -> Health
     POST /browsers/{id}/commands   Command -> Result
+    PUT  /logins/{site}            a Playwright storage state -> 204
 """
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 SECRET_PREFIX = "SAYSO_SECRET_"
 """A login can name only these variables, and they are all that a child sandbox inherits of ours."""
+
+MAX_FILE_BYTES = 25 * 2**20
+"""The most that one upload, or the downloads of one step, may weigh."""
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def origin_of(url: str) -> str:
     """Scheme, host and port of an http(s) address, spelled as a browser spells them."""
+    try:
+        parts = urlsplit(url.strip())
+        name = parts.hostname or ""
+        host = f"[{name}]" if ":" in name else name.encode("idna").decode()
+        port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+        if re.fullmatch(r"[\w.-]+|\[[\da-f:.]+\]", host):
+            return f"{parts.scheme}://{host}{port}"
+    except (KeyError, ValueError):
+        pass
+    raise ValueError(f"{url!r} is not an origin; write it as https://host or https://host:port")
+
+
+def _address(url: str) -> str:
     parts = urlsplit(url.strip())
-    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or "*" in parts.hostname:
-        raise ValueError(f"{url!r} is not an origin; write it as https://host or https://host:port")
-    host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname.encode("idna").decode()
-    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-    return f"{parts.scheme}://{host}{port}"
+    return parts._replace(scheme="", netloc="", path=origin_of(url) + (parts.path or "/")).geturl()
+
+
+def _method(method: str) -> str:
+    if not re.fullmatch("[A-Za-z-]+", method):
+        raise ValueError(f'{method!r} is not a method; write one, such as "POST", or leave it out for any')
+    return method.upper()
+
+
+def _path(path: str) -> str:
+    if not path.startswith(("/", "*")) or re.search(r"\?.*=", path):
+        raise ValueError(f'{path!r} is not a path; write it as "/search" or "/api/*", and a query as fields')
+    return path
+
+
+def _secret(name: str) -> str:
+    if not re.fullmatch(rf"{SECRET_PREFIX}\w+", name):
+        # The wrong value is not repeated, because it may be the password itself.
+        raise ValueError(f'write the name of an environment variable, such as "{SECRET_PREFIX}HR_PASSWORD"')
+    return name
 
 
 Origin = Annotated[str, AfterValidator(origin_of)]
+Address = Annotated[str, AfterValidator(_address)]
 
 
 class Wire(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        hide_input_in_errors=True,
+    )
 
 
 class Rule(Wire):
     """Matches a request when every part that is given matches."""
 
-    method: str | None = None
-    path: str = "*"
+    method: Annotated[str, AfterValidator(_method)] | None = None
+    path: Annotated[str, AfterValidator(_path)] = "*"
     """A glob over the path."""
     origin: Origin | None = None
     fields: dict[str, str] = {}
-    """Globs over query or body fields, by name."""
+    """Globs over query or body fields, by name. The empty glob also matches a field that is absent."""
+
+
+class LoginStep(Wire):
+    """Fills a field or clicks, by Playwright selector."""
+
+    fill: str | None = None
+    value: str | None = None
+    secret: Annotated[str, AfterValidator(_secret)] | None = None
+    click: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        given = {name for name, value in self if value is not None}
+        if given not in ({"fill", "value"}, {"fill", "secret"}, {"click"}):
+            raise ValueError(
+                'write a step as { fill = "#user", value = "sayso" }, '
+                f'{{ fill = "#password", secret = "{SECRET_PREFIX}NAME" }} or {{ click = "button" }}'
+            )
+        return self
 
 
 class Login(Wire):
-    """How a site's service account signs in."""
+    """How a site's service account signs in. Without steps, by the state that `sayso site login` saved."""
 
-    url: str
+    url: Address
+    steps: list[LoginStep] = []
+    origins: list[Origin] = []
+    """The identity provider's."""
+    renewals: list[Address] = []
+    """Where a SAML or OpenID Connect handshake may be posted at any time."""
+    writes: list[Rule] = []
+    """Further requests that the steps need. They pass only while the steps run."""
+    signed_out: str | None = None
+    """A selector that shows only when the account is signed out, where the sandbox cannot tell by itself."""
 
 
 class SiteRules(Wire):
@@ -57,9 +125,26 @@ class SiteRules(Wire):
     origins: list[Origin] = Field(min_length=1)
     deny: list[Rule] = []
     ask: list[Rule] = []
+    ask_words: list[str] = ["delete", "destroy", "remove", "revoke", "deactivate", "purge", "unsubscribe"]
+    """A request with one of these in its address is held, even a GET."""
     reads: list[Rule] = []
     drop: list[Rule] = []
+    autosaves: list[Rule] = []
+    """Writes of which only the newest to an address matters, as is true of every PUT."""
     login: Login | None = None
+
+    @property
+    def reachable(self) -> list[str]:
+        return [*self.origins, *(self.login.origins if self.login else [])]
+
+    @model_validator(mode="after")
+    def _names_only_its_origins(self) -> Self:
+        rules = [*self.deny, *self.ask, *self.reads, *self.drop, *self.autosaves]
+        addresses = [self.login.url, *self.login.renewals] if self.login else []
+        for origin in [*(rule.origin for rule in rules), *map(origin_of, addresses)]:
+            if origin and origin not in self.reachable:
+                raise ValueError(f'{origin} cannot be opened; add "{origin}" to origins or login.origins')
+        return self
 
 
 class Visit(Wire):
@@ -166,13 +251,16 @@ class Delivery(Wire):
     """Where a redirect pointed."""
 
 
+Verdict = Literal["refused", "denied", "read", "login", "dropped", "held"]
+
+
 class GateEntry(Wire):
     """A request that the gate did not simply pass as a GET. It has no query and no values."""
 
     method: str
     origin: str
     path: str
-    verdict: Literal["refused", "denied", "read", "dropped", "held"]
+    verdict: Verdict
 
 
 Problem = Literal["busy", "lost", "holding", "login_failed", "login_expired", "unreachable", "crashed"]

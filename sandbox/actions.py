@@ -1,0 +1,179 @@
+"""The actions of the computer tool: what is accepted, and how each is done."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
+
+from playwright.async_api import Page
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
+
+from sandbox.journal import Journal
+from sandbox.keys import chord
+from sandbox.tabs import HEIGHT, WIDTH, Tabs
+
+MAX_ACTIONS = 50
+MAX_TEXT = 50_000
+KEY_BY_KEY = 60
+"""Longer text is inserted at once, but for its last character, which tells the page that typing went on."""
+WAIT_SECONDS = 1
+
+
+class Point(BaseModel):
+    x: float = Field(ge=0, lt=WIDTH)
+    y: float = Field(ge=0, lt=HEIGHT)
+
+
+def _point(given: object) -> object:
+    return dict(zip("xy", given, strict=True)) if isinstance(given, list) else given
+
+
+class _WithKeys(BaseModel):
+    keys: list[str] = Field([], max_length=8)
+
+    @field_validator("keys", mode="before")
+    @classmethod
+    def _may_be_null(cls, keys: object) -> object:
+        return keys or []
+
+    @field_validator("keys")
+    @classmethod
+    def _spelled(cls, keys: list[str]) -> list[str]:
+        return chord(keys)
+
+
+class Click(Point, _WithKeys):
+    type: Literal["click", "double_click"]
+    button: Literal["left", "right", "wheel", "middle", "back", "forward"] = "left"
+
+
+class Move(Point, _WithKeys):
+    type: Literal["move"]
+
+
+class Scroll(Point, _WithKeys):
+    type: Literal["scroll"]
+    scroll_x: float = Field(0, allow_inf_nan=False)
+    scroll_y: float = Field(0, allow_inf_nan=False)
+
+
+class Drag(_WithKeys):
+    type: Literal["drag"]
+    path: list[Annotated[Point, BeforeValidator(_point)]] = Field(min_length=2, max_length=200)
+
+
+class Keypress(_WithKeys):
+    type: Literal["keypress"]
+    keys: list[str] = Field(min_length=1, max_length=8)
+
+
+class Type(BaseModel):
+    type: Literal["type"]
+    text: str = Field(max_length=MAX_TEXT)
+
+
+class Look(BaseModel):
+    type: Literal["wait", "screenshot"]
+
+
+Action = Click | Move | Scroll | Drag | Keypress | Type | Look
+_ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="type")])
+
+
+def parse(given: dict[str, Any]) -> Action:
+    try:
+        return _ACTION.validate_python(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "type"
+        raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')[:300]}") from None
+
+
+async def perform(action: Action, tabs: Tabs, journal: Journal) -> None:
+    page = (await tabs.active()).page
+    if isinstance(action, Look):
+        await asyncio.sleep(WAIT_SECONDS if action.type == "wait" else 0)
+        return
+    prompted, tabs.prompted = tabs.prompted, False
+    match action:
+        case Type() if prompted:
+            tabs.prompt_answer = action.text.rstrip("\n")
+            journal.note("The text was kept as the answer to the page's question. Open that again.")
+        case Type():
+            await _type(page, action.text)
+        case Keypress():
+            await _press(action.keys, tabs, journal)
+        case Click(button="back" | "forward"):
+            await _press(["Alt", "ArrowLeft" if action.button == "back" else "ArrowRight"], tabs, journal)
+        case _:
+            async with _holding(page, action.keys):
+                await _point_at(page, action)
+
+
+async def _point_at(page: Page, action: Click | Move | Scroll | Drag) -> None:
+    start = action.path[0] if isinstance(action, Drag) else action
+    await page.mouse.move(start.x, start.y)
+    match action:
+        case Click():
+            button: Literal["left", "right", "middle"] = (
+                "left" if action.button == "left" else "right" if action.button == "right" else "middle"
+            )
+            count = 2 if action.type == "double_click" else 1
+            await page.mouse.click(action.x, action.y, button=button, click_count=count)
+        case Scroll():
+            await page.mouse.wheel(action.scroll_x, action.scroll_y)
+        case Drag():
+            await page.mouse.down()
+            try:
+                for point in action.path[1:]:
+                    # A page starts a drag only after it has seen the pointer move a few times.
+                    await page.mouse.move(point.x, point.y, steps=5 if len(action.path) < 10 else 1)
+            finally:
+                await page.mouse.up()
+
+
+@contextlib.asynccontextmanager
+async def _holding(page: Page, keys: list[str]) -> AsyncIterator[None]:
+    async with contextlib.AsyncExitStack() as stack:
+        for key in keys:
+            await page.keyboard.down(key)
+            stack.push_async_callback(page.keyboard.up, key)
+        yield
+
+
+async def _type(page: Page, text: str) -> None:
+    text = text.replace("\r\n", "\n")
+    # A tab moves to the next field, and a last newline submits; neither happens when text is inserted.
+    for piece in re.split(r"(\t)", text):
+        typed = len(piece) if len(piece) <= KEY_BY_KEY else 1
+        if piece == "\t":
+            await page.keyboard.press("Tab")
+            continue
+        if piece[:-typed]:
+            await page.keyboard.insert_text(piece[:-typed])
+        await page.keyboard.type(piece[-typed:])
+
+
+async def _press(keys: list[str], tabs: Tabs, journal: Journal) -> None:
+    """A headless browser has no shortcuts of its own, so the usual ones are done here."""
+    tab = await tabs.active()
+    match keys:
+        case ["F5"] | ["Control", "F5" | "r"] | ["Control", "Shift", "R"]:
+            await tab.session.send("Page.reload")
+        case ["Alt", "ArrowLeft"] | ["Control", "["]:
+            await tabs.back()
+        case ["Alt", "ArrowRight"] | ["Control", "]"]:
+            if not await tab.travel(1):
+                journal.note("There is no later page to go forward to.")
+        case ["Control", "w"]:
+            await tabs.close_active()
+        case ["Control", "Tab"]:
+            await tabs.switch()
+        case ["Control", "l" | "t"]:
+            raise ValueError("this browser has no address bar; use `goto`")
+        case [key] if not key.isascii():
+            await tab.page.keyboard.type(key)
+        case _:
+            async with _holding(tab.page, keys):
+                pass

@@ -1,0 +1,88 @@
+"""The folder and the start script of one Chromium, under bubblewrap where the host allows."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.wire import Isolation
+
+NOBODY = 65534
+_INSIDE = Path(__file__).with_name("inside.py").resolve()
+_PYTHON = Path(sys.executable).resolve()
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/var/cache/fontconfig", "/sys/devices/system/cpu"),
+    *("/etc/alternatives", "/etc/chromium", "/etc/chromium.d", "/etc/fonts", "/etc/ld.so.cache"),
+)
+
+
+@dataclass(frozen=True)
+class Confinement:
+    isolation: Isolation
+    user: int
+
+
+class Jail:
+    def __init__(self, chromium: Path, confinement: Confinement, home: Path, certificates: list[str]) -> None:
+        # Not under SAYSO_HOME: the browser's user may not enter it, and a socket's path must be short.
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-browser-"))
+        self.script = self.folder / "chromium"
+        own = self.folder / "own"
+        self.downloads = own / "downloads"
+        self.env: dict[str, str | float | bool] = {
+            "PATH": os.defpath,
+            "HOME": str(own),
+            "TMPDIR": str(own),
+            "LANG": "C.UTF-8",
+        }
+        profile = own / "profile"
+        (profile / "Default").mkdir(parents=True)
+        self.downloads.mkdir()
+        preferences = {
+            "certificates": {"ca_certificates": certificates},
+            # Nothing is fetched or connected on a guess.
+            "net": {"network_prediction_options": 2},
+        }
+        (profile / "Default" / "Preferences").write_text(json.dumps(preferences), encoding="utf-8")
+        own.chmod(0o700)
+        self.folder.chmod(0o711)
+        if confinement.user != os.getuid():
+            for path in (own, *own.rglob("*")):
+                os.chown(path, confinement.user, confinement.user)
+
+        handover = self.folder / "handover"
+        self.handover = socket.create_server(str(handover), family=socket.AF_UNIX)
+        self.handover.setblocking(False)
+        handover.chmod(0o600)
+        command = [_PYTHON, "-I", "-S", _INSIDE, handover, confinement.user, chromium]
+        if confinement.isolation != "proxy":
+            mounts = ["--dir", self.folder, "--bind", own, own, "--bind", handover, handover]
+            command = [*_bubblewrap(chromium, home), *mounts, *command]
+        start, last = shlex.join(map(str, command)), shlex.quote(f"--user-data-dir={profile}")
+        self.script.write_text(f'#!/bin/sh\nexec {start} "$@" {last}\n', encoding="utf-8")
+        self.script.chmod(0o700)
+
+    def remove(self) -> None:
+        self.handover.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _bubblewrap(chromium: Path, home: Path) -> list[object]:
+    """No network, no other process, and of the host's files only programs and fonts, to read."""
+    words: list[object] = [shutil.which("bwrap"), "--die-with-parent", "--new-session"]
+    words += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
+    words += ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--chdir", "/"]
+    shared = [*map(Path, _SYSTEM), Path(sys.base_prefix).resolve(), chromium.parent]
+    for path in shared:
+        # bubblewrap would make the missing parents of a mount readable by root alone.
+        words += ["--dir", path.parent, "--ro-bind-try", path, path]
+    # An install under /usr must not show the browser its data folder or its .env.
+    for private in (home.resolve(), Path.cwd()):
+        if private.is_dir() and any(path in private.parents for path in shared):
+            words += ["--tmpfs", private]
+    return [*words, "--ro-bind", _INSIDE, _INSIDE]

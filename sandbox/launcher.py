@@ -1,0 +1,149 @@
+"""Finds Chromium, probes how well the host can confine it, and starts it behind a proxy."""
+
+import asyncio
+import base64
+import os
+import re
+import shutil
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.async_api import Browser, Playwright, async_playwright
+from playwright.async_api import Error as BrowserError
+
+from sandbox.jail import NOBODY, Confinement, Jail
+from sandbox.proxy import Proxy
+from sandbox.settings import Settings, StartError
+from sandbox.tasks import attempt
+from sandbox.wire import ISOLATION_LEVELS, Isolation
+
+_FLAGS = [
+    "--proxy-bypass-list=<-loopback>",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-quic",
+    # Reports are POSTs that the network service sends by itself, unseen by the gate.
+    "--disable-features=Reporting,NetworkErrorLogging,SpareRendererForSitePerProcess",
+    "--disable-smooth-scrolling",
+    "--disable-gpu",
+]
+
+
+def find_chromium(named: str | None, playwright: Playwright) -> Path:
+    names = [named] if named else ["chromium", "chromium-browser", playwright.chromium.executable_path]
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return Path(found).resolve()
+    if named:
+        raise StartError(f"SAYSO_CHROMIUM: {named} is not a program; give the path of Chromium")
+    raise StartError("No Chromium was found: run `playwright install chromium`, or set SAYSO_CHROMIUM")
+
+
+def _certificates(ca_file: Path | None) -> list[str]:
+    if not ca_file:
+        return []
+    try:
+        authorities = ssl.create_default_context(cafile=ca_file).get_ca_certs(binary_form=True)
+    except OSError:
+        authorities = []
+    if not authorities:
+        raise StartError(f"SAYSO_CA_FILE: {ca_file} must hold one or more CA certificates in PEM form")
+    return [base64.b64encode(authority).decode() for authority in authorities]
+
+
+def _cause(error: BrowserError) -> str:
+    """The line of a failed launch's log that says why."""
+    lines = re.findall(r"\[err\] (.+)", error.message)
+    telling = [line for line in lines if re.search("bwrap:|FATAL|Error|sandbox", line)]
+    return str([*telling, *reversed(lines), error.message.splitlines()[0]][0][:300])
+
+
+@dataclass
+class Chromium:
+    browser: Browser
+    jail: Jail
+
+    async def close(self) -> None:
+        await attempt(self.browser.close(), 15)
+        self.jail.remove()
+
+
+class Launcher:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._certificates = _certificates(settings.ca_file)
+        self._playwright: Playwright | None = None
+        self.why = ""
+
+    @property
+    def isolation(self) -> Isolation:
+        return self._confinement.isolation
+
+    async def start(self) -> None:
+        self._playwright = await async_playwright().start()
+        self._chromium = find_chromium(self._settings.chromium, self._playwright)
+        await self._probe()
+        least = self._settings.sandbox_min_isolation
+        if ISOLATION_LEVELS.index(self.isolation) < ISOLATION_LEVELS.index(least):
+            raise StartError(
+                f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but this host allows only {self.isolation}: {self.why}"
+            )
+
+    async def _probe(self) -> None:
+        """Starts a real browser at each level, best first, and keeps the first that works."""
+        levels = ISOLATION_LEVELS[::-1]
+        if not shutil.which("bwrap"):
+            levels, self.why = ("proxy",), "bubblewrap (bwrap) is not installed"
+        users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
+        cause = ""
+        for self._confinement in (Confinement(level, user) for level in levels for user in users):
+            proxy = Proxy([], lambda _: None)
+            try:
+                await (await self.launch(proxy)).close()
+                return
+            except BrowserError as error:
+                cause = _cause(error)
+                self.why = self.why or cause
+            finally:
+                proxy.close()
+        raise StartError(f"Chromium ({self._chromium}) does not start: {cause}")
+
+    async def launch(self, proxy: Proxy) -> Chromium:
+        assert self._playwright
+        jail = Jail(self._chromium, self._confinement, self._settings.home, self._certificates)
+        handover = asyncio.create_task(_take_over(jail.handover, proxy))
+        try:
+            browser = await self._playwright.chromium.launch(
+                executable_path=jail.script,
+                args=_FLAGS,
+                env=jail.env,
+                chromium_sandbox=self.isolation == "full",
+                downloads_path=jail.downloads,
+                # A scrollbar shows the model that there is more.
+                ignore_default_args=["--hide-scrollbars"],
+                # The sandbox closes its browsers itself, proxy first.
+                handle_sigint=False,
+                handle_sigterm=False,
+                handle_sighup=False,
+                timeout=90_000,
+            )
+            await handover
+        except BaseException:
+            handover.cancel()
+            await asyncio.wait([handover])
+            jail.remove()
+            raise
+        return Chromium(browser, jail)
+
+    async def close(self) -> None:
+        if self._playwright:
+            await attempt(self._playwright.stop(), 15)
+
+
+async def _take_over(handover: socket.socket, proxy: Proxy) -> None:
+    line, _ = await asyncio.get_running_loop().sock_accept(handover)
+    with line:
+        line.settimeout(30)
+        _, descriptors, _, _ = await asyncio.to_thread(socket.recv_fds, line, 1, 2)
+    await proxy.serve(*(socket.socket(fileno=descriptor) for descriptor in descriptors))

@@ -1,0 +1,129 @@
+// Runs in every frame before the page's own scripts. It is a convenience and guards nothing:
+// a page can undo all of it, and the gate still holds its writes.
+(() => {
+  const { setTimeout: later, clearTimeout: cancel, setInterval: every, requestAnimationFrame: frame } = window;
+  const now = Date.now.bind(Date);
+  const QUIET_MS = 50, SHORT_TIMER_MS = 1000, TIMER_DEPTH = 3, TIMER_PATIENCE_MS = 2500;
+  const timers = new Map(), requests = new Set(), roots = new Set();
+  let parked = false, parkOrder = 0, changed = now(), fired = { depth: 0, at: 0 };
+
+  // While a write is held, time stands still for the page, so that it does not give the request up.
+  const arm = (timer) => later(() => {
+    if (parked) return void (timer.due = true);
+    timers.delete(timer.id);
+    fired = { depth: timer.depth, at: Infinity };
+    try { timer.run(); } finally { fired.at = now(); }
+  }, timer.delay);
+  window.setTimeout = (handler, delay, ...rest) => {
+    const run = typeof handler === "function" ? () => handler.apply(window, rest) : () => (0, eval)(handler);
+    // A timer set just after another ran, as by `await sleep()`, continues that one's chain.
+    const timer = { run, delay: +delay || 0, began: now(), depth: now() - fired.at < 3 ? fired.depth + 1 : 1 };
+    timer.id = timer.handle = arm(timer);
+    timers.set(timer.id, timer);
+    return timer.id;
+  };
+  window.clearTimeout = window.clearInterval = (id) => {
+    cancel(timers.get(+id)?.handle ?? id);
+    timers.delete(+id);
+  };
+  window.setInterval = (handler, delay, ...rest) => typeof handler === "function"
+    ? every(() => parked || handler.apply(window, rest), delay)
+    : every(handler, delay);
+  AbortSignal.timeout = (delay) => {
+    const controller = new AbortController();
+    const id = window.setTimeout(() => controller.abort(new DOMException("signal timed out", "TimeoutError")), delay);
+    timers.get(id).depth = Infinity;
+    return controller.signal;
+  };
+  const send = XMLHttpRequest.prototype.send;
+  XMLHttpRequest.prototype.send = function (...body) {
+    if (parked && this.timeout) this.timeout = 0;
+    requests.add(this);
+    this.addEventListener("loadend", () => requests.delete(this));
+    return send.apply(this, body);
+  };
+  const park = (order, on) => {
+    if (order < parkOrder) return;
+    [parkOrder, parked] = [order, on];
+    for (const request of requests) if (on && request.timeout) request.timeout = 0;
+    for (const timer of on ? [] : timers.values()) {
+      // Each gets its full delay again, or a deadline could pass just as the answer arrives.
+      cancel(timer.handle);
+      timer.handle = arm(timer);
+    }
+  };
+
+  // A click on an option of the native list selects nothing, so lists are drawn by the page.
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(`select:not([multiple], [size]), select[size="1"]:not([multiple]), ::picker(select)
+    { appearance: base-select !important } select { align-items: center; white-space: nowrap }
+    * { caret-animation: manual }`);
+  const touch = () => { changed = now(); };
+  const adopt = (root) => root.adoptedStyleSheets.includes(sheet) || root.adoptedStyleSheets.push(sheet);
+  const observer = new MutationObserver(touch);
+  const watch = (root) => {
+    roots.add(new WeakRef(root));
+    adopt(root);
+    observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+    root.addEventListener("scroll", touch, { capture: true, passive: true });
+    return root;
+  };
+  const liveRoots = () => [...roots].flatMap((ref) => ref.deref() ?? (roots.delete(ref), []));
+  const attach = Element.prototype.attachShadow;
+  Element.prototype.attachShadow = function (options) { return watch(attach.call(this, options)); };
+  watch(document);
+
+  const isBusy = (since) => document.readyState === "loading"
+    || now() - Math.max(changed, since) < QUIET_MS
+    || (!parked && now() - since < TIMER_PATIENCE_MS && [...timers.values()].some(
+      (timer) => timer.began >= since && timer.delay <= SHORT_TIMER_MS && timer.depth <= TIMER_DEPTH))
+    || document.getAnimations().some((animation) => animation.playState === "running"
+      && animation.effect.getComputedTiming().endTime <= 2 * SHORT_TIMER_MS);
+  // Resolves to whether the frame came to rest in time.
+  const rest = async (since, acted, patience) => {
+    const deadline = now() + patience;
+    changed = Math.max(changed, acted);
+    liveRoots().forEach(adopt);
+    while (isBusy(since)) {
+      if (now() > deadline) return false;
+      await new Promise((resolve) => later(resolve, 10));
+    }
+    // A frame that is out of sight is never painted.
+    await new Promise((resolve) => { frame(resolve); later(resolve, 50); });
+    return true;
+  };
+
+  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().replace(/ ?[:*]+$/, "").slice(0, 200);
+  const ownText = (node) => [...node.childNodes].map((child) => child.nodeType === Node.TEXT_NODE ? child.data
+    : child.matches?.("select, textarea, button, script, style") ? " " : ownText(child)).join("");
+  const labelOf = (control) => {
+    const named = [...(control.ariaLabelledByElements ?? []), ...(control.labels ?? [])][0];
+    return tidy((named && ownText(named)) || control.ariaLabel || control.placeholder || control.title);
+  };
+  // What the page calls its fields. Read before each action: a held navigation hangs every script.
+  const read = () => {
+    const controls = new Map(), passwords = [];
+    const all = liveRoots().flatMap((root) => [...root.querySelectorAll("input, select, textarea, button[name]")]);
+    for (const element of all.slice(0, 2000)) {
+      const password = element.type === "password", name = element.name || element.id;
+      if (password) passwords.push(element.value);
+      if (!name) continue;
+      const control = controls.get(name) ?? { label: "", hidden: true, password: false, choices: [] };
+      const label = labelOf(element), seen = controls.has(name);
+      controls.set(name, control);
+      control.password ||= password;
+      control.hidden &&= element.type === "hidden" || element.type === "submit";
+      if (element.type === "radio" || (element.type === "checkbox" && element.value !== "on")) {
+        control.choices.push([element.value, label]);
+        control.label = tidy(element.closest("fieldset")?.querySelector("legend")?.textContent) || (seen ? "" : label);
+      } else {
+        control.label ||= label;
+        for (const option of [...(element.options ?? [])].slice(0, 500)) control.choices.push([option.value, tidy(option.text)]);
+      }
+    }
+    const charset = document.querySelector("form[accept-charset]")?.acceptCharset.split(/[ ,]/)[0];
+    return JSON.stringify({ controls: [...controls], passwords, charset: charset || document.characterSet });
+  };
+
+  Object.defineProperty(window, Symbol.for("sayso"), { value: { park, rest, read } });
+})();

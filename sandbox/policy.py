@@ -1,0 +1,130 @@
+"""What the gate does with a request: a pure function of the site's rules and the request."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from sandbox import graphql
+from sandbox.request import Request, words_of
+from sandbox.wire import Login, Rule, SiteRules, Verdict
+
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_BEACONS = ("Ping", "CSPViolationReport")
+_ASSET = re.compile(r"\.(css|m?js|map|png|gif|jpe?g|svg|webp|avif|ico|woff2?|ttf)$")
+_SEARCH_FIELDS = ("q", "s", "query", "search", "term", "keyword", "keywords")
+_OVERRIDES = ("_method", "x-http-method-override", "x-http-method", "x-method-override")
+_SAML = {"SAMLRequest", "SAMLResponse", "RelayState", "SigAlg", "Signature"}
+_OPENID = {"code", "state", "id_token", "access_token", "token_type", "expires_in", "session_state", "iss"}
+
+
+def judge(
+    rules: SiteRules, request: Request, login_values: Collection[str] | None = None
+) -> Verdict | Literal["pass"]:
+    """First match wins. `login_values` is what a scripted login types, and None when none is running."""
+    if request.origin not in rules.reachable:
+        return "refused"
+    if any(_may_match(rule, request) for rule in rules.deny):
+        return "denied"
+    if any(_may_match(rule, request) for rule in rules.ask) or _has_ask_word(rules, request):
+        return "held"
+    overridden = _overrides_method(request)
+    if request.method in SAFE_METHODS and not overridden and not graphql.mutates(request):
+        return "pass"
+    if rules.login and _signs_in(rules.login, request, login_values):
+        return "login"
+    if request.origin not in rules.origins:
+        return "dropped" if request.kind in _BEACONS else "denied"
+    if matches(rules.reads, request) and not overridden and not graphql.may_write(request):
+        return "read"
+    if request.kind in _BEACONS or matches(rules.drop, request):
+        return "dropped"
+    return "held"
+
+
+def is_autosave(rules: SiteRules, request: Request) -> bool:
+    whole_put = request.method == "PUT" and "content-range" not in request.headers
+    return whole_put or matches(rules.autosaves, request)
+
+
+def matches(rules: list[Rule], request: Request) -> bool:
+    """For rules that let something through: true only if no server could read the request otherwise."""
+    if re.search(r"(^|[/\\])\.\.([/\\;]|$)", request.path):
+        return False
+    return any(
+        _is_aimed_at(rule, request)
+        and fnmatchcase(request.path, rule.path)
+        and all(_surely_has(request, name, glob) for name, glob in rule.fields.items())
+        for rule in rules
+    )
+
+
+def _surely_has(request: Request, name: str, glob: str) -> bool:
+    if request.fields is None:
+        return False
+    values = [field.value for field in request.fields if field.name == name]
+    return all(fnmatchcase(value, glob) for value in values) if values else not glob
+
+
+def _may_match(rule: Rule, request: Request) -> bool:
+    """For rules that stop something: true if any server might read the request that way."""
+    path = request.path.lower()
+    plain = posixpath.normpath(re.sub(r"[/\\]+", "/", re.sub(r";[^/]*", "", path)))
+    return (
+        _is_aimed_at(rule, request)
+        and any(fnmatchcase(spelling, rule.path.lower()) for spelling in (path, plain, f"{plain}/"))
+        and all(_may_have(request, name, glob) for name, glob in rule.fields.items())
+    )
+
+
+def _may_have(request: Request, name: str, glob: str) -> bool:
+    if request.fields is None:
+        return True
+    values = [field.value.lower() for field in request.fields if field.name.lower() == name.lower()]
+    return any(fnmatchcase(value, glob.lower()) for value in values) if values else not glob
+
+
+def _is_aimed_at(rule: Rule, request: Request) -> bool:
+    return rule.method in (None, request.method) and rule.origin in (None, request.origin)
+
+
+def _has_ask_word(rules: SiteRules, request: Request) -> bool:
+    words = [] if request.kind != "Document" and _ASSET.search(request.path) else words_of(request.path)
+    for name, value in request.query or []:
+        # `action=delete_user` is a command; a search for the word, or an address to return to, is not.
+        is_command = name.lower() not in _SEARCH_FIELDS and re.fullmatch(r"[\w.:-]+", value)
+        words += words_of(f"{name} {value}" if is_command else name)
+    if not any(word.lower() in words for word in rules.ask_words):
+        return False
+    return not matches([rule for rule in rules.reads if rule.method in SAFE_METHODS], request)
+
+
+def _overrides_method(request: Request) -> bool:
+    named = [*request.headers.items(), *(request.query or []), *(request.body.fields or [])]
+    harmless = (*SAFE_METHODS, request.method, "")
+    return any(name.lower() in _OVERRIDES and value.upper() not in harmless for name, value in named)
+
+
+def _signs_in(login: Login, request: Request, login_values: Collection[str] | None) -> bool:
+    address = request.url.partition("?")[0]
+    if login_values is None:
+        return address in login.renewals and _is_handshake(request)
+    return (
+        request.origin in login.origins
+        or address == login.url.partition("?")[0]
+        or _is_handshake(request)
+        or any(value in login_values for _, value in request.fields or [])
+        or matches(login.writes, request)
+    )
+
+
+def _is_handshake(request: Request) -> bool:
+    """A single sign-on message, which carries no password and no data of the site's."""
+    fields = request.body.fields or []
+    names = {name for name, _ in fields}
+    if request.method != "POST" or not names:
+        return False
+    if grants := {value for name, value in fields if name == "grant_type"}:
+        return grants <= {"refresh_token", "authorization_code"}
+    return request.kind == "Document" and (names <= _SAML or names <= _OPENID)

@@ -1,0 +1,153 @@
+"""The browsers: one for each thread, a cap on their number, and one command at a time in each."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from weakref import WeakValueDictionary
+
+import structlog
+
+from sandbox.browser import Browser
+from sandbox.journal import Failure
+from sandbox.launcher import Launcher
+from sandbox.results import MAX_RECEIPTS, Key, Results
+from sandbox.settings import Settings
+from sandbox.tasks import Tasks, log_failure
+from sandbox.wire import Act, Back, Close, Command, Drop, Goto, Health, Order, Release, Result, Upload
+
+log = structlog.get_logger()
+
+YIELD_SECONDS = 120
+"""At the cap, a browser that has been idle for this long gives its place to a task that needs one."""
+
+_REOPENED = (
+    "The browser had been closed, so a new one was opened on the site's start page. "
+    "What was typed and not saved is gone, and this step did not run."
+)
+_CRASHED = "The browser stopped working and was closed. The next step opens a new one on the start page."
+
+
+class Pool:
+    def __init__(self, settings: Settings, launcher: Launcher) -> None:
+        self._settings = settings
+        self._launcher = launcher
+        self._browsers: dict[str, Browser] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._evicted: OrderedDict[str, None] = OrderedDict()
+        self._running: dict[Key, asyncio.Task[Result]] = {}
+        self._results = Results()
+        self._tasks = Tasks()
+        self._closing = Tasks()
+        self._tasks.spawn(self._sweep())
+
+    def health(self) -> Health:
+        return Health(
+            isolation=self._launcher.isolation,
+            why=self._launcher.why,
+            browsers=len(self._browsers),
+            max_browsers=self._settings.sandbox_max_browsers,
+        )
+
+    async def run(self, name: str, command: Command) -> Result:
+        key = Key(name, command.order.kind, command.key)
+        if stored := self._results.get(key):
+            return stored
+        if key not in self._running:
+            self._running[key] = self._tasks.spawn(self._run_once(key, command.order))
+        # A client that goes away must not stop a release halfway.
+        return await asyncio.shield(self._running[key])
+
+    async def close(self) -> None:
+        self._tasks.cancel()
+        for name in list(self._browsers):
+            self._discard(name)
+        await self._closing.wait(20)
+
+    async def _run_once(self, key: Key, order: Order) -> Result:
+        started = time.monotonic()
+        async with self._locks.setdefault(key.browser, asyncio.Lock()):
+            try:
+                result = await self._obey(key.browser, order)
+            except Failure as failure:
+                result = Result(problem=failure.problem, notes=[str(failure)])
+            except Exception as error:
+                log_failure("browser_failed", error)
+                result = Result(problem="crashed", notes=[_CRASHED])
+            if browser := self._browsers.get(key.browser):
+                browser.used = time.monotonic()
+                if result.problem in ("crashed", "login_failed", "login_expired") or not browser.ready:
+                    self._discard(key.browser)
+        if result.problem != "busy":
+            self._results.put(key, result)
+        del self._running[key]
+        seconds = round(time.monotonic() - started, 3)
+        log.info("command", browser=key.browser, kind=key.kind, problem=result.problem, seconds=seconds)
+        return result
+
+    async def _obey(self, name: str, order: Order) -> Result:
+        if name in self._browsers and not self._browsers[name].alive:
+            self._evict(name)
+        browser = self._browsers.get(name)
+        match order:
+            case Close():
+                self._evicted.pop(name, None)
+                if browser:
+                    await asyncio.wait([self._discard(name)])
+                return Result()
+            case Release() | Drop():
+                if not (browser and browser.hold and browser.hold.id == order.hold):
+                    return Result(problem="lost")
+                return await browser.decide(order)
+        if browser and browser.hold:
+            return Result(problem="holding", hold=browser.hold)
+        if browser and browser.visit.site != order.visit.site:
+            self._discard(name)
+        elif browser and browser.visit.rules != order.visit.rules:
+            self._evict(name)
+        elif browser:
+            return await browser.step(order)
+        return await self._open(name, order)
+
+    async def _open(self, name: str, order: Act | Goto | Back | Upload) -> Result:
+        limit = self._settings.sandbox_max_browsers
+        if len(self._browsers) >= limit:
+            if not (idle := self._idle_for(YIELD_SECONDS)):
+                return Result(problem="busy", notes=[f"All {limit} browsers are in use."])
+            self._evict(idle[0])
+        browser = self._browsers[name] = Browser(order.visit)
+        await browser.start(self._launcher, self._settings.home)
+        if name in self._evicted:
+            del self._evicted[name]
+            # The model aimed at a screen that is gone; only an address still means the same.
+            if not isinstance(order, Goto):
+                browser.journal.note(_REOPENED)
+                order = Act(visit=order.visit, actions=[])
+        return await browser.step(order)
+
+    def _idle_for(self, seconds: float) -> list[str]:
+        """The browsers that may be evicted, longest idle first."""
+        before = time.monotonic() - seconds
+        working = {key.browser for key in self._running}
+        idle = [
+            name
+            for name, browser in self._browsers.items()
+            if name not in working and (not browser.alive or (browser.used < before and not browser.hold))
+        ]
+        return sorted(idle, key=lambda name: self._browsers[name].used)
+
+    async def _sweep(self) -> None:
+        seconds = self._settings.sandbox_idle_seconds
+        while True:
+            await asyncio.sleep(min(seconds / 4, 5))
+            for name in self._idle_for(seconds):
+                self._evict(name)
+
+    def _evict(self, name: str) -> None:
+        log.info("browser_evicted", browser=name)
+        self._evicted[name] = None
+        if len(self._evicted) > MAX_RECEIPTS:
+            self._evicted.popitem(last=False)
+        self._discard(name)
+
+    def _discard(self, name: str) -> asyncio.Task[None]:
+        return self._closing.spawn(self._browsers.pop(name).close())

@@ -1,0 +1,162 @@
+"""A browser's only way out: to the site's origins, through the company's proxy if there is one."""
+
+import asyncio
+import base64
+import contextlib
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+from sandbox.wire import origin_of
+
+CONNECT_SECONDS = 15
+_END = b"\r\n\r\n"
+_HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
+_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
+_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
+
+Reader, Writer = asyncio.StreamReader, asyncio.StreamWriter
+
+
+def _upstream(site: SplitResult) -> SplitResult | None:
+    """The company's proxy for this site, by HTTP_PROXY, HTTPS_PROXY and NO_PROXY."""
+    address = getproxies_environment().get(site.scheme)
+    if not address or proxy_bypass_environment(site.netloc):
+        return None
+    return urlsplit(address if "://" in address else f"http://{address}")
+
+
+def _credentials(upstream: SplitResult | None) -> list[str]:
+    if not (upstream and upstream.username):
+        return []
+    pair = unquote(f"{upstream.username}:{upstream.password or ''}")
+    return [f"Proxy-Authorization: Basic {base64.b64encode(pair.encode()).decode()}"]
+
+
+async def _read_head(reader: Reader) -> list[str]:
+    return (await reader.readuntil(_END)).removesuffix(_END).decode("latin-1").split("\r\n")
+
+
+def _head(*lines: str) -> bytes:
+    return "\r\n".join(lines).encode("latin-1") + _END
+
+
+def _closing(lines: list[str]) -> bytes:
+    """One request to a connection, so that a second cannot ride on the check of the first."""
+    return _head(*(line for line in lines if not line.lower().startswith(_HOP_HEADERS)), "Connection: close")
+
+
+class Proxy:
+    def __init__(self, origins: Sequence[str], on_websocket: Callable[[str], None]) -> None:
+        self._origins = origins
+        self._on_websocket = on_websocket
+        self._servers: list[asyncio.Server] = []
+        self._writers: set[Writer] = set()
+        self._reusable: set[Writer] = set()
+        self._moved = 0.0
+        self.connections: Counter[str] = Counter()
+        """How often each origin was reached."""
+        self.failure = ""
+        """Why the last connection could not be made."""
+
+    async def serve(self, web: socket.socket, websockets: socket.socket) -> None:
+        self._servers.append(await asyncio.start_server(self._serve_web, sock=web, limit=2**18))
+        self._servers.append(await asyncio.start_server(self._refuse_websocket, sock=websockets))
+
+    def close(self) -> None:
+        self._origins = []
+        for server in self._servers:
+            server.close()
+        for writer in self._writers:
+            writer.transport.abort()
+
+    async def retire_connections(self) -> None:
+        """Makes the next request use a new connection.
+
+        When a connection that it has used before breaks, Chromium sends the request again, even a POST.
+        """
+        for _ in range(40):
+            if not self._reusable or time.monotonic() - self._moved > 0.05:
+                break
+            await asyncio.sleep(0.05)
+        retired = list(self._reusable)
+        for writer in retired:
+            writer.close()
+        if retired:
+            await asyncio.sleep(0.05)
+
+    async def _refuse_websocket(self, reader: Reader, writer: Writer) -> None:
+        with contextlib.closing(writer), contextlib.suppress(*_BROKEN):
+            _, target, _ = (await _read_head(reader))[0].split(" ")
+            self._on_websocket(target)
+            writer.write(_REFUSAL)
+
+    async def _serve_web(self, reader: Reader, writer: Writer) -> None:
+        with contextlib.ExitStack() as stack, contextlib.suppress(*_BROKEN):
+            self._track(stack, writer)
+            self._reusable.add(writer)
+            stack.callback(self._reusable.discard, writer)
+            first, *headers = await _read_head(reader)
+            method, target, version = first.split(" ")
+            tunnel = method == "CONNECT"
+            url = f"https://{target}" if tunnel else target
+            origin, site = origin_of(url), urlsplit(url)
+            if origin not in self._origins or (site.scheme == "https") != tunnel:
+                writer.write(_REFUSAL)
+                return
+            upstream = _upstream(site)
+            far_reader, far_writer = await self._connect(stack, site, upstream)
+            if origin not in self._origins:
+                return
+            self.connections[origin] += 1
+            if tunnel:
+                writer.write(_head("HTTP/1.1 200 OK"))
+            else:
+                self._reusable.discard(writer)
+                path = target if upstream else "/" + target.split("/", 3)[3]
+                head = _closing([f"{method} {path} {version}", *headers])
+                far_writer.write(_head(head.removesuffix(_END).decode("latin-1"), *_credentials(upstream)))
+            sending = asyncio.create_task(self._pump(reader, far_writer))
+            stack.callback(sending.cancel)
+            if not tunnel:
+                while (answer := await _read_head(far_reader))[0].partition(" ")[2].startswith("1"):
+                    pass
+                writer.write(_closing(answer))
+            await self._pump(far_reader, writer)
+
+    def _track(self, stack: contextlib.ExitStack, writer: Writer) -> None:
+        self._writers.add(writer)
+        stack.callback(self._writers.discard, writer)
+        stack.callback(writer.close)
+
+    async def _connect(
+        self, stack: contextlib.ExitStack, site: SplitResult, upstream: SplitResult | None
+    ) -> tuple[Reader, Writer]:
+        peer = upstream or site
+        port = peer.port or (443 if peer.scheme == "https" else 80)
+        secure = bool(upstream and upstream.scheme == "https")
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                reader, writer = await asyncio.open_connection(peer.hostname, port, ssl=secure, limit=2**18)
+                self._track(stack, writer)
+                if upstream and site.scheme == "https":
+                    request = [f"CONNECT {site.netloc} HTTP/1.1", f"Host: {site.netloc}"]
+                    writer.write(_head(*request, *_credentials(upstream)))
+                    status = (await _read_head(reader))[0].partition(" ")[2]
+                    if not status.startswith("2"):
+                        raise ConnectionError(f"it answered {status[:80]}")
+        except _BROKEN as error:
+            who = "the company's proxy" if upstream else site.netloc
+            self.failure = f"no connection through {who}: {str(error) or 'no answer in time'}"
+            raise
+        return reader, writer
+
+    async def _pump(self, reader: Reader, writer: Writer) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            while data := await reader.read(2**16):
+                self._moved = time.monotonic()
+                writer.write(data)
+                await writer.drain()

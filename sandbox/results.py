@@ -1,0 +1,53 @@
+"""Remembers what each command answered, in bounded memory, so that a repeat runs nothing."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+from sandbox.wire import Result
+
+MAX_BYTES = 64 * 2**20
+MAX_RECEIPTS = 20_000
+ALREADY_RAN = "This step already ran, and its screenshot is no longer kept. Take a new one."
+
+
+class Key(NamedTuple):
+    browser: str
+    kind: str
+    command: str
+
+
+def _weight(result: Result) -> int:
+    held = result.hold.requests if result.hold else []
+    texts = [*result.notes, *result.opened, *(entry.path for entry in result.gate)]
+    return (
+        4096
+        + len(result.screenshot or b"")
+        + sum(map(len, texts))
+        + sum(len(file.data) for file in result.downloads)
+        + sum(2 * len(request.body) for request in held)
+    )
+
+
+class Results:
+    """The newest results are whole. An older one shrinks to a receipt of what was sent."""
+
+    def __init__(self, max_bytes: int = MAX_BYTES, max_receipts: int = MAX_RECEIPTS) -> None:
+        self._room = max_bytes
+        self._max_receipts = max_receipts
+        self._whole: OrderedDict[Key, Result] = OrderedDict()
+        # By kind of order, so that no flood of clicks pushes out the receipt of a release.
+        self._receipts: dict[str, OrderedDict[Key, Result]] = {}
+
+    def get(self, key: Key) -> Result | None:
+        return self._whole.get(key) or self._receipts.get(key.kind, OrderedDict()).get(key)
+
+    def put(self, key: Key, result: Result) -> None:
+        self._whole[key] = result
+        self._room -= _weight(result)
+        while self._room < 0 and len(self._whole) > 1:
+            old_key, old = self._whole.popitem(last=False)
+            self._room += _weight(old)
+            receipts = self._receipts.setdefault(old_key.kind, OrderedDict())
+            receipts[old_key] = Result(problem=old.problem, deliveries=old.deliveries, notes=[ALREADY_RAN])
+            if len(receipts) > self._max_receipts:
+                receipts.popitem(last=False)

@@ -1,0 +1,45 @@
+"""The sandbox's HTTP interface."""
+
+import hmac
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+
+from sandbox.pool import Pool
+from sandbox.saved_logins import save_login
+from sandbox.settings import Settings
+from sandbox.wire import MAX_FILE_BYTES, Command
+
+
+def make_app(settings: Settings, pool: Pool) -> web.Application:
+    expected = f"Bearer {settings.sandbox_token.get_secret_value()}".encode()
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        if not hmac.compare_digest(given, expected):
+            raise web.HTTPUnauthorized(text="Send SAYSO_SANDBOX_TOKEN as a bearer token.")
+        try:
+            return await handler(request)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise web.HTTPBadRequest(text=f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+    async def health(_: web.Request) -> web.Response:
+        return web.json_response(text=pool.health().model_dump_json())
+
+    async def command(request: web.Request) -> web.Response:
+        result = await pool.run(request.match_info["id"], Command.model_validate_json(await request.read()))
+        return web.json_response(text=result.model_dump_json())
+
+    async def login(request: web.Request) -> web.Response:
+        save_login(settings.home, request.match_info["site"], await request.read())
+        return web.Response(status=204)
+
+    # Base64 makes an upload a third larger.
+    app = web.Application(middlewares=[guard], client_max_size=2 * MAX_FILE_BYTES)
+    app.router.add_get("/health", health)
+    app.router.add_post("/browsers/{id}/commands", command)
+    app.router.add_put("/logins/{site}", login)
+    return app

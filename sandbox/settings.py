@@ -1,0 +1,43 @@
+"""The sandbox's environment."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sandbox.wire import Isolation, origin_of
+
+
+class StartError(Exception):
+    """Why the sandbox cannot start, in one line for the admin."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SAYSO_", env_ignore_empty=True)
+
+    sandbox_url: str = "http://127.0.0.1:3980"
+    sandbox_token: SecretStr
+    sandbox_max_browsers: int = Field(8, ge=1)
+    sandbox_idle_seconds: float = Field(900, gt=0)
+    sandbox_min_isolation: Isolation = "proxy"
+    home: Path = Path(".sayso")
+    chromium: str | None = None
+    ca_file: FilePath | None = None
+
+    @field_validator("sandbox_url")
+    @classmethod
+    def _is_plain_http(cls, url: str) -> str:
+        if urlsplit(url).scheme != "http":
+            raise ValueError("write the address to listen on as http://host:port")
+        return origin_of(url)
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = "set it to a long random string, the same as the bot's" if first["type"] == "missing" else ""
+        why = why or first["msg"].removeprefix("Value error, ")
+        raise StartError(f"SAYSO_{str(first['loc'][0]).upper()}: {why}") from None

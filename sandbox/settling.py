@@ -1,0 +1,82 @@
+"""Waits until a page has done what an action started, and no longer."""
+
+import asyncio
+import time
+
+from playwright.async_api import BrowserContext, Frame, Request
+from playwright.async_api import Error as BrowserError
+
+from sandbox import frames
+from sandbox.tabs import Tabs
+
+SETTLE_SECONDS = 5
+NAVIGATION_SECONDS = 30
+_QUIET_SECONDS = 0.05
+_ENDLESS = ("eventsource", "media", "ping")
+
+
+def _frame_of(request: Request) -> Frame | None:
+    try:
+        return request.frame
+    except BrowserError:
+        return None
+
+
+class Settling:
+    def __init__(self, context: BrowserContext, tabs: Tabs) -> None:
+        self._tabs = tabs
+        self._open: set[Request] = set()
+        self._moved = 0.0
+        self._since = time.time()
+        self.begun = 0
+        """Counts requests, so that a screenshot can be checked against a late one."""
+        context.on("request", self._began)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._ended)
+        context.on("page", lambda page: page.on("framenavigated", self._navigated))
+
+    def mark(self) -> None:
+        """An action begins. What was already running, such as a long poll, is not waited for."""
+        self._since = time.time()
+        self._open = {request for request in self._open if request.is_navigation_request()}
+
+    def _began(self, request: Request) -> None:
+        if request.resource_type not in _ENDLESS and len(self._open) < 1000:
+            self._open.add(request)
+            self.begun += 1
+
+    def _ended(self, request: Request) -> None:
+        if request in self._open:
+            self._open.remove(request)
+            self._moved = time.monotonic()
+
+    def _navigated(self, frame: Frame) -> None:
+        self._moved = time.monotonic()
+
+    def _loading(self) -> list[Request]:
+        for request in list(self._open):
+            frame = _frame_of(request)
+            if frame and (frame.is_detached() or frame.page.is_closed()):
+                self._open.remove(request)
+        return list(self._open)
+
+    async def wait(self) -> bool:
+        """Whether the page came to rest."""
+        started, acted = time.monotonic(), time.time()
+        while True:
+            loading = self._loading()
+            # Until its page arrives there is nothing new to show, so a slow navigation gets longer.
+            navigating = any(
+                request.is_navigation_request() and not request.existing_response for request in loading
+            )
+            left = started + (NAVIGATION_SECONDS if navigating else SETTLE_SECONDS) - time.monotonic()
+            if left <= 0:
+                return False
+            if not loading and not self._tabs.opening:
+                tab, begun = await self._tabs.active(), self.begun
+                times = (self._since * 1000 - 1, acted * 1000, min(left, 0.5) * 1000)
+                rested = all(await frames.call(tab.page, "rest", *times, seconds=left))
+                quiet = time.monotonic() - self._moved >= _QUIET_SECONDS and begun == self.begun
+                if rested and quiet and not self._tabs.opening and tab is await self._tabs.active():
+                    return True
+            await asyncio.sleep(0.01)
