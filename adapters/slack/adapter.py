@@ -1,0 +1,170 @@
+"""Puts the parts together as one `Adapter`."""
+
+import asyncio
+from collections.abc import Sequence
+
+import structlog
+from aiohttp import web
+
+from adapters.base import Check, Parts, StartError
+from adapters.slack import cards, escape
+from adapters.slack.api import Api, BadToken, Json
+from adapters.slack.background import Background
+from adapters.slack.blocks import INERT, MAX_TEXT_CHARS, cut
+from adapters.slack.checks import APP_TOKEN_REMEDY, BOT_TOKEN_REMEDY, run_checks
+from adapters.slack.directory import Directory
+from adapters.slack.files import Files
+from adapters.slack.ids import PLATFORM, is_direct, place, theirs, thread_at
+from adapters.slack.inbound import Inbound
+from adapters.slack.messages import Messages
+from adapters.slack.settings import SlackSettings
+from adapters.slack.socket_mode import Socket, socket_url
+from adapters.slack.states import States
+from adapters.slack.streaming import Streaming
+from bot.cards import Card, Posted
+from bot.inbox import Inbox
+from bot.platform import Limits, PlatformError, ThreadState, Throttled, Unavailable, Write
+from bot.values import Attachment, File, Message, Thread
+
+log = structlog.get_logger()
+
+_START_SECONDS = 5
+_TOKEN_CHECK_SECONDS = 60
+_TOKEN_RECHECK_SECONDS = 2
+
+
+class SlackAdapter:
+    name = PLATFORM
+
+    def __init__(self, settings: SlackSettings, parts: Parts) -> None:
+        self._settings = settings
+        self._api = Api(settings, parts)
+        self._directory = Directory(self._api)
+        self._messages = Messages(self._api, self._directory)
+        self._states = States(self._api)
+        self._streaming = Streaming(self._api, self._directory, self._states)
+        self._files = Files(self._api)
+        self._background = Background()
+        self._inbound: Inbound | None = None
+        self._socket: Socket | None = None
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        if not self._settings.signing_secret:
+            return []
+        secret = self._settings.signing_secret.get_secret_value()
+
+        async def events(request: web.Request) -> web.Response:
+            if not self._inbound:
+                return web.Response(status=503, text="Sayso is not listening.")
+            return await self._inbound.from_http(request, secret)
+
+        return [web.post("/slack/events", events)]
+
+    async def start(self, inbox: Inbox) -> None:
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                await self._directory.identify()
+        except BadToken as error:
+            raise StartError(f"Slack refuses the bot token ({error}). {BOT_TOKEN_REMEDY}") from error
+        except (PlatformError, TimeoutError) as error:
+            log.warning("slack_unreachable", error=str(error) or "timeout")
+        url = await self._first_socket_url() if self._settings.app_token else None
+        self._inbound = Inbound(self._api, self._directory, self._messages, self._states, inbox)
+        self._background.run(self._watch_token())
+        if self._settings.app_token:
+            self._socket = Socket(self._api, self._inbound.from_socket)
+            self._background.run(self._socket.run(url))
+
+    async def _first_socket_url(self) -> str | None:
+        if not self._directory.identity:
+            return None
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                return await socket_url(self._api)
+        except (Throttled, Unavailable, TimeoutError):
+            return None
+        except PlatformError as error:
+            raise StartError(f"Slack refuses the app-level token ({error}). {APP_TOKEN_REMEDY}") from error
+
+    async def _watch_token(self) -> None:
+        """A revoked token brings no events, so an idle bot would not notice by itself."""
+        waited = 0
+        while True:
+            await asyncio.sleep(_TOKEN_RECHECK_SECONDS)
+            waited += _TOKEN_RECHECK_SECONDS
+            if waited >= _TOKEN_CHECK_SECONDS or self._api.bad_token or not self._directory.identity:
+                waited = 0
+                try:
+                    await self._directory.identify()
+                except PlatformError as error:
+                    log.warning("slack_token_not_confirmed", error=str(error))
+
+    async def problem(self) -> str | None:
+        if self._api.bad_token:
+            return f"Slack refuses SLACK_BOT_TOKEN ({self._api.bad_token})"
+        if not self._directory.identity:
+            return "Slack has not answered yet"
+        if self._socket and self._socket.down:
+            return f"the Socket Mode connection is down ({self._socket.down})"
+        return None
+
+    async def checks(self) -> list[Check]:
+        return await run_checks(self._api, self._directory)
+
+    async def close(self) -> None:
+        inbound, self._inbound = self._inbound, None
+        await self._background.close()
+        if inbound:
+            await inbound.close()
+
+    def limits(self, thread: Thread) -> Limits:
+        return self._streaming.limits(thread)
+
+    def escape(self, markdown: str, *, final: bool) -> str:
+        return escape.markdown(markdown, final=final)
+
+    async def write(self, thread: Thread, write: Write) -> str:
+        return await self._streaming.write(thread, write)
+
+    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+        await self._states.set(thread, state)
+
+    async def open_thread(self, to: str, title: str) -> Thread:
+        return (
+            await self._post(to, {"text": escape.plain(cut(title, MAX_TEXT_CHARS)), "mrkdwn": False})
+        ).thread
+
+    async def show_card(self, where: str | Thread | Posted, card: Card) -> Posted:
+        if not isinstance(where, Posted):
+            return await self._post(where, cards.draw(card))
+        target = {"channel": theirs(where.thread.channel), "ts": where.message_id, "parse": "none"}
+        await self._api.paced("chat.update", {**target, **cards.draw(card)})
+        return where
+
+    async def _post(self, where: str | Thread, content: Json) -> Posted:
+        target = place(where) if isinstance(where, Thread) else {"channel": theirs(where)}
+        answer = await self._api.paced("chat.postMessage", {**target, **content, **INERT})
+        if isinstance(where, Thread):
+            return Posted(thread=where, message_id=answer["ts"])
+        # A post to a person lands in a channel that only the answer names.
+        channel = answer.get("channel", target["channel"])
+        if is_direct(channel):
+            thread = thread_at(
+                channel, answer["ts"], user="" if channel == target["channel"] else theirs(where)
+            )
+        else:
+            info = await self._directory.channel(channel)
+            thread = thread_at(channel, answer["ts"], name=info.name, external=info.external)
+        return Posted(thread=thread, message_id=answer["ts"])
+
+    async def send_file(self, thread: Thread, file: File) -> None:
+        await self._files.send(thread, file)
+
+    async def history(self, thread: Thread, after: float) -> Sequence[Message]:
+        return await self._messages.history(thread, after)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await self._files.download(attachment, max_bytes)
+
+    async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
+        return await self._directory.people(ids, seeing)

@@ -1,0 +1,51 @@
+"""Slack's lines of `sayso doctor`."""
+
+from adapters.base import Check
+from adapters.slack.api import Api, BadToken
+from adapters.slack.directory import Directory
+from adapters.slack.socket_mode import socket_url
+from bot.platform import PlatformError, Throttled, Unavailable
+from manifest.slack import SCOPES
+
+BOT_TOKEN_REMEDY = (
+    "Set SLACK_BOT_TOKEN to the Bot User OAuth Token: see OAuth & Permissions, https://api.slack.com/apps."
+)
+APP_TOKEN_REMEDY = (
+    "Set SLACK_APP_TOKEN to an app-level token with the scope connections:write, made under "
+    "Basic Information at https://api.slack.com/apps, and turn Socket Mode on there."
+)
+NETWORK_REMEDY = "Check SLACK_API_URL, the proxy variables (HTTPS_PROXY, NO_PROXY) and SAYSO_CA_FILE."
+
+
+async def run_checks(api: Api, directory: Directory) -> list[Check]:
+    try:
+        me = await directory.identify()
+    except BadToken as error:
+        return [Check("Slack token", False, f"Slack refuses it: {error}", BOT_TOKEN_REMEDY)]
+    except PlatformError as error:
+        return [Check("Slack token", False, f"no answer from {api.url}: {error}", NETWORK_REMEDY)]
+    token = Check("Slack token", True, f"bot {me.user} in {me.workspace_name}")
+    return [token, _scopes(api.scopes), await _events(api)]
+
+
+def _scopes(granted: set[str] | None) -> Check:
+    name = "Slack scopes"
+    if granted is None:
+        return Check(name, True, "not checked, as this Slack does not list them")
+    if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in granted]:
+        remedy = "Add them under OAuth & Permissions, then reinstall the app."
+        return Check(name, False, "missing: " + ", ".join(missing), remedy)
+    return Check(name, True, "all granted")
+
+
+async def _events(api: Api) -> Check:
+    name = "Slack events"
+    if not api.settings.app_token:
+        return Check(name, True, "over HTTP; Slack checks the address when you save the app's Request URL")
+    try:
+        await socket_url(api)
+    except (Throttled, Unavailable) as error:
+        return Check(name, False, f"no answer from Slack: {error}", NETWORK_REMEDY)
+    except PlatformError as error:
+        return Check(name, False, f"Slack refuses the app-level token: {error}", APP_TOKEN_REMEDY)
+    return Check(name, True, "over Socket Mode")

@@ -1,0 +1,152 @@
+"""Who and what is in the workspace."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from adapters.slack.api import Api, Json, Lacking
+from adapters.slack.ids import PLATFORM, is_group, ours, theirs
+from adapters.slack.lookup import Lookup
+from bot.platform import Gone, PlatformError, Unavailable
+from bot.values import Person, Thread, platform_of
+
+# A click waits for a person and then for a group, and its ack is due in three seconds.
+_NEEDED_WAIT = 1.1
+_OPTIONAL_WAIT = 0.3
+_MAX_MEMBER_PAGES = 5
+_SLACKBOT = ("USLACK", "USLACKBOT")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The bot itself."""
+
+    user: str
+    bot: str | None
+    team: str
+    enterprise: str | None
+    workspace_name: str
+
+    def is_home(self, *organisations: str | None) -> bool:
+        return any(one and one in (self.team, self.enterprise) for one in organisations)
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    name: str = ""
+    private: bool = False
+    external: bool = False
+
+
+def stranger(user: str) -> Person:
+    """Someone whom Slack has not vouched for."""
+    return Person(id=ours(user), name=user, kind="outsider")
+
+
+class Directory:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.identity: Identity | None = None
+        self._people = Lookup(self._fetch_person, seconds=900, wait=_NEEDED_WAIT)
+        self._channels = Lookup(self._fetch_channel, seconds=900, wait=_OPTIONAL_WAIT)
+        # Groups say who may approve, so an old list never serves.
+        self._groups = Lookup(self._fetch_group, seconds=30, wait=_NEEDED_WAIT, stale=False)
+        self._members = Lookup(self._fetch_members, seconds=10, wait=_OPTIONAL_WAIT, stale=False)
+
+    async def identify(self) -> Identity:
+        answer = await self._api.call("auth.test", {})
+        self.identity = Identity(
+            user=answer["user_id"],
+            bot=answer.get("bot_id"),
+            team=answer["team_id"],
+            enterprise=answer.get("enterprise_id"),
+            workspace_name=answer.get("team", answer["team_id"]),
+        )
+        return self.identity
+
+    @property
+    def me(self) -> Identity:
+        if self.identity is None:
+            raise Unavailable("not_identified")
+        return self.identity
+
+    async def person(self, user: str, team: str | None = None) -> Person | None:
+        """None while Slack does not say who this is: only a lookup tells a guest from a member.
+
+        `team` is the person's workspace, if the payload names it.
+        """
+        if user in _SLACKBOT:
+            return Person(id=ours(user), name="Slackbot", kind="bot")
+        person = await self._people.get(user)
+        if person and not person.home and team and not self.me.is_home(team):
+            return person.model_copy(update={"kind": "outsider"})
+        return person
+
+    async def channel(self, channel: str) -> Channel:
+        return await self._channels.get(channel) or Channel()
+
+    async def people(self, ids: Sequence[str], seeing: Thread | str | None) -> set[str]:
+        named = [theirs(one) for one in ids if platform_of(one) == PLATFORM]
+        found = {one for one in named if not is_group(one)}
+        for members in await asyncio.gather(*(self._groups.get(one) for one in named if is_group(one))):
+            found.update(members or ())
+        if seeing and found and (audience := await self._audience(seeing)) is not None:
+            found &= audience
+        return {ours(one) for one in found}
+
+    async def _audience(self, seeing: Thread | str) -> frozenset[str] | None:
+        """None where anybody can look, or Slack does not say."""
+        if isinstance(seeing, Thread):
+            if "user" in seeing.address:
+                return frozenset([seeing.address["user"]])
+            seeing = seeing.channel
+        channel = theirs(seeing)
+        return await self._members.get(channel) if (await self.channel(channel)).private else None
+
+    async def _fetch_person(self, user: str) -> Person:
+        try:
+            answer = await self._api.unpaced("users.info", {"user": user})
+        except PlatformError as error:
+            if str(error) in ("user_not_found", "user_not_visible"):
+                return stranger(user)
+            raise
+        return self._as_person(user, answer["user"])
+
+    def _as_person(self, user: str, info: Json) -> Person:
+        profile = info.get("profile", {})
+        names = (
+            profile.get("display_name"),
+            profile.get("real_name"),
+            info.get("real_name"),
+            info.get("name"),
+        )
+        home = info.get("team_id") or ""
+        foreign = home and not self.me.is_home(home, info.get("enterprise_user", {}).get("enterprise_id"))
+        limited = any(map(info.get, ("is_restricted", "is_ultra_restricted", "is_stranger", "deleted")))
+        return Person(
+            id=ours(user),
+            name=next(filter(None, names), user),
+            kind="outsider" if foreign or limited else "bot" if info.get("is_bot") else "member",
+            timezone=info.get("tz"),
+            home=home,
+        )
+
+    async def _fetch_channel(self, channel: str) -> Channel:
+        try:
+            info = (await self._api.unpaced("conversations.info", {"channel": channel})).get("channel", {})
+        except (Lacking, Gone):
+            return Channel()
+        return Channel(
+            name=info.get("name", ""),
+            private=any(map(info.get, ("is_private", "is_mpim", "is_im"))),
+            external=bool(info.get("is_ext_shared")),
+        )
+
+    async def _fetch_group(self, group: str) -> frozenset[str]:
+        return frozenset((await self._api.unpaced("usergroups.users.list", {"usergroup": group}))["users"])
+
+    async def _fetch_members(self, channel: str) -> frozenset[str] | None:
+        members, whole = await self._api.pages(
+            "conversations.members", {"channel": channel}, "members", most=_MAX_MEMBER_PAGES
+        )
+        return frozenset(members) if whole else None

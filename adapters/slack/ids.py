@@ -1,0 +1,42 @@
+"""Between Slack's ids and the core's."""
+
+from bot.values import Thread
+
+PLATFORM = "slack"
+
+
+def ours(slack_id: str) -> str:
+    return f"{PLATFORM}:{slack_id}"
+
+
+def theirs(our_id: str) -> str:
+    return our_id.removeprefix(f"{PLATFORM}:")
+
+
+def is_group(slack_id: str) -> bool:
+    return slack_id.startswith("S")
+
+
+def is_direct(channel: str) -> bool:
+    # The id is the only sign that every payload has: `app_mention` lacks `channel_type`.
+    return channel.startswith("D")
+
+
+def thread_at(channel: str, root: str, *, name: str = "", external: bool = False, user: str = "") -> Thread:
+    """`user` is the person on the other side, if this is a direct message."""
+    direct = is_direct(channel)
+    return Thread(
+        id=ours(f"{channel}:{root}"),
+        channel=ours(channel),
+        # A group DM has threads, so it works as a channel does.
+        kind="direct" if direct else "channel",
+        external=external,
+        name=name,
+        address={"user": user} if direct and user else {},
+    )
+
+
+def place(thread: Thread) -> dict[str, str]:
+    """The arguments that put a message in the thread."""
+    channel, _, root = theirs(thread.id).partition(":")
+    return {"channel": channel, "thread_ts": root}

@@ -1,0 +1,70 @@
+"""A cache whose callers never wait long."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import structlog
+
+from bot.platform import PlatformError
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+MAX_ENTRIES = 10_000
+_RETRY_SECONDS = 1
+
+
+@dataclass(slots=True)
+class _Entry(Generic[T]):
+    value: T | None = None
+    due: float = 0
+    """When to fetch again."""
+    fetching: asyncio.Task[None] | None = None
+    since: float = 0
+
+
+class Lookup(Generic[T]):
+    """Callers share one fetch per key. A fetch that outlasts their wait goes on, for the next caller."""
+
+    def __init__(
+        self, fetch: Callable[[str], Awaitable[T]], *, seconds: float, wait: float, stale: bool = True
+    ) -> None:
+        """With `stale`, a value older than `seconds` serves while Slack gives no newer one."""
+        self._fetch = fetch
+        self._seconds = seconds
+        self._wait = wait
+        self._stale = stale
+        self._entries: OrderedDict[str, _Entry[T]] = OrderedDict()
+
+    async def get(self, key: str) -> T | None:
+        """None if Slack did not say in time."""
+        entry = self._entries.get(key)
+        if entry is None:
+            entry = self._entries[key] = _Entry()
+            if len(self._entries) > MAX_ENTRIES:
+                self._entries.popitem(last=False)
+        self._entries.move_to_end(key)
+        now = time.monotonic()
+        if entry.due <= now and not entry.fetching:
+            if not self._stale:
+                entry.value = None
+            entry.since = now
+            entry.fetching = asyncio.create_task(self._refresh(key, entry))
+        # The wait counts from the start of the fetch, so that one that hangs delays only its first callers.
+        if entry.fetching and (left := entry.since + self._wait - now) > 0:
+            await asyncio.wait([entry.fetching], timeout=left)
+        return entry.value
+
+    async def _refresh(self, key: str, entry: _Entry[T]) -> None:
+        try:
+            entry.value = await self._fetch(key)
+            entry.due = time.monotonic() + self._seconds
+        except PlatformError as error:
+            log.warning("slack_lookup_failed", id=key, error=str(error))
+            entry.due = time.monotonic() + _RETRY_SECONDS
+        finally:
+            entry.fetching = None

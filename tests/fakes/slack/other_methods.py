@@ -1,0 +1,109 @@
+"""Lookups, history and files."""
+
+import mimetypes
+import time
+
+from tests.fakes.slack.rules import as_list
+from tests.fakes.slack.workspace import BOT, BOT_USER, TEAM, Breach, Refusal, Thread
+
+
+def _found(things, key, error):
+    if key not in things:
+        raise Refusal(error)
+    return things[key]
+
+
+class OtherMethods:
+    def __init__(self, workspace):
+        self.workspace = workspace
+        self.url = None
+        self.page_size = 200
+        self.processing_seconds = 1
+        self.table = {
+            "auth.test": self.auth_test,
+            "users.info": self.users_info,
+            "usergroups.users.list": self.group_users,
+            "conversations.info": self.channel_info,
+            "conversations.members": self.channel_members,
+            "conversations.replies": self.replies,
+            "files.info": self.file_info,
+            "files.getUploadURLExternal": self.upload_url,
+            "files.completeUploadExternal": self.complete_upload,
+        }
+
+    def auth_test(self, args):
+        return {"team": "Example Corp", "team_id": TEAM, "user": "sayso", "user_id": BOT_USER, "bot_id": BOT}
+
+    def users_info(self, args):
+        return {"user": _found(self.workspace.users, args.get("user"), "user_not_found")}
+
+    def group_users(self, args):
+        return {"users": _found(self.workspace.groups, args.get("usergroup"), "no_such_subteam")}
+
+    def channel_info(self, args):
+        channel = self._channel(args)
+        flags = {"is_private": channel.members is not None, "is_ext_shared": channel.shared}
+        return {"channel": {"id": channel.id, "name": channel.name, **flags}}
+
+    def channel_members(self, args):
+        return self._page("members", self._channel(args).members or list(self.workspace.users), args)
+
+    def replies(self, args):
+        thread = Thread(self._channel(args).id, args.get("ts"))
+        parent, *replies = (
+            {
+                name: value
+                for name, value in (one.event or {"user": BOT_USER, "bot_id": BOT, "text": one.text}).items()
+                if name not in ("channel", "channel_type")
+            }
+            | {"ts": one.ts, "thread_ts": thread.ts}
+            for one in _found(self.workspace.by_thread, thread, "thread_not_found")
+        )
+        page = self._page(
+            "messages", [r for r in replies if float(r["ts"]) > float(args.get("oldest", 0))], args
+        )
+        return page | {"messages": [parent, *page["messages"]]}
+
+    def describe(self, file):
+        """A file as events and `files.info` give it. It has no URL while it is being processed."""
+        if file.ready_at > time.monotonic():
+            return {"id": file.id, "file_access": "check_file_info"}
+        return {
+            "id": file.id,
+            "name": file.name,
+            "size": len(file.data),
+            "mode": "hosted",
+            "mimetype": mimetypes.guess_type(file.name)[0] or "application/octet-stream",
+            "url_private_download": f"{self.url}/files/{file.id}",
+        }
+
+    def file_info(self, args):
+        return {"file": self.describe(_found(self.workspace.files, args.get("file"), "file_not_found"))}
+
+    def upload_url(self, args):
+        if not args.get("filename") or int(args.get("length", 0)) < 1:
+            raise Breach("invalid_arguments", "an upload needs a filename and a length")
+        file = self.workspace.add_file(args["filename"], None, ready_at=float("inf"))
+        return {"file_id": file.id, "upload_url": f"{self.url}/upload/{file.id}"}
+
+    def complete_upload(self, args):
+        files = [_found(self.workspace.files, one["id"], "file_not_found") for one in as_list(args["files"])]
+        if any(file.data is None for file in files):
+            raise Breach("file_not_found", "no bytes were sent")
+        for file in files:
+            file.ready_at = time.monotonic() + self.processing_seconds
+        if "channel_id" in args:
+            channel = self._channel({"channel": args["channel_id"]})
+            self.workspace.add(channel.id, args.get("thread_ts"), files=files)
+        return {"files": [{"id": file.id} for file in files]}
+
+    def _channel(self, args):
+        return _found(self.workspace.channels, args.get("channel"), "channel_not_found")
+
+    def _page(self, key, items, args):
+        start = int(args.get("cursor", 0))
+        end = start + min(int(args.get("limit", 100)), self.page_size)
+        return {
+            key: items[start:end],
+            "response_metadata": {"next_cursor": str(end) if end < len(items) else ""},
+        }
