@@ -1,0 +1,104 @@
+"""Reaches a channel or a person that has not just written to the bot."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from adapters.teams.activity import Account, text_at
+from adapters.teams.connector import Connector, Json
+from adapters.teams.references import Reference, References, our_id, teams_id
+from adapters.teams.roster import Roster
+from adapters.teams.settings import TeamsSettings
+from bot.cards import Posted
+from bot.platform import Gone, PlatformError
+from bot.values import Thread, platform_of
+
+
+class Conversations:
+    def __init__(
+        self, settings: TeamsSettings, connector: Connector, references: References, roster: Roster
+    ) -> None:
+        self._settings = settings
+        self._connector = connector
+        self._references = references
+        self._roster = roster
+
+    async def locate(self, where: str | Thread) -> Thread:
+        """For a channel, a thread without a root: what is posted there opens a new one."""
+        if isinstance(where, Thread):
+            return where
+        key = where if where.startswith(("teams:19:", "teams:a:")) else where.lower()
+        reference = await self._references.find(where) or await self._references.find(key)
+        return (reference or await self._assume(key)).thread()
+
+    async def post(self, thread: Thread, activity: Json) -> Posted:
+        if thread.kind != "channel" or thread.address["root"]:
+            return Posted(thread=thread, message_id=await self._connector.deliver(thread, activity))
+        service_url, tenant = thread.address["service_url"], thread.address["tenant"]
+        channel = teams_id(thread.channel)
+        request = self._request(tenant, {"channel": {"id": channel}}, isGroup=True, activity=activity)
+        answer = await self._connector.create(service_url, thread.channel, request)
+        conversation = text_at(answer, "id")
+        root = conversation.partition(";messageid=")[2] or text_at(answer, "activityId")
+        if not root:
+            raise PlatformError("no_message_id")
+        reference = Reference(
+            **thread.model_dump(include={"channel", "kind", "name", "external"}),
+            conversation=channel,
+            service_url=service_url,
+            tenant=tenant,
+        )
+        return Posted(
+            thread=reference.thread(root, conversation), message_id=text_at(answer, "activityId") or root
+        )
+
+    async def members(
+        self, thread: Thread, ids: Sequence[str]
+    ) -> dict[str, Account | Literal["absent", "unknown"]]:
+        """What Teams says of each person's place in the thread. An outage leaves it unknown."""
+
+        async def member(person: str) -> Account | Literal["absent", "unknown"]:
+            if thread.kind == "direct":
+                return "unknown" if person.lower() == thread.address["person"].lower() else "absent"
+            try:
+                return await self._roster.member(
+                    thread.address["service_url"], teams_id(thread.channel), teams_id(person)
+                )
+            except PlatformError:
+                return "unknown"
+
+        ours = [person for person in ids if platform_of(person) == "teams"]
+        return dict(zip(ours, await asyncio.gather(*map(member, ours)), strict=True))
+
+    async def _assume(self, key: str) -> Reference:
+        """A place that no activity has named. Teams refuses the call unless the app is installed there."""
+        traffic = await self._references.last_traffic()
+        service_url = traffic.service_url if traffic else self._settings.service_url
+        tenant = self._settings.tenant_id or (traffic.tenant if traffic else "")
+        target = teams_id(key)
+        kind: Literal["direct", "group", "channel"]
+        if target.startswith("19:"):
+            kind, person = "channel" if target.endswith(("@thread.tacv2", "@thread.skype")) else "group", ""
+        elif target.startswith("a:"):
+            kind, person = "direct", ""
+        else:
+            request = self._request(tenant, {}, isGroup=False, members=[{"id": target}])
+            kind, person = "direct", key
+            if not (target := text_at(await self._connector.create(service_url, key, request), "id")):
+                raise Gone("no_conversation")
+        return Reference(
+            channel=our_id(target),
+            kind=kind,
+            conversation=target,
+            service_url=service_url,
+            tenant=tenant,
+            person=person,
+        )
+
+    def _request(self, tenant: str, channel_data: Json, **fields: object) -> Json:
+        return {
+            "bot": {"id": f"28:{self._settings.app_id}"},
+            "tenantId": tenant,
+            "channelData": {"tenant": {"id": tenant}, **channel_data},
+            **fields,
+        }

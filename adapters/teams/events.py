@@ -1,0 +1,147 @@
+"""What each verified activity means to the core."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Literal
+
+from adapters.teams import cards
+from adapters.teams.activity import Account, Incoming, text_at
+from adapters.teams.connector import Json
+from adapters.teams.conversations import Conversations
+from adapters.teams.files import Files
+from adapters.teams.inbound import html_of, read_message
+from adapters.teams.markdown import literal, one_line
+from adapters.teams.references import Reference, References, our_id, person_id, root_of
+from adapters.teams.roster import Roster
+from bot.cards import MAX_VALUE_CHARS, Click
+from bot.inbox import Inbox
+from bot.values import Person
+from storage.memory import Memory
+
+# Parsing more than this would hold up other people's streams.
+INLINE_CHARS = 8000
+
+
+@dataclass(frozen=True)
+class Events:
+    inbox: Inbox
+    memory: Memory
+    references: References
+    roster: Roster
+    conversations: Conversations
+    files: Files
+    after_ack: Callable[[Coroutine[None, None, object]], None]
+
+    async def message(self, activity: Incoming) -> None:
+        if activity.sender.id == activity.recipient.id:
+            return
+        reference = await self.references.learn(activity)
+        thread = reference.thread(root_of(activity), activity.conversation.id)
+        author = await self._person(activity, reference)
+        if len(html_of(activity)) + len(activity.text) > INLINE_CHARS:
+            message = await asyncio.to_thread(read_message, activity, thread, author)
+        else:
+            message = read_message(activity, thread, author)
+        await self.inbox.receive(message)
+
+    async def click(self, activity: Incoming) -> Json:
+        reference = await self.references.read(activity)
+        words = self.inbox.words(reference.thread())
+        # Teams can fire a card's action by itself, when somebody merely views the card.
+        if text_at(activity.value, "trigger") == "automatic" or not activity.sender.aad_object_id:
+            return _notice(words("teams.click_refused"))
+        click = Click(
+            card_id=text_at(activity.value, "action", "data", "card"),
+            action=text_at(activity.value, "action", "verb"),
+            person=await self._person(activity, reference),
+            channel=reference.channel,
+            reason=one_line(text_at(activity.value, "action", "data", "reason"))[:MAX_VALUE_CHARS],
+        )
+        answer = await self.inbox.click(click)
+        if answer.card and not answer.notice:
+            return {"statusCode": 200, "type": cards.CONTENT_TYPE, "value": cards.draw(answer.card)}
+        return _notice(answer.notice or words("teams.click_taken"))
+
+    async def feedback(self, activity: Incoming) -> None:
+        reaction = text_at(activity.value, "actionValue", "reaction")
+        if text_at(activity.value, "actionName") != "feedback" or reaction not in ("like", "dislike"):
+            return
+        reference = await self.references.read(activity)
+        if (turn_id := await self.inbox.turn_of(reference.channel, activity.reply_to_id)) is not None:
+            await self.inbox.feedback(
+                turn_id, await self._person(activity, reference), good=reaction == "like"
+            )
+
+    async def file_consent(self, activity: Incoming) -> None:
+        thread = (await self.references.read(activity)).thread(conversation=activity.conversation.id)
+        self.after_ack(self.files.settle(activity, thread, self.inbox.words(thread)))
+
+    async def installed(self, activity: Incoming) -> None:
+        reference = await self.references.learn(activity)
+        team = activity.channel_data.team.id
+        channels = await self.references.learn_team(team, reference) if team else _names(reference)
+        for channel in channels:
+            await self.inbox.joined(channel)
+        # An install comes as two activities, and perhaps to two replicas.
+        if await self.memory.claim(_greeted(activity, reference)):
+            self.after_ack(self._greet(activity, reference))
+
+    async def removed(self, activity: Incoming) -> None:
+        reference = await self.references.read(activity)
+        team = activity.channel_data.team.id
+        for channel in {*_names(reference), *await self.references.channels_of(team)}:
+            await self._leave(channel)
+        await self.memory.delete(_greeted(activity, reference))
+
+    async def channel_changed(self, activity: Incoming) -> None:
+        reference = await self.references.learn(activity)
+        await self.inbox.joined(reference.channel)
+
+    async def channel_deleted(self, activity: Incoming) -> None:
+        await self._leave(our_id(activity.channel_data.channel.id))
+
+    def members_changed(self, activity: Incoming) -> None:
+        self.roster.changed(activity.conversation.id)
+
+    async def _leave(self, channel: str) -> None:
+        await self.inbox.left(channel)
+        await self.references.forget(channel)
+
+    async def _greet(self, activity: Incoming, reference: Reference) -> None:
+        chosen = activity.channel_data.settings.selected_channel.id
+        thread = await self.conversations.locate(our_id(chosen) if chosen else reference.thread())
+        key = "teams.hello_direct" if thread.kind == "direct" else "teams.hello_shared"
+        text = self.inbox.words(thread)(key, name=literal(activity.recipient.name or "Sayso"))
+        await self.conversations.post(thread, {"type": "message", "text": text})
+
+    async def _person(self, activity: Incoming, reference: Reference) -> Person:
+        sender, listed = activity.sender, Account()
+        kind: Literal["member", "outsider", "bot"] = "bot" if sender.is_bot else "outsider"
+        if not sender.is_bot and sender.aad_object_id:
+            listed = await self.roster.account(reference.service_url, reference.conversation, sender.id)
+            outside = any(one.is_guest or one.is_from_outside(reference.tenant) for one in (sender, listed))
+            # Where other organisations are known to be present, only proof makes a member.
+            unproven = reference.external and not (listed.tenant_id or sender.tenant_id)
+            kind = "outsider" if outside or unproven else "member"
+        zones = (activity.local_timezone, *(entity.timezone for entity in activity.entities))
+        return Person(
+            id=person_id(activity),
+            name=one_line(sender.name or listed.name) or "?",
+            kind=kind,
+            timezone=next(filter(None, zones), None),
+            home=listed.tenant_id or sender.tenant_id or reference.tenant,
+        )
+
+
+def _names(reference: Reference) -> list[str]:
+    """A personal chat is also known by its person."""
+    return list(filter(None, (reference.channel, reference.person)))
+
+
+def _greeted(activity: Incoming, reference: Reference) -> str:
+    return f"teams:greeted:{activity.channel_data.team.id or reference.conversation}"
+
+
+def _notice(text: str) -> Json:
+    return {"statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": text}

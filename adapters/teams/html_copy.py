@@ -1,0 +1,110 @@
+"""Reads the HTML copy of a message, for what its plain text leaves out: link targets, quotes and tables."""
+
+import re
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+from typing import Literal
+
+from bot.values import Quote
+
+_KINDS: dict[str, Literal["quoted", "forwarded"]] = {"reply": "quoted", "forward": "forwarded"}
+_LINE_BREAKS = {"br", "p", "div", "li", "tr", "pre", "h1", "h2", "h3"}
+# The other placeholders, for quotes and cards, have numbers or bare hex as their ids.
+_FILE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+@dataclass
+class _OpenQuote:
+    kind: Literal["quoted", "forwarded"]
+    depth: int = 1
+    part: str = ""
+    part_tag: str = ""
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    """Text by its `itemprop`: the author is `mri`, and the words are a `copy`, a `preview` or unmarked."""
+
+    def read(self, part: str) -> str:
+        lines = "".join(self.parts.get(part, ())).splitlines()
+        return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+
+    def closed(self) -> Quote:
+        copy, preview = self.read("copy"), self.read("preview")
+        text = copy or preview or self.read("")
+        return Quote(kind=self.kind, text=text, author=self.read("mri"), truncated=bool(preview and not copy))
+
+
+class HtmlCopy(HTMLParser):
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.links: list[tuple[str, str]] = []
+        """The label and target of each link that the author wrote."""
+        self.quotes: list[Quote] = []
+        self.files = 0
+        self._quote: _OpenQuote | None = None
+        self._link: tuple[str, list[str]] | None = None
+        self._rows: list[list[list[str]]] = []
+        self._tables = 0
+        self.feed(html)
+        self.close()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        values = {name: value or "" for name, value in attrs}
+        if tag in _LINE_BREAKS:
+            self.handle_data("\n")
+        if tag == "a" and values.get("href", "").lower().startswith(("https://", "http://")):
+            self._link = values["href"], []
+        elif tag == "attachment" and _FILE_ID.fullmatch(values.get("id", "")):
+            self.files += 1
+        elif self._quote:
+            self._start_in_quote(self._quote, tag, values.get("itemprop", ""))
+        elif tag == "blockquote":
+            if kind := _KINDS.get(values.get("itemtype", "").rpartition("/")[2].lower()):
+                self._quote = _OpenQuote(kind)
+        elif tag == "table":
+            self._tables += 1
+        elif tag == "tr" and self._tables == 1:
+            self._rows.append([])
+        elif tag in ("td", "th") and self._tables == 1 and self._rows:
+            self._rows[-1].append([])
+
+    def _start_in_quote(self, quote: _OpenQuote, tag: str, part: str) -> None:
+        if tag == "blockquote":
+            quote.depth += 1
+        elif tag in ("td", "th"):
+            self.handle_data(" | ")
+        elif quote.kind == "quoted" and part in ("mri", "copy", "preview"):
+            quote.part, quote.part_tag = part, tag
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "a" and self._link:
+            (target, pieces), self._link = self._link, None
+            label = " ".join("".join(pieces).split())
+            if not self._quote and not self._tables:
+                self.links.append((label, target))
+            elif label != target:
+                self.handle_data(f" ({target})")
+        elif self._quote:
+            if tag == self._quote.part_tag:
+                self._quote.part = ""
+            self._quote.depth -= tag == "blockquote"
+            if not self._quote.depth:
+                self.quotes.append(self._quote.closed())
+                self._quote = None
+        elif tag == "table" and self._tables:
+            self._tables -= 1
+            if not self._tables and self._rows:
+                self.quotes.append(Quote(kind="table", text=_table(self._rows)))
+                self._rows = []
+
+    def handle_data(self, data: str) -> None:
+        if self._link:
+            self._link[1].append(data)
+        if self._quote:
+            self._quote.parts.setdefault(self._quote.part, []).append(data)
+        elif self._rows and self._rows[-1]:
+            self._rows[-1][-1].append(data)
+
+
+def _table(rows: list[list[list[str]]]) -> str:
+    cells = [[" ".join("".join(cell).split()).replace("|", r"\|") for cell in row] for row in rows]
+    cells.insert(1, ["---"] * len(cells[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)

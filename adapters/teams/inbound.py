@@ -1,0 +1,119 @@
+"""A message activity, as the core's message."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from adapters.teams.activity import Incoming, text_at
+from adapters.teams.html_copy import HtmlCopy
+from bot.values import Attachment, Message, Person, Quote, Thread
+
+DOWNLOAD_INFO = "application/vnd.microsoft.teams.file.download.info"
+
+_MENTION = re.compile(r"<at\b[^<>]*>([^<>]*)</at>")
+_PLACEHOLDER = re.compile(r"</?(quoted|attachment)\b[^<>]*>")
+_WEB_PREFIX = re.compile(r"https?://", re.IGNORECASE)
+
+
+def html_of(activity: Incoming) -> str:
+    return "".join(text_at(part.content) for part in activity.attachments if part.content_type == "text/html")
+
+
+def read_message(activity: Incoming, thread: Thread, author: Person) -> Message:
+    copy = HtmlCopy(html_of(activity))
+    mentions = [entity for entity in activity.entities if entity.type == "mention"]
+    ours = [entity.text for entity in mentions if entity.mentioned.id == activity.recipient.id]
+    text = _without_markers(activity.text, ours)
+    for quote in copy.quotes:
+        if quote.kind == "forwarded":
+            text = _without(text, quote.text)
+    text = _with_links(text, copy.links).strip()
+    cards = [part.content for part in activity.attachments if ".card." in part.content_type]
+    return Message(
+        id=activity.id,
+        thread=thread,
+        author=author,
+        # An alert from another bot is often only a card.
+        text=text or "\n".join(_card_lines(cards)),
+        at=activity.timestamp.timestamp() if activity.timestamp else time.time(),
+        opens_thread=thread.address.get("root") == activity.id,
+        mentions_bot=bool(ours),
+        mentions_others=len(mentions) > len(ours),
+        quotes=_quotes(activity, copy),
+        attachments=_attachments(activity, copy),
+    )
+
+
+def _without_markers(text: str, ours: list[str]) -> str:
+    for mention in ours:
+        # Once each: a colleague may have the bot's name.
+        text = text.replace(mention, "", 1)
+    text = _PLACEHOLDER.sub("", _MENTION.sub(r"\1", text))
+    return text.replace("&nbsp;", " ").replace("\xa0", " ").replace("\r\n", "\n")
+
+
+def _without(text: str, forwarded: str) -> str:
+    """The plain text runs forwarded words together with the author's own, and spaces them differently."""
+    places = [place for place, character in enumerate(text) if not character.isspace()]
+    wanted = "".join(forwarded.split())
+    start = "".join(text.split()).rfind(wanted)
+    if start < 0 or not wanted:
+        return text
+    return text[: places[start]] + text[places[start + len(wanted) - 1] + 1 :]
+
+
+def _with_links(text: str, links: list[tuple[str, str]]) -> str:
+    seen = {_bare(word) for word in text.split()}
+    pieces: list[str] = []
+    unplaced, done = [], 0
+    for label, target in links:
+        if _bare(target) in seen:
+            continue
+        seen.add(_bare(target))
+        start = text.find(label, done) if label else -1
+        if start < 0:
+            unplaced.append(f"\n{target}")
+        elif _bare(label) != _bare(target):
+            pieces += text[done:start], f"[{label}]({target})"
+            done = start + len(label)
+    return "".join([*pieces, text[done:], *unplaced])
+
+
+def _bare(address: str) -> str:
+    return _WEB_PREFIX.sub("", address, 1).rstrip("/")
+
+
+def _quotes(activity: Incoming, copy: HtmlCopy) -> tuple[Quote, ...]:
+    quotes = [quote for quote in copy.quotes if quote.text]
+    if any(quote.kind == "quoted" for quote in quotes):
+        return tuple(quotes)
+    replies = [entity.quoted_reply for entity in activity.entities if entity.type == "quotedReply"]
+    previews = (Quote(kind="quoted", text=r.preview, author=r.sender_name, truncated=True) for r in replies)
+    return (*previews, *quotes)
+
+
+def _attachments(activity: Incoming, copy: HtmlCopy) -> tuple[Attachment, ...]:
+    found = []
+    for part in activity.attachments:
+        if part.content_type == DOWNLOAD_INFO:
+            address = {"url": text_at(part.content, "downloadUrl")}
+            found.append(Attachment(name=part.name or "file", address=address))
+        elif part.content_type.startswith("image/"):
+            # The type is often literally image/*. Only the bytes tell the format.
+            address = {"url": part.content_url, "pasted": "yes"}
+            found.append(Attachment(name=part.name or f"image-{len(found) + 1}.png", address=address))
+        elif part.content_url:
+            found.append(Attachment(name=part.name or "file"))
+    # Outside personal chats a file leaves only a placeholder. It is handed on, so that the thread is told.
+    named = sum("pasted" not in attachment.address for attachment in found)
+    return (*found, *(Attachment(name="file") for _ in range(copy.files - named)))
+
+
+def _card_lines(node: object) -> Iterator[str]:
+    if isinstance(node, dict):
+        if line := ": ".join(filter(None, (text_at(node, key) for key in ("title", "text", "value")))):
+            yield line
+        node = [child for key, child in node.items() if key not in ("actions", "buttons", "msteams")]
+    if isinstance(node, list):
+        for child in node:
+            yield from _card_lines(child)

@@ -1,0 +1,178 @@
+"""Where the bot can write: what verified traffic has told us of each channel and chat."""
+
+import time
+from typing import Literal
+
+from adapters.teams.activity import Incoming
+from adapters.teams.cache import Cache
+from adapters.teams.roster import Roster
+from bot.values import Thread, Value
+from storage.memory import Memory
+
+# Another replica may change a reference, so our copy is checked against the stored one now and then.
+TRUST_SECONDS = 600
+TRAFFIC_KEY = "teams:traffic"
+TRAFFIC_SECONDS = 60
+
+KINDS: dict[str, Literal["direct", "channel"]] = {"personal": "direct", "channel": "channel"}
+
+
+def our_id(teams_id: str) -> str:
+    return f"teams:{teams_id}"
+
+
+def teams_id(any_id: str) -> str:
+    return any_id.removeprefix("teams:")
+
+
+class Reference(Value):
+    channel: str
+    kind: Literal["direct", "group", "channel"]
+    conversation: str
+    """In a channel, without a thread's suffix."""
+    service_url: str
+    tenant: str
+    name: str = ""
+    external: bool = False
+    person: str = ""
+    """Whose personal chat it is."""
+
+    def thread(self, root: str = "", conversation: str = "") -> Thread:
+        conversation = conversation or self.conversation
+        if self.kind == "channel" and root and ";messageid=" not in conversation:
+            # Without the suffix, a reply would start a new post.
+            conversation = f"{conversation};messageid={root}"
+        address = {"service_url": self.service_url, "conversation": conversation}
+        return Thread(
+            id=our_id("/".join(filter(None, (self.tenant, teams_id(self.channel), root)))),
+            channel=self.channel,
+            kind=self.kind,
+            external=self.external,
+            name=self.name,
+            address=address | {"tenant": self.tenant, "root": root, "person": self.person},
+        )
+
+
+class Traffic(Value):
+    at: float
+    service_url: str
+    tenant: str
+
+
+def root_of(activity: Incoming) -> str:
+    """`replyToId` is often missing, and does not decide where a message stands."""
+    chain = activity.channel_data.reply_chain.id
+    match KINDS.get(activity.conversation.conversation_type):
+        case "channel":
+            return chain or activity.conversation.id.partition(";messageid=")[2] or activity.id
+        case "direct" if chain != activity.id:
+            return chain
+    return ""
+
+
+class References:
+    def __init__(self, memory: Memory, roster: Roster) -> None:
+        self._memory = memory
+        self._roster = roster
+        self._known: Cache[Reference] = Cache(TRUST_SECONDS)
+        self._noted: Cache[bool] = Cache(TRAFFIC_SECONDS)
+
+    async def find(self, key: str) -> Reference | None:
+        """By a channel's id, or by a person's for their personal chat."""
+        if (known := self._known.get(key)) is None and (stored := await self._memory.get(_key(key))):
+            self._known.put(key, known := Reference.model_validate(stored))
+        return known
+
+    async def keep(self, reference: Reference) -> None:
+        key = reference.person or reference.channel
+        if await self.find(key) != reference:
+            await self._memory.put(_key(key), reference.model_dump())
+            self._known.put(key, reference)
+
+    async def forget(self, key: str) -> None:
+        self._known.drop(key)
+        await self._memory.delete(_key(key))
+
+    async def read(self, activity: Incoming) -> Reference:
+        """Where an activity happened, without asking Teams or storing anything."""
+        data = activity.channel_data
+        kind = KINDS.get(activity.conversation.conversation_type, "group")
+        conversation = activity.conversation.id.partition(";messageid=")[0]
+        channel, person = our_id(conversation), ""
+        if kind == "channel" and data.channel.id:
+            channel, conversation = our_id(data.channel.id), data.channel.id
+        elif kind == "direct":
+            channel, person = our_id(data.chat.id or conversation), person_id(activity)
+        known = await self.find(person or channel)
+        if known and known.conversation == conversation and not data.chat.id:
+            # A click may not name the chat, although messages do.
+            channel = known.channel
+        return Reference(
+            channel=channel,
+            kind=kind,
+            conversation=conversation,
+            service_url=activity.service_url,
+            tenant=activity.tenant,
+            name=data.channel.name or activity.conversation.name or (known.name if known else ""),
+            external=data.channel.shared or data.team.shared or bool(known and known.external),
+            person=person,
+        )
+
+    async def learn(self, activity: Incoming) -> Reference:
+        """Like `read`, but finds out whether other organisations are there, and stores what is new."""
+        reference = await self.read(activity)
+        async with self._known.lock(reference.channel):
+            team = activity.channel_data.team.id
+            if reference.kind == "channel" and team and not await self.find(reference.channel):
+                await self.learn_team(team, reference)
+            if reference.kind == "group":
+                mixed = await self._roster.is_mixed(
+                    reference.service_url, reference.conversation, reference.tenant
+                )
+                reference = reference.model_copy(update={"external": mixed})
+            elif reference.kind == "channel":
+                reference = await self.read(activity)
+            await self.keep(reference)
+        return reference
+
+    async def learn_team(self, team: str, seen: Reference) -> list[str]:
+        """Stores all of a team's channels, as its activities name one at most. Returns their ids."""
+        ids = {seen.channel, *await self.channels_of(team)}
+        for channel in await self._roster.channels(seen.service_url, team):
+            ids.add(key := our_id(channel.id))
+            known = await self.find(key)
+            facts = {
+                "channel": key,
+                "conversation": channel.id,
+                # The first channel has the team's id, and each client names it in its own language.
+                "name": channel.name or ("General" if channel.id == team else ""),
+                "external": channel.shared or bool(known and known.external),
+            }
+            await self.keep(seen.model_copy(update=facts))
+        await self._memory.put(_team_key(team), {"channels": sorted(ids)})
+        return sorted(ids)
+
+    async def channels_of(self, team: str) -> list[str]:
+        return list((await self._memory.get(_team_key(team)) or {}).get("channels", ()))
+
+    async def note_traffic(self, activity: Incoming) -> None:
+        if not self._noted.get(activity.service_url):
+            self._noted.put(activity.service_url, True)
+            traffic = Traffic(at=time.time(), service_url=activity.service_url, tenant=activity.tenant)
+            await self._memory.put(TRAFFIC_KEY, traffic.model_dump())
+
+    async def last_traffic(self) -> Traffic | None:
+        stored = await self._memory.get(TRAFFIC_KEY)
+        return Traffic.model_validate(stored) if stored else None
+
+
+def person_id(activity: Incoming) -> str:
+    return our_id(activity.sender.aad_object_id.lower() or activity.sender.id)
+
+
+def _key(key: str) -> str:
+    return f"teams:reference:{teams_id(key)}"
+
+
+def _team_key(team: str) -> str:
+    return f"teams:team:{team}"

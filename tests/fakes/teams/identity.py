@@ -1,0 +1,73 @@
+"""Microsoft's side of authentication: signing keys, the tokens that Teams sends, and the bot's own."""
+
+import secrets
+import time
+from functools import cache
+
+import jwt
+from aiohttp import web
+from cryptography.hazmat.primitives.asymmetric import rsa
+from jwt.algorithms import RSAAlgorithm
+
+APP_ID = "0a5a7e57-0000-4000-8000-00000000b07a"
+PASSWORD = "teams-secret-for-tests"
+TENANT = "7e4a4700-0000-4000-8000-0000000000a1"
+OTHER_TENANT = "7e4a4700-0000-4000-8000-0000000000b2"
+ISSUER = "https://api.botframework.com"
+
+
+@cache
+def private_key(kid):
+    """One key for each name."""
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+class Identity:
+    def __init__(self):
+        self.published = {"key-1": ["msteams", "webchat"]}
+        """Endorsements by key id. The last key signs."""
+        self.password = PASSWORD
+        self.token_seconds = 3600
+        self.issued = {}
+        """The bot's tokens, and when each expires. Clear it to revoke them."""
+
+    def sign(self, service_url, /, *, kid=None, signed_with=None, **changes):
+        """A token as Teams sends it. A claim set to None is left out."""
+        kid = kid or list(self.published)[-1]
+        now = int(time.time())
+        claims = {"iss": ISSUER, "aud": APP_ID, "serviceurl": service_url, "nbf": now - 5, "exp": now + 3600}
+        claims = {name: value for name, value in (claims | changes).items() if value is not None}
+        return jwt.encode(claims, private_key(signed_with or kid), "RS256", headers={"kid": kid})
+
+    def accepts(self, request):
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        return self.issued.get(token, 0) > time.monotonic()
+
+    async def metadata(self, request):
+        return web.json_response({"issuer": ISSUER, "jwks_uri": str(request.url.with_path("/keys"))})
+
+    async def keys(self, _):
+        keys = [
+            RSAAlgorithm.to_jwk(private_key(kid).public_key(), as_dict=True)
+            | {"kid": kid, "endorsements": endorsements}
+            for kid, endorsements in self.published.items()
+        ]
+        return web.json_response({"keys": keys})
+
+    async def token(self, request):
+        form = await request.post()
+        if (form.get("grant_type"), form.get("scope")) != ("client_credentials", f"{ISSUER}/.default"):
+            return _refusal(400, "invalid_request", "AADSTS70011")
+        if form.get("client_id") != APP_ID:
+            return _refusal(400, "unauthorized_client", "AADSTS700016")
+        if form.get("client_secret") != self.password:
+            return _refusal(401, "invalid_client", "AADSTS7000215")
+        token = f"bot-token-{secrets.token_hex(8)}"
+        self.issued[token] = time.monotonic() + self.token_seconds
+        return web.json_response(
+            {"token_type": "Bearer", "access_token": token, "expires_in": self.token_seconds}
+        )
+
+
+def _refusal(status, error, code):
+    return web.json_response({"error": error, "error_description": f"{code}: refused."}, status=status)
