@@ -159,7 +159,7 @@ async def test_every_text_stays_text_and_fits_a_phone(console, browser):
         buttons=(Button(action=MARKUP, label="<b>Go</b>"),),
     )
     answer = Page(
-        f"{text} [1]\n\n```\n{text}\n```\n\n| a | b |\n|--:|:-:|\n| {text} | ![x](https://example.com/x.png) |",
+        f"{text} [1]\n\n```\n{text}\n```\n\n| a | b |\n|--:|:-:|\n| {text} | ![x](https://a.example/) |",
         statuses=(Status(id="1", text=text, state="done"),),
         sources=(Source(title=text, url="javascript:alert(1)"),),
         closed=True,
