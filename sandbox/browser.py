@@ -1,182 +1,234 @@
-"""One thread's browser: it runs orders, and stops at the first write."""
+"""One thread's browser: it runs orders, stops at the first write, and says what happened."""
 
 import asyncio
-import re
+import mimetypes
 import time
 import uuid
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from urllib.parse import urljoin
 
-from playwright.async_api import Error as BrowserError
-from playwright.async_api import StorageState
-
-from sandbox import actions, frames, login
-from sandbox.describe import Control, describe
-from sandbox.downloads import DOWNLOAD_SECONDS, Downloads
-from sandbox.gate import Gate, Paused
+from sandbox import actions
+from sandbox.actions import Action, Keypress, Look, Move, Scroll, Type
+from sandbox.describe import describe
+from sandbox.downloads import DOWNLOAD_SECONDS
+from sandbox.driver import Driver
+from sandbox.gate import Paused
 from sandbox.journal import MAX_TEXT, Failure, Journal
 from sandbox.launcher import Chromium, Launcher
+from sandbox.login import Account
 from sandbox.masking import Masker
-from sandbox.policy import is_autosave
 from sandbox.proxy import Proxy
-from sandbox.request import Request, origin_or_none
+from sandbox.request import origin_or_none
 from sandbox.saved_logins import load_login
-from sandbox.settling import NAVIGATION_SECONDS, Settling
-from sandbox.tabs import HEIGHT, WIDTH, Tabs
-from sandbox.tasks import Tasks, attempt, log_failure
+from sandbox.tasks import log_failure
 from sandbox.wire import (
     MAX_FILE_BYTES,
     Act,
     Back,
     Delivery,
     Drop,
+    File,
     Goto,
     Hold,
-    Problem,
     Release,
     Result,
     Upload,
     Visit,
 )
 
-ACTION_SECONDS = 45
+BATCH_SECONDS = 60
+
+Step = Act | Goto | Back | Upload
+
+_CRASHED = "The browser stopped working and was closed. The next step opens a new one on the start page."
+_SIGNED_IN_AGAIN = (
+    "The login had expired, so the site was signed in to again. "
+    "The last step, even a request that was sent, may have had no effect: check before going on."
+)
 
 
 class Browser:
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: Visit, launcher: Launcher, home: Path) -> None:
         self.visit = visit
         self.journal = Journal()
         self.hold: Hold | None = None
         self.used = time.monotonic()
-        self.ready = False
-        self._held: list[Paused] = []
+        self._launcher = launcher
+        self._home = home
         self._masker = Masker()
-        self._tasks = Tasks()
-        self._proxy = Proxy(visit.rules.reachable, self._websocket_refused)
         self._chromium: Chromium | None = None
-        self._controls: dict[str, Control] = {}
-        self._stopped = asyncio.Event()
-        self._typing = False
-        self._park_order = 0
-        self._screenshot: bytes | None = None
+        self._usable = False
+        self._held: list[Paused] = []
+        self._url = visit.rules.origins[0]
 
     @property
     def alive(self) -> bool:
-        return bool(self._chromium and self._chromium.browser.is_connected() and not self._tabs.crashed)
+        connected = self._chromium is not None and self._chromium.browser.is_connected()
+        return self._usable and connected and not self._driver.tabs.crashed
 
-    async def start(self, launcher: Launcher, home: Path) -> None:
-        rules = self.visit.rules
-        saved = load_login(home, self.visit.site)
-        self._chromium = await launcher.launch(self._proxy)
-        self._chromium.browser.on("disconnected", lambda _: self._proxy.close())
-        session = await self._chromium.browser.new_browser_cdp_session()
-        self._gate = Gate(session, rules, self._proxy, self.journal, self._tasks, self._write_held)
-        context = await self._chromium.browser.new_context(
-            viewport={"width": WIDTH, "height": HEIGHT},
-            device_scale_factor=1,
-            locale=self.visit.locale,
-            timezone_id=self.visit.timezone,
-            storage_state=cast(StorageState, saved.model_dump()) if saved else None,
-        )
-        await self._gate.open()
-        await context.add_init_script(path=frames.SCRIPT)
-        self._downloads = Downloads(self._chromium.jail.downloads, self.journal)
-        self._tabs = Tabs(context, self.journal, self._tasks, self._downloads)
-        self._settling = Settling(context, self._tabs)
-        await self._run(self._navigate(rules.origins[0]))
-        self.ready = True
-
-    async def close(self) -> None:
-        self._proxy.close()
-        self._tasks.cancel()
-        if self._chromium:
-            await self._chromium.close()
-
-    def _websocket_refused(self, target: str) -> None:
-        self.journal.remark(f"A WebSocket to {target} was refused.")
-
-    def _write_held(self, request: Request) -> None:
-        if not (self._typing and is_autosave(self.visit.rules, request)):
-            self._stopped.set()
-            self._tasks.spawn(self._park(True))
-
-    async def _park(self, parked: bool) -> None:
-        self._park_order += 1
-        await asyncio.gather(
-            *(frames.call(page, "park", self._park_order, parked, seconds=1) for page in self._tabs.pages)
-        )
-
-    async def _race(self, work: Coroutine[Any, Any, Any]) -> None:
-        task, stop = asyncio.ensure_future(work), self._tasks.spawn(self._stopped.wait())
-        await asyncio.wait([task, stop], return_when=asyncio.FIRST_COMPLETED)
-        stop.cancel()
-        if task.done():
-            task.result()
-
-    async def _run(self, work: Coroutine[Any, Any, Any]) -> None:
-        self._settling.mark()
-        await self._race(work)
-        await self._race(self._settling.wait())
-
-    async def _navigate(self, url: str) -> None:
-        try:
-            await (await self._tabs.active()).page.goto(url, wait_until="commit")
-        except BrowserError as error:
-            if "ERR_ABORTED" not in error.message:
-                raise Failure("unreachable", "The site did not answer") from None
-
-    async def step(self, order: Act | Goto | Back | Upload) -> Result:
-        if isinstance(order, Goto):
-            await self._run(self._navigate(urljoin(self.visit.rules.origins[0], order.url)))
-        elif isinstance(order, Back):
-            await self._run(self._tabs.back())
-        elif isinstance(order, Act):
-            for given in order.actions:
-                if self._gate.waiting:
-                    break
-                for reading in await frames.read((await self._tabs.active()).page, 1):
-                    self._controls |= reading.by_name()
-                try:
-                    await self._run(actions.perform(actions.parse(given), self._tabs, self.journal))
-                except ValueError as error:
-                    self.journal.note(str(error))
-                    break
-        return await self._result([])
+    async def step(self, order: Step) -> Result:
+        return await self._answer(self._step(order), [])
 
     async def decide(self, order: Release | Drop) -> Result:
         held, self._held, self.hold = self._held, [], None
-        deliveries = []
-        self._settling.mark()
-        self._stopped.clear()
+        gate, deliveries = self._driver.gate, []
         if isinstance(order, Release):
             deliveries = [Delivery(state="not_sent")] * len(held)
-            await self._gate.release(held, deliveries)
-        else:
-            await self._gate.drop(held, order.stop_asking)
-        await self._park(False)
-        await self._race(self._settling.wait())
-        return await self._result(deliveries)
+            return await self._answer(self._driver.carry_on(gate.release(held, deliveries)), deliveries)
+        return await self._answer(self._driver.carry_on(gate.drop(held, order.stop_asking)), deliveries)
 
-    async def _result(self, deliveries: list[Delivery]) -> Result:
-        if self._gate.waiting:
-            self._held = self._gate.take()
-            requests = [describe(paused.request, self._controls, self._masker) for paused in self._held]
-            self.hold = Hold(id=uuid.uuid4().hex, requests=requests, dialog=self._tabs.confirmed)
-        tab = await self._tabs.active()
-        self._screenshot = await tab.screenshot(5) or self._screenshot
-        journal = self.journal
-        result = Result(
-            screenshot=self._screenshot,
-            url=tab.page.url,
-            title=await tab.title(),
-            notes=journal.notes,
-            hold=self.hold,
-            deliveries=deliveries,
-            downloads=journal.downloads,
-            opened=journal.opened,
-            gate=journal.gate,
-        )
+    async def close(self) -> None:
+        if self._chromium:
+            await self._chromium.close()
+
+    async def _start(self) -> None:
+        def websocket_refused(target: str) -> None:
+            self.journal.remark(f"A WebSocket to {target} was refused, so parts of the page may not work.")
+
+        saved = load_login(self._home, self.visit.site)
+        self._chromium = await self._launcher.launch(Proxy(self.visit.rules.reachable, websocket_refused))
+        self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
+        self._account = Account(self.visit, saved is not None, self._driver, self.journal, self._masker)
+        await self._account.arrive()
+        self._usable = True
+
+    async def _step(self, order: Step) -> None:
+        if not self._chromium:
+            await self._start()
+        await self._driver.gather_writes()
+        if isinstance(order, Act):
+            await self._act(order.actions)
+        elif self._driver.gate.waiting:
+            self.journal.note("This step did not run, because the page had begun a write by itself.")
+        elif isinstance(order, Goto):
+            await self._goto(order.url.strip())
+        elif isinstance(order, Back):
+            await self._driver.run(self._driver.tabs.back())
+        else:
+            await self._upload(order.file)
+
+    async def _goto(self, given: str) -> None:
+        origins = self.visit.rules.origins
+        url = urljoin(self._url, given) if given.startswith("/") and not given.startswith("//") else given
+        if origin_or_none(url) in origins:
+            self._url = url
+            await self._driver.navigate(url)
+        else:
+            self.journal.note(f"{given[:200]} was not opened: only addresses on {', '.join(origins)} are.")
+
+    async def _upload(self, file: File) -> None:
+        chooser = self._driver.tabs.chooser
+        if len(file.data) > MAX_FILE_BYTES:
+            self.journal.note(f"The file was not chosen: it is over {MAX_FILE_BYTES >> 20} MB.")
+        elif not chooser:
+            self.journal.note("No file chooser is open. Click the page's file field first.")
+        else:
+            self._driver.tabs.chooser = None
+            kind = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
+            await self._driver.read_page()
+            await self._driver.run(
+                chooser.set_files({"name": Path(file.name).name, "mimeType": kind, "buffer": file.data})
+            )
+
+    async def _act(self, batch: list[dict[str, Any]]) -> None:
+        driver, deadline = self._driver, time.monotonic() + BATCH_SECONDS
+        previous: Action | None = None
+        if not batch:
+            await driver.settle()
+        for number, given in enumerate(batch, 1):
+            try:
+                action = actions.parse(given)
+                if number > actions.MAX_ACTIONS or time.monotonic() > deadline:
+                    raise ValueError(
+                        f"a batch ends after {actions.MAX_ACTIONS} actions or {BATCH_SECONDS} seconds"
+                    )
+                typing = isinstance(action, Type | Keypress)
+                if driver.gate.waiting and typing and driver.only_autosaves:
+                    await driver.unpark()
+                elif driver.gate.waiting and not _goes_on_typing(previous, action):
+                    raise ValueError("a write is held")
+                elif not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
+                    await driver.read_page()
+                await driver.run(actions.perform(action, driver.tabs, self.journal), typing=typing)
+                previous = action
+            except ValueError as error:
+                rest = f"Action {number}" if number == len(batch) else f"Actions {number} to {len(batch)}"
+                if any(other.get("type") != "screenshot" for other in batch[number - 1 :]):
+                    self.journal.note(f"{rest} of {len(batch)} did not run: {error}.")
+                return
+
+    async def _answer(self, work: Coroutine[Any, Any, None], deliveries: list[Delivery]) -> Result:
+        """Whatever goes wrong, the result says what was sent."""
+        try:
+            result = await self._finish(work)
+        except Failure as failure:
+            self._usable = False
+            result = Result(problem=failure.problem)
+            self.journal.note(str(failure))
+        except Exception as error:
+            log_failure("browser_failed", error)
+            self._usable = False
+            result = Result(problem="crashed")
+            self.journal.note(_CRASHED)
+        journal, mask = self.journal, self._masker
+        told = {
+            "deliveries": [
+                each.model_copy(update={"location": mask.url(each.location)}) for each in deliveries
+            ],
+            "notes": [mask.url(note)[:MAX_TEXT] for note in journal.notes],
+            "opened": [mask.url(url)[:MAX_TEXT] for url in journal.opened],
+            "gate": [entry.model_copy(update={"path": mask.text(entry.path)}) for entry in journal.gate],
+            "downloads": journal.downloads,
+        }
         journal.clear()
-        return result
+        return result.model_copy(update=told)
+
+    async def _finish(self, work: Coroutine[Any, Any, None]) -> Result:
+        problem = None
+        try:
+            await work
+        except Failure as failure:
+            if failure.problem != "unreachable" or not self._usable:
+                raise
+            problem = failure.problem
+            self.journal.note(str(failure))
+            await self._driver.settle()
+        driver = self._driver
+        if await self._account.keep_signed_in(self._url):
+            self.journal.note(_SIGNED_IN_AGAIN)
+        await driver.gather_writes()
+        await driver.downloads.tasks.wait(DOWNLOAD_SECONDS)
+        await self._take_hold()
+        screenshot = await driver.screenshot(holding=self.hold is not None)
+        if driver.tabs.crashed:
+            raise Failure("crashed", _CRASHED)
+        if not driver.rested:
+            self.journal.note("The page was still changing when the screenshot was taken.")
+        tab = await driver.tabs.active()
+        if origin_or_none(tab.page.url) in self.visit.rules.origins:
+            self._url = tab.page.url
+        return Result(
+            problem=problem,
+            screenshot=screenshot,
+            url=self._masker.url(tab.page.url)[:MAX_TEXT],
+            # A page without a title goes by its address.
+            title=self._masker.url(await tab.title())[:MAX_TEXT],
+            hold=self.hold,
+        )
+
+    async def _take_hold(self) -> None:
+        if held := self._driver.gate.take():
+            controls, masker = self._driver.controls, self._masker
+            requests = await asyncio.to_thread(
+                lambda: [describe(each.request, controls, masker) for each in held]
+            )
+            self._held = held
+            self.hold = Hold(
+                id=uuid.uuid4().hex, requests=requests, dialog=masker.text(self._driver.tabs.confirmed)
+            )
+
+
+def _goes_on_typing(previous: Action | None, action: Action) -> bool:
+    return isinstance(previous, Type) and isinstance(action, Type) and not previous.text.endswith("\n")

@@ -40,7 +40,8 @@ async def call(page: Page, name: str, *arguments: object, seconds: float) -> lis
     script = f"(given) => window[Symbol.for('sayso')]?.{name}(...given) ?? true"
     # A frame without an address is not loaded yet, and a lazy one may never be.
     frames = [frame for frame in page.frames if frame.url][:MAX_FRAMES]
-    return await asyncio.gather(*(attempt(frame.evaluate(script, arguments), seconds) for frame in frames))
+    calls = [attempt(frame.evaluate(script, arguments), seconds) for frame in frames]
+    return list(await asyncio.gather(*calls))
 
 
 async def read(page: Page, seconds: float) -> list[Reading]:

@@ -31,12 +31,6 @@ class Paused:
     id: str
     request: Request
 
-    def repeats(self, other: Request) -> bool:
-        mine = self.request
-        return (mine.method, mine.url, mine.data, mine.headers) == (
-            *(other.method, other.url, other.data, other.headers),
-        )
-
 
 class Gate:
     def __init__(
@@ -60,7 +54,7 @@ class Gate:
         self._refused: set[str] = set()
         self.waiting: list[Paused] = []
         """Held, and not yet in a hold that an approver can see."""
-        self.login_values: Collection[str] | None = None
+        self.login_secrets: Collection[str] | None = None
         self.page_charset = "utf-8"
 
     async def open(self) -> None:
@@ -77,7 +71,7 @@ class Gate:
             return
         paused = Paused(request_id, Request.paused(event, self.page_charset))
         request = paused.request
-        verdict = judge(self._rules, request, self.login_values)
+        verdict = judge(self._rules, request, self.login_secrets)
         approved = self._redirected.pop(event.get("redirectedRequestId", ""), None)
         if verdict == "pass" or (verdict == "held" and approved and _follows(approved, request)):
             self._let_go(request_id)
@@ -112,6 +106,9 @@ class Gate:
 
     def _hold(self, paused: Paused) -> Verdict:
         request = paused.request
+        if self.login_secrets is not None:
+            self._not_sent(request, "if the login needs it, an admin must list it under login.writes")
+            return "dropped"
         if request.shape in self._muted:
             self._not_sent(request, "an approver denied requests like it")
             return "dropped"
@@ -167,7 +164,7 @@ class Gate:
         alike = [
             other
             for other in self.waiting
-            if other.request.shape in self._muted or any(paused.repeats(other.request) for paused in held)
+            if other.request.shape in self._muted or any(paused.request == other.request for paused in held)
         ]
         self.waiting = [other for other in self.waiting if other not in alike]
         await asyncio.gather(*map(self._abort, [*held, *alike]))
@@ -196,7 +193,7 @@ class Gate:
 
     async def _send(self, approved: Paused) -> tuple[Paused, asyncio.Future[Event]] | None:
         """Lets the request go or, if the page gave that up and tried again, the very same one."""
-        for paused in [approved, *(other for other in self.waiting if other.repeats(approved.request))]:
+        for paused in [approved, *(other for other in self.waiting if other.request == approved.request)]:
             if paused in self.waiting:
                 self.waiting.remove(paused)
             answer = self._answers[paused.id] = asyncio.get_running_loop().create_future()

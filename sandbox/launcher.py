@@ -7,7 +7,7 @@ import re
 import shutil
 import socket
 import ssl
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from playwright.async_api import Browser, Playwright, async_playwright
@@ -16,7 +16,7 @@ from playwright.async_api import Error as BrowserError
 from sandbox.jail import NOBODY, Confinement, Jail
 from sandbox.proxy import Proxy
 from sandbox.settings import Settings, StartError
-from sandbox.tasks import attempt
+from sandbox.tasks import Tasks, attempt
 from sandbox.wire import ISOLATION_LEVELS, Isolation
 
 _FLAGS = [
@@ -63,8 +63,13 @@ def _cause(error: BrowserError) -> str:
 class Chromium:
     browser: Browser
     jail: Jail
+    proxy: Proxy
+    tasks: Tasks = field(default_factory=Tasks)
 
     async def close(self) -> None:
+        # First the way out, so that nothing held can slip through while the browser goes down.
+        self.proxy.close()
+        self.tasks.cancel()
         await attempt(self.browser.close(), 15)
         self.jail.remove()
 
@@ -86,9 +91,8 @@ class Launcher:
         await self._probe()
         least = self._settings.sandbox_min_isolation
         if ISOLATION_LEVELS.index(self.isolation) < ISOLATION_LEVELS.index(least):
-            raise StartError(
-                f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but this host allows only {self.isolation}: {self.why}"
-            )
+            allowed = f"this host allows only {self.isolation}: {self.why}"
+            raise StartError(f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but {allowed}")
 
     async def _probe(self) -> None:
         """Starts a real browser at each level, best first, and keeps the first that works."""
@@ -98,15 +102,12 @@ class Launcher:
         users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
         cause = ""
         for self._confinement in (Confinement(level, user) for level in levels for user in users):
-            proxy = Proxy([], lambda _: None)
             try:
-                await (await self.launch(proxy)).close()
+                await (await self.launch(Proxy([], lambda _: None))).close()
                 return
             except BrowserError as error:
                 cause = _cause(error)
                 self.why = self.why or cause
-            finally:
-                proxy.close()
         raise StartError(f"Chromium ({self._chromium}) does not start: {cause}")
 
     async def launch(self, proxy: Proxy) -> Chromium:
@@ -132,9 +133,11 @@ class Launcher:
         except BaseException:
             handover.cancel()
             await asyncio.wait([handover])
+            proxy.close()
             jail.remove()
             raise
-        return Chromium(browser, jail)
+        browser.on("disconnected", lambda _: proxy.close())
+        return Chromium(browser, jail, proxy)
 
     async def close(self) -> None:
         if self._playwright:

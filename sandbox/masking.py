@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections import OrderedDict
+from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote_plus
 
 from sandbox.request import words_of
@@ -11,7 +12,8 @@ from sandbox.request import words_of
 MASK = "••••••"
 _MIN_LENGTH = 4
 """Masking a shorter value wherever it occurs would hide more than it protects."""
-_MAX_VALUES = 200
+_MIN_TOKEN_LENGTH = 16
+_MAX_SPELLINGS = 300
 _WORDS = {"pass", "pwd", "pw", "pin", "otp", "totp", "cvv", "cvc", "jwt", "sid", "sig", "auth", "nonce"}
 _ENDINGS = (
     *("password", "passwd", "passphrase", "passcode", "secret", "token", "csrf", "xsrf", "credential"),
@@ -41,7 +43,7 @@ def is_secret(name: str, value: str) -> bool:
     words = words_of(name[-200:])
     if value.strip().lower() in ("", "true", "false", "on", "off", "null") or not words:
         return False
-    joined = [*words, *map("".join, zip(words, words[1:], strict=False))]
+    joined = [*words, *map("".join, pairwise(words))]
     named = any(word in _WORDS or word.endswith(_ENDINGS) for word in joined)
     return named and words[-1] not in _DESCRIBING
 
@@ -50,27 +52,27 @@ class Masker:
     """Masks by name, by shape, and by the values known to be secret in one browser."""
 
     def __init__(self) -> None:
-        self._kept: set[str] = set()
+        self._kept: list[str] = []
         self._seen: OrderedDict[str, None] = OrderedDict()
-        self._spellings: list[str] = []
 
     def learn(self, value: str, *, keep: bool = False) -> None:
         """A page can show any number of values, so only those to `keep` are sure to be remembered."""
-        if len(value) < _MIN_LENGTH or value in self._kept or value in self._seen:
+        if len(value) < _MIN_LENGTH:
             return
+        in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+        in_address = (encode(value.encode(errors="replace"), safe="") for encode in (quote, quote_plus))
+        spellings = {value, html.escape(value, quote=False), *in_json, *in_address}
         if keep:
-            self._kept.add(value)
+            self._kept = list({*self._kept, *spellings})
         else:
-            self._seen[value] = None
-            if len(self._seen) > _MAX_VALUES:
+            self._seen.update(dict.fromkeys(spellings))
+            while len(self._seen) > _MAX_SPELLINGS:
                 self._seen.popitem(last=False)
-        spellings = {
-            spelling
-            for known in (*self._kept, *self._seen)
-            for spelling in (known, quote(known, safe=""), quote_plus(known), json.dumps(known)[1:-1])
-            + (html.escape(known, quote=False), json.dumps(known, ensure_ascii=False)[1:-1])
-        }
-        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def learn_token(self, value: str) -> None:
+        """A short cookie is a setting, such as a language, and not a credential."""
+        if len(value) >= _MIN_TOKEN_LENGTH:
+            self.learn(value)
 
     def field(self, name: str, value: str) -> str:
         return MASK if is_secret(name, value) else self.text(value)
@@ -79,7 +81,8 @@ class Masker:
         return self.text(re.sub(r"(?<=://)[^/?#@]*@", "", url, count=1), _ADDRESS_NAMES)
 
     def text(self, text: str, also: tuple[str, ...] = ()) -> str:
-        for spelling in self._spellings:
+        found = [spelling for spelling in (*self._kept, *self._seen) if spelling in text]
+        for spelling in sorted(found, key=len, reverse=True):
             text = text.replace(spelling, MASK)
         # Half of a surrogate pair is legal in a page, and cannot be written as UTF-8.
         return _mask_pairs(_TOKEN.sub(MASK, text), also).encode(errors="replace").decode()

@@ -44,12 +44,15 @@
   };
   const park = (order, on) => {
     if (order < parkOrder) return;
-    [parkOrder, parked] = [order, on];
+    parkOrder = order;
+    if (parked === on) return;
+    parked = on;
     for (const request of requests) if (on && request.timeout) request.timeout = 0;
     for (const timer of on ? [] : timers.values()) {
       // Each gets its full delay again, or a deadline could pass just as the answer arrives.
       cancel(timer.handle);
       timer.handle = arm(timer);
+      if (timer.due) timer.began = now();
     }
   };
 

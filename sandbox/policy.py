@@ -20,9 +20,9 @@ _OPENID = {"code", "state", "id_token", "access_token", "token_type", "expires_i
 
 
 def judge(
-    rules: SiteRules, request: Request, login_values: Collection[str] | None = None
+    rules: SiteRules, request: Request, login_secrets: Collection[str] | None = None
 ) -> Verdict | Literal["pass"]:
-    """First match wins. `login_values` is what a scripted login types, and None when none is running."""
+    """First match wins. `login_secrets` are those of the scripted login that is running, else None."""
     if request.origin not in rules.reachable:
         return "refused"
     if any(_may_match(rule, request) for rule in rules.deny):
@@ -32,7 +32,7 @@ def judge(
     overridden = _overrides_method(request)
     if request.method in SAFE_METHODS and not overridden and not graphql.mutates(request):
         return "pass"
-    if rules.login and _signs_in(rules.login, request, login_values):
+    if rules.login and _signs_in(rules.login, request, login_secrets):
         return "login"
     if request.origin not in rules.origins:
         return "dropped" if request.kind in _BEACONS else "denied"
@@ -106,15 +106,15 @@ def _overrides_method(request: Request) -> bool:
     return any(name.lower() in _OVERRIDES and value.upper() not in harmless for name, value in named)
 
 
-def _signs_in(login: Login, request: Request, login_values: Collection[str] | None) -> bool:
+def _signs_in(login: Login, request: Request, login_secrets: Collection[str] | None) -> bool:
     address = request.url.partition("?")[0]
-    if login_values is None:
+    if login_secrets is None:
         return address in login.renewals and _is_handshake(request)
     return (
         request.origin in login.origins
         or address == login.url.partition("?")[0]
         or _is_handshake(request)
-        or any(value in login_values for _, value in request.fields or [])
+        or any(value in login_secrets for _, value in request.fields or [])
         or matches(login.writes, request)
     )
 

@@ -7,13 +7,12 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from sandbox.browser import Browser
-from sandbox.journal import Failure
+from sandbox.browser import Browser, Step
 from sandbox.launcher import Launcher
 from sandbox.results import MAX_RECEIPTS, Key, Results
 from sandbox.settings import Settings
-from sandbox.tasks import Tasks, log_failure
-from sandbox.wire import Act, Back, Close, Command, Drop, Goto, Health, Order, Release, Result, Upload
+from sandbox.tasks import Tasks
+from sandbox.wire import Act, Close, Command, Drop, Goto, Health, Order, Release, Result
 
 log = structlog.get_logger()
 
@@ -24,7 +23,6 @@ _REOPENED = (
     "The browser had been closed, so a new one was opened on the site's start page. "
     "What was typed and not saved is gone, and this step did not run."
 )
-_CRASHED = "The browser stopped working and was closed. The next step opens a new one on the start page."
 
 
 class Pool:
@@ -66,16 +64,10 @@ class Pool:
     async def _run_once(self, key: Key, order: Order) -> Result:
         started = time.monotonic()
         async with self._locks.setdefault(key.browser, asyncio.Lock()):
-            try:
-                result = await self._obey(key.browser, order)
-            except Failure as failure:
-                result = Result(problem=failure.problem, notes=[str(failure)])
-            except Exception as error:
-                log_failure("browser_failed", error)
-                result = Result(problem="crashed", notes=[_CRASHED])
+            result = await self._obey(key.browser, order)
             if browser := self._browsers.get(key.browser):
                 browser.used = time.monotonic()
-                if result.problem in ("crashed", "login_failed", "login_expired") or not browser.ready:
+                if not browser.alive:
                     self._discard(key.browser)
         if result.problem != "busy":
             self._results.put(key, result)
@@ -108,14 +100,13 @@ class Pool:
             return await browser.step(order)
         return await self._open(name, order)
 
-    async def _open(self, name: str, order: Act | Goto | Back | Upload) -> Result:
+    async def _open(self, name: str, order: Step) -> Result:
         limit = self._settings.sandbox_max_browsers
         if len(self._browsers) >= limit:
             if not (idle := self._idle_for(YIELD_SECONDS)):
                 return Result(problem="busy", notes=[f"All {limit} browsers are in use."])
             self._evict(idle[0])
-        browser = self._browsers[name] = Browser(order.visit)
-        await browser.start(self._launcher, self._settings.home)
+        browser = self._browsers[name] = Browser(order.visit, self._launcher, self._settings.home)
         if name in self._evicted:
             del self._evicted[name]
             # The model aimed at a screen that is gone; only an address still means the same.

@@ -18,7 +18,8 @@ _HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-author
 _REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
 _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
-Reader, Writer = asyncio.StreamReader, asyncio.StreamWriter
+Reader = asyncio.StreamReader
+Writer = asyncio.StreamWriter
 
 
 def _upstream(site: SplitResult) -> SplitResult | None:
@@ -44,9 +45,9 @@ def _head(*lines: str) -> bytes:
     return "\r\n".join(lines).encode("latin-1") + _END
 
 
-def _closing(lines: list[str]) -> bytes:
-    """One request to a connection, so that a second cannot ride on the check of the first."""
-    return _head(*(line for line in lines if not line.lower().startswith(_HOP_HEADERS)), "Connection: close")
+def _closing(*lines: str) -> list[str]:
+    """One request to a connection: Chromium would send the next, for any origin, down the same one."""
+    return [*(line for line in lines if not line.lower().startswith(_HOP_HEADERS)), "Connection: close"]
 
 
 class Proxy:
@@ -117,14 +118,14 @@ class Proxy:
             else:
                 self._reusable.discard(writer)
                 path = target if upstream else "/" + target.split("/", 3)[3]
-                head = _closing([f"{method} {path} {version}", *headers])
-                far_writer.write(_head(head.removesuffix(_END).decode("latin-1"), *_credentials(upstream)))
+                request = _closing(f"{method} {path} {version}", *headers)
+                far_writer.write(_head(*request, *_credentials(upstream)))
             sending = asyncio.create_task(self._pump(reader, far_writer))
             stack.callback(sending.cancel)
             if not tunnel:
                 while (answer := await _read_head(far_reader))[0].partition(" ")[2].startswith("1"):
                     pass
-                writer.write(_closing(answer))
+                writer.write(_head(*_closing(*answer)))
             await self._pump(far_reader, writer)
 
     def _track(self, stack: contextlib.ExitStack, writer: Writer) -> None:

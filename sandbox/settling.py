@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Collection
 
 from playwright.async_api import BrowserContext, Frame, Request
 from playwright.async_api import Error as BrowserError
@@ -10,7 +11,8 @@ from sandbox import frames
 from sandbox.tabs import Tabs
 
 SETTLE_SECONDS = 5
-NAVIGATION_SECONDS = 30
+_PATIENCE = 6
+NAVIGATION_SECONDS = SETTLE_SECONDS * _PATIENCE
 _QUIET_SECONDS = 0.05
 _ENDLESS = ("eventsource", "media", "ping")
 
@@ -20,6 +22,15 @@ def _frame_of(request: Request) -> Frame | None:
         return request.frame
     except BrowserError:
         return None
+
+
+def _is_awaited_page(request: Request) -> bool:
+    frame = _frame_of(request)
+    return (
+        request.is_navigation_request()
+        and not request.existing_response
+        and not (frame and frame.parent_frame)
+    )
 
 
 class Settling:
@@ -33,12 +44,11 @@ class Settling:
         context.on("request", self._began)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
-        context.on("page", lambda page: page.on("framenavigated", self._navigated))
 
     def mark(self) -> None:
         """An action begins. What was already running, such as a long poll, is not waited for."""
         self._since = time.time()
-        self._open = {request for request in self._open if request.is_navigation_request()}
+        self._open = {request for request in self._open if _is_awaited_page(request)}
 
     def _began(self, request: Request) -> None:
         if request.resource_type not in _ENDLESS and len(self._open) < 1000:
@@ -50,9 +60,6 @@ class Settling:
             self._open.remove(request)
             self._moved = time.monotonic()
 
-    def _navigated(self, frame: Frame) -> None:
-        self._moved = time.monotonic()
-
     def _loading(self) -> list[Request]:
         for request in list(self._open):
             frame = _frame_of(request)
@@ -60,19 +67,16 @@ class Settling:
                 self._open.remove(request)
         return list(self._open)
 
-    async def wait(self) -> bool:
-        """Whether the page came to rest."""
+    async def wait(self, seconds: float = SETTLE_SECONDS, but: Callable[[], Collection[str]] = tuple) -> bool:
+        """Whether the page came to rest, leaving aside the requests to the addresses that `but` gives."""
         started, acted = time.monotonic(), time.time()
-        while True:
-            loading = self._loading()
-            # Until its page arrives there is nothing new to show, so a slow navigation gets longer.
-            navigating = any(
-                request.is_navigation_request() and not request.existing_response for request in loading
-            )
-            left = started + (NAVIGATION_SECONDS if navigating else SETTLE_SECONDS) - time.monotonic()
-            if left <= 0:
-                return False
-            if not loading and not self._tabs.opening:
+        deadline = started + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            loading = [request for request in self._loading() if request.url not in but()]
+            if any(map(_is_awaited_page, loading)):
+                # Until its page arrives there is nothing new to show, so the wait starts over then.
+                deadline = min(time.monotonic() + seconds, started + seconds * _PATIENCE)
+            elif not loading and not self._tabs.opening:
                 tab, begun = await self._tabs.active(), self.begun
                 times = (self._since * 1000 - 1, acted * 1000, min(left, 0.5) * 1000)
                 rested = all(await frames.call(tab.page, "rest", *times, seconds=left))
@@ -80,3 +84,4 @@ class Settling:
                 if rested and quiet and not self._tabs.opening and tab is await self._tabs.active():
                     return True
             await asyncio.sleep(0.01)
+        return False

@@ -125,6 +125,8 @@ class Tabs:
         self.crashed = True
 
     def _navigated(self, frame: Frame) -> None:
+        if self.chooser and frame.page is self.chooser.page and frame.parent_frame is None:
+            self.chooser = None
         if frame.parent_frame is None:
             self._journal.visit(frame.url)
 
