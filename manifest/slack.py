@@ -1,6 +1,8 @@
-"""The Slack app's manifest. The `slack-*.json` files beside this one hold its four forms, for pasting."""
+"""The Slack app's manifest. The `slack*.json` files beside this one hold its four forms, for pasting."""
 
 from typing import Any
+
+MAX_NAME_CHARS = 35
 
 SCOPES = {
     "app_mentions:read": "hear mentions",

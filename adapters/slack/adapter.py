@@ -1,6 +1,7 @@
 """Puts the parts together as one `Adapter`."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 
 import structlog
@@ -10,13 +11,22 @@ from adapters.base import Check, Parts, StartError
 from adapters.slack import cards, escape
 from adapters.slack.api import Api, BadToken, Json
 from adapters.slack.background import Background
-from adapters.slack.blocks import INERT, MAX_TEXT_CHARS, cut
-from adapters.slack.checks import APP_TOKEN_REMEDY, BOT_TOKEN_REMEDY, run_checks
+from adapters.slack.blocks import MAX_TEXT_CHARS, cut
+from adapters.slack.checks import (
+    APP_TOKEN_REMEDY,
+    BOT_TOKEN_REMEDY,
+    SCOPES_REMEDY,
+    missing_essentials,
+    run_checks,
+)
+from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
+from adapters.slack.events import Events
 from adapters.slack.files import Files
 from adapters.slack.ids import PLATFORM, is_direct, place, theirs, thread_at
 from adapters.slack.inbound import Inbound
 from adapters.slack.messages import Messages
+from adapters.slack.posts import Posts
 from adapters.slack.settings import SlackSettings
 from adapters.slack.socket_mode import Socket, socket_url
 from adapters.slack.states import States
@@ -38,11 +48,13 @@ class SlackAdapter:
 
     def __init__(self, settings: SlackSettings, parts: Parts) -> None:
         self._settings = settings
+        self._memory = parts.memory
         self._api = Api(settings, parts)
         self._directory = Directory(self._api)
         self._messages = Messages(self._api, self._directory)
+        self._posts = Posts(self._api, self._directory)
         self._states = States(self._api)
-        self._streaming = Streaming(self._api, self._directory, self._states)
+        self._streaming = Streaming(self._api, self._directory, self._posts, self._states)
         self._files = Files(self._api)
         self._background = Background()
         self._inbound: Inbound | None = None
@@ -68,8 +80,13 @@ class SlackAdapter:
             raise StartError(f"Slack refuses the bot token ({error}). {BOT_TOKEN_REMEDY}") from error
         except (PlatformError, TimeoutError) as error:
             log.warning("slack_unreachable", error=str(error) or "timeout")
+        if missing := missing_essentials(self._api.scopes):
+            raise StartError(f"SLACK_BOT_TOKEN lacks {missing}. {SCOPES_REMEDY}")
         url = await self._first_socket_url() if self._settings.app_token else None
-        self._inbound = Inbound(self._api, self._directory, self._messages, self._states, inbox)
+        events = Events(
+            self._api, self._directory, self._messages, self._posts, self._states, self._memory, inbox
+        )
+        self._inbound = Inbound(self._directory, events, Clicks(self._directory, self._posts, inbox))
         self._background.run(self._watch_token())
         if self._settings.app_token:
             self._socket = Socket(self._api, self._inbound.from_socket)
@@ -94,10 +111,9 @@ class SlackAdapter:
             waited += _TOKEN_RECHECK_SECONDS
             if waited >= _TOKEN_CHECK_SECONDS or self._api.bad_token or not self._directory.identity:
                 waited = 0
-                try:
+                # What it finds shows in `problem`.
+                with contextlib.suppress(PlatformError):
                     await self._directory.identify()
-                except PlatformError as error:
-                    log.warning("slack_token_not_confirmed", error=str(error))
 
     async def problem(self) -> str | None:
         if self._api.bad_token:
@@ -143,11 +159,11 @@ class SlackAdapter:
 
     async def _post(self, where: str | Thread, content: Json) -> Posted:
         target = place(where) if isinstance(where, Thread) else {"channel": theirs(where)}
-        answer = await self._api.paced("chat.postMessage", {**target, **content, **INERT})
+        answer = await self._posts.post_patiently({**target, **content})
         if isinstance(where, Thread):
             return Posted(thread=where, message_id=answer["ts"])
         # A post to a person lands in a channel that only the answer names.
-        channel = answer.get("channel", target["channel"])
+        channel = answer["channel"]
         if is_direct(channel):
             thread = thread_at(
                 channel, answer["ts"], user="" if channel == target["channel"] else theirs(where)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import aiohttp
+import structlog
 from pydantic import SecretStr
 from yarl import URL
 
@@ -27,6 +28,8 @@ from bot.platform import (
     TooLong,
     Unavailable,
 )
+
+log = structlog.get_logger()
 
 Json = dict[str, Any]
 
@@ -138,6 +141,8 @@ class Api:
             return answer
         error = _error(answer.get("error", "no_error_given"), response.headers)
         if isinstance(error, BadToken) and not token:
+            if not self.bad_token:
+                log.error("slack_token_refused", error=str(error))
             self.bad_token = str(error)
         raise error
 

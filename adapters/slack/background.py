@@ -15,7 +15,7 @@ class Background:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def run(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work, name=work.__qualname__)
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._done)
         return task
@@ -23,7 +23,7 @@ class Background:
     def _done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("slack_task_failed", task=task.get_name(), error=type(error).__name__)
+            log.error("slack_task_failed", task=repr(task.get_coro()), error=type(error).__name__)
 
     async def close(self, *, grace: float = 0) -> None:
         if grace and self._tasks:

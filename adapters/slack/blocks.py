@@ -5,9 +5,6 @@ from adapters.slack.api import Json
 MAX_TEXT_CHARS = 3000
 MAX_CONTEXT_ELEMENTS = 10
 
-INERT: Json = {"unfurl_links": False, "unfurl_media": False}
-"""On every post: for a preview Slack fetches the URL, with whatever was smuggled into it."""
-
 
 def cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"

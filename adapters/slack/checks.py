@@ -1,5 +1,7 @@
 """Slack's lines of `sayso doctor`."""
 
+from collections.abc import Iterable
+
 from adapters.base import Check
 from adapters.slack.api import Api, BadToken
 from adapters.slack.directory import Directory
@@ -14,7 +16,17 @@ APP_TOKEN_REMEDY = (
     "Set SLACK_APP_TOKEN to an app-level token with the scope connections:write, made under "
     "Basic Information at https://api.slack.com/apps, and turn Socket Mode on there."
 )
+SCOPES_REMEDY = "Add what is missing under OAuth & Permissions, then reinstall the app."
 NETWORK_REMEDY = "Check SLACK_API_URL, the proxy variables (HTTPS_PROXY, NO_PROXY) and SAYSO_CA_FILE."
+
+
+def missing_essentials(granted: set[str] | None) -> str:
+    """The missing scopes without which nobody can be answered."""
+    return "" if granted is None else _missing(("chat:write", "users:read"), granted)
+
+
+def _missing(wanted: Iterable[str], granted: set[str]) -> str:
+    return ", ".join(f"{scope} (to {SCOPES[scope]})" for scope in wanted if scope not in granted)
 
 
 async def run_checks(api: Api, directory: Directory) -> list[Check]:
@@ -32,9 +44,8 @@ def _scopes(granted: set[str] | None) -> Check:
     name = "Slack scopes"
     if granted is None:
         return Check(name, True, "not checked, as this Slack does not list them")
-    if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in granted]:
-        remedy = "Add them under OAuth & Permissions, then reinstall the app."
-        return Check(name, False, "missing: " + ", ".join(missing), remedy)
+    if missing := _missing(SCOPES, granted):
+        return Check(name, False, f"missing: {missing}", SCOPES_REMEDY)
     return Check(name, True, "all granted")
 
 

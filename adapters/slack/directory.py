@@ -60,7 +60,7 @@ class Directory:
             bot=answer.get("bot_id"),
             team=answer["team_id"],
             enterprise=answer.get("enterprise_id"),
-            workspace_name=answer.get("team", answer["team_id"]),
+            workspace_name=answer.get("team") or answer["team_id"],
         )
         return self.identity
 
@@ -77,9 +77,11 @@ class Directory:
         """
         if user in _SLACKBOT:
             return Person(id=ours(user), name="Slackbot", kind="bot")
+        # On Enterprise Grid another workspace may be the same company's, and only the lookup can say.
+        foreign = team and not self.me.is_home(team)
         person = await self._people.get(user)
-        if person and not person.home and team and not self.me.is_home(team):
-            return person.model_copy(update={"kind": "outsider"})
+        if foreign and not self.me.enterprise:
+            return person.model_copy(update={"kind": "outsider"}) if person else stranger(user)
         return person
 
     async def channel(self, channel: str) -> Channel:

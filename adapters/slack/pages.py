@@ -18,7 +18,8 @@ MAX_BYTES = 9000
 
 _TASK_BYTES = 120
 """What a task card takes beside its title."""
-_MAX_SOURCES_BYTES = 5000
+_MAX_SOURCES_BYTES = 4000
+"""Under the share of a message at which the writer would drop sources without a word."""
 _MAX_TITLE_CHARS = 120
 _MAX_URL_CHARS = 1000
 _MAX_STATUS_CHARS = 200

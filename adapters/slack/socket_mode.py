@@ -57,6 +57,8 @@ class Socket:
         with network():
             async with asyncio.timeout(self._api.settings.timeout_seconds):
                 socket = await self._api.http.ws_connect(url, heartbeat=_HEARTBEAT_SECONDS)
+        self.down = None
+        log.info("slack_socket_up")
         ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._connections.run(self._listen(socket, ended))
         if (reason := await ended) not in ("warning", "refresh_requested"):
@@ -69,9 +71,6 @@ class Socket:
                 envelope = frame.json() if frame.type is aiohttp.WSMsgType.TEXT and frame.data else {}
                 if "envelope_id" in envelope:
                     answers.run(self._answer(socket, envelope))
-                elif envelope.get("type") == "hello":
-                    self.down = None
-                    log.info("slack_socket_up")
                 elif envelope.get("type") == "disconnect" and not ended.done():
                     ended.set_result(envelope.get("reason", "disconnect"))
         finally:

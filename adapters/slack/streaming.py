@@ -1,14 +1,16 @@
 """The writer's calls: native streams, posts and edits."""
 
+from functools import partial
+
 import structlog
 
 from adapters.slack import pages
 from adapters.slack.api import Api, BadBlocks, Json, Lacking
-from adapters.slack.blocks import INERT
 from adapters.slack.directory import Directory
 from adapters.slack.ids import place, theirs
+from adapters.slack.posts import Posts
 from adapters.slack.states import SESSION_STATUS, States
-from bot.platform import Limits, Op, Page, PlatformError, StreamEnded, StreamRefused, TooLong, Write
+from bot.platform import Limits, Op, Page, PlatformError, StreamRefused, TooLong, Write
 from bot.values import Thread
 
 log = structlog.get_logger()
@@ -24,15 +26,11 @@ _MAX_BARE_CHARS = 3500
 """An edit takes 4,000 characters of top-level text."""
 
 
-def _is_refusal(error: PlatformError) -> bool:
-    """Slack would not take the call, and not for a reason that the writer knows how to meet."""
-    return type(error) in (PlatformError, Lacking, BadBlocks)
-
-
 class Streaming:
-    def __init__(self, api: Api, directory: Directory, states: States) -> None:
+    def __init__(self, api: Api, directory: Directory, posts: Posts, states: States) -> None:
         self._api = api
         self._directory = directory
+        self._posts = posts
         self._states = states
 
     def limits(self, thread: Thread) -> Limits:
@@ -55,7 +53,7 @@ class Streaming:
         if write.op == "start":
             return await self._start(thread, write)
         if write.op == "post":
-            return await self._show(write, {**place(thread), **INERT})
+            return await self._show(write, place(thread))
         assert write.message_id
         target = {"channel": theirs(thread.channel), "ts": write.message_id}
         if write.op == "edit":
@@ -65,7 +63,7 @@ class Streaming:
             await self._stop(write, target, chunks)
             self._states.set_by_stream(thread, write.then)
         elif chunks:
-            await self._append({**target, "chunks": chunks})
+            await self._api.call(_METHODS["append"], {**target, "chunks": chunks})
         return write.message_id
 
     async def _start(self, thread: Thread, write: Write) -> str:
@@ -74,21 +72,14 @@ class Streaming:
             arguments["recipient_user_id"] = theirs(asker.id)
             arguments["recipient_team_id"] = asker.home or self._directory.me.team
         try:
-            return str((await self._api.call(_METHODS["start"], arguments))["ts"])
+            return str((await self._posts.start_stream(arguments))["ts"])
         except PlatformError as error:
-            if not _is_refusal(error):
+            # The writer has a way to meet each of the more particular errors.
+            if type(error) not in (PlatformError, Lacking, BadBlocks):
                 raise
             if isinstance(error, Lacking):
                 self._api.note_lack(_METHODS["start"])
             raise StreamRefused(str(error)) from error
-
-    async def _append(self, arguments: Json) -> None:
-        try:
-            await self._api.call(_METHODS["append"], arguments)
-        except PlatformError as error:
-            if _is_refusal(error):
-                raise StreamEnded(str(error)) from error
-            raise
 
     async def _stop(self, write: Write, target: Json, chunks: list[Json]) -> None:
         async def stop(**content: list[Json]) -> None:
@@ -105,13 +96,13 @@ class Streaming:
             await stop(chunks=chunks)
 
     async def _show(self, write: Write, target: Json) -> str:
-        method = _METHODS[write.op]
+        send = self._posts.post if write.op == "post" else partial(self._api.call, _METHODS["edit"])
         try:
-            answer = await self._api.call(method, {**target, **pages.message(write.page, write.reply)})
+            answer = await send({**target, **pages.message(write.page, write.reply)})
         except BadBlocks as error:
             log.warning("slack_blocks_refused", turn=write.reply.turn_id, error=str(error))
             text = pages.bare(write.page, write.reply)
             if len(text) > _MAX_BARE_CHARS:
                 raise TooLong(str(error)) from error
-            answer = await self._api.call(method, {**target, "text": text})
+            answer = await send({**target, "text": text})
         return write.message_id or str(answer["ts"])

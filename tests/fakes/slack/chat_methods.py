@@ -80,6 +80,7 @@ class ChatMethods:
         if not (rules.is_off(args.get("unfurl_links")) and rules.is_off(args.get("unfurl_media"))):
             self.violations.append("chat.postMessage: Slack may unfurl, which fetches URLs")
         message = self.workspace.add(channel, args.get("thread_ts"), text=text[:40_000], blocks=blocks)
+        message.metadata = args.get("metadata")
         self.mentions += [(message.ts, one) for one in rules.inspect_blocks(blocks)[1]]
         remember(message)
         return {"channel": channel, "ts": message.ts}

@@ -17,6 +17,7 @@ PER_MINUTE = {
     "conversations.info": 50,
     "conversations.members": 100,
     "conversations.replies": 50,
+    "conversations.history": 50,
     "files.info": 100,
     "files.getUploadURLExternal": 100,
     "files.completeUploadExternal": 100,

@@ -13,6 +13,17 @@ def _found(things, key, error):
     return things[key]
 
 
+def _listed(message, args):
+    listed = {name: value for name, value in (message.event or {}).items() if not name.startswith("channel")}
+    if not message.event:
+        listed = {"user": BOT_USER, "bot_id": BOT, "text": message.streamed or message.text}
+    if message.stream:
+        listed["streaming_state"] = "in_progress" if message.stream == "open" else "completed"
+    if message.metadata and args.get("include_all_metadata"):
+        listed["metadata"] = message.metadata
+    return listed | {"ts": message.ts, "thread_ts": message.thread.ts}
+
+
 class OtherMethods:
     def __init__(self, workspace):
         self.workspace = workspace
@@ -26,6 +37,7 @@ class OtherMethods:
             "conversations.info": self.channel_info,
             "conversations.members": self.channel_members,
             "conversations.replies": self.replies,
+            "conversations.history": self.history,
             "files.info": self.file_info,
             "files.getUploadURLExternal": self.upload_url,
             "files.completeUploadExternal": self.complete_upload,
@@ -50,19 +62,17 @@ class OtherMethods:
 
     def replies(self, args):
         thread = Thread(self._channel(args).id, args.get("ts"))
-        parent, *replies = (
-            {
-                name: value
-                for name, value in (one.event or {"user": BOT_USER, "bot_id": BOT, "text": one.text}).items()
-                if name not in ("channel", "channel_type")
-            }
-            | {"ts": one.ts, "thread_ts": thread.ts}
-            for one in _found(self.workspace.by_thread, thread, "thread_not_found")
-        )
-        page = self._page(
-            "messages", [r for r in replies if float(r["ts"]) > float(args.get("oldest", 0))], args
-        )
-        return page | {"messages": [parent, *page["messages"]]}
+        parent, *replies = _found(self.workspace.by_thread, thread, "thread_not_found")
+        page = self._page("messages", self._since(replies, args), args)
+        return page | {"messages": [_listed(parent, args), *page["messages"]]}
+
+    def history(self, args):
+        channel = self._channel(args).id
+        roots = [messages[0] for one, messages in self.workspace.by_thread.items() if one.channel == channel]
+        return self._page("messages", self._since(roots, args)[::-1], args)
+
+    def _since(self, messages, args):
+        return [_listed(one, args) for one in messages if float(one.ts) > float(args.get("oldest", 0))]
 
     def describe(self, file):
         """A file as events and `files.info` give it. It has no URL while it is being processed."""

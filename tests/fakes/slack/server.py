@@ -23,6 +23,7 @@ _SCOPES_NEEDED = {
     "files.info": "files:read",
     "files": "files:write",
     "conversations.replies": "channels:history",
+    "conversations.history": "channels:history",
     "conversations": "channels:read",
 }
 _SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Sign in | Slack</title></html>"

@@ -51,6 +51,7 @@ class Message:
     text: str = ""
     blocks: list = field(default_factory=list)
     files: list = field(default_factory=list)
+    metadata: dict | None = None
     stream: str | None = None
     """open, stopped, expired or halted (by a person); None if it never was a stream."""
     mode: str | None = None

@@ -1,0 +1,73 @@
+"""Messages whose author Slack has not yet vouched for.
+
+Only a lookup tells a guest from a member. When it fails, answering could serve a guest, refusing could turn
+away a colleague, and waiting would miss the ack. So the event is stored, acked, and handed on later.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from adapters.slack.api import Json
+from adapters.slack.background import Background
+from storage.memory import Memory
+
+log = structlog.get_logger()
+
+_PREFIX = "slack:deferred:"
+_RETRY_SECONDS = 0.5
+_ADOPT_SECONDS = 60
+
+
+class Deferred:
+    def __init__(self, memory: Memory, settle: Callable[[Json], Awaitable[bool]]) -> None:
+        """`settle` tries an event's body once more, and says whether it is done with it."""
+        self._memory = memory
+        self._settle = settle
+        self._by_author: dict[str, dict[str, Json]] = {}
+        self._background = Background()
+        self._background.run(self._adopt())
+
+    def waits_for(self, user: str) -> bool:
+        """If so, the person's newer messages must wait too, or they would overtake."""
+        return user in self._by_author
+
+    async def add(self, body: Json) -> None:
+        key = f"{_PREFIX}{body['event']['ts']}:{body['event']['channel']}"
+        await self._memory.put(key, body)
+        self._enqueue(key, body)
+
+    async def close(self) -> None:
+        await self._background.close()
+
+    def _enqueue(self, key: str, body: Json) -> None:
+        user = body["event"]["user"]
+        if user not in self._by_author:
+            self._by_author[user] = {}
+            self._background.run(self._drain(user))
+        self._by_author[user][key] = body
+
+    async def _drain(self, user: str) -> None:
+        waiting = self._by_author[user]
+        while waiting:
+            key = min(waiting)
+            try:
+                if await self._settle(waiting[key]):
+                    await self._memory.delete(key)
+                    del waiting[key]
+                    continue
+            except Exception as error:
+                log.warning("slack_deferred_not_settled", key=key, error=type(error).__name__)
+            await asyncio.sleep(_RETRY_SECONDS)
+        del self._by_author[user]
+
+    async def _adopt(self) -> None:
+        """Takes up what a restart or another replica left. The inbox drops what is handed on twice."""
+        while True:
+            try:
+                for key, body in (await self._memory.under(_PREFIX)).items():
+                    self._enqueue(key, body)
+            except Exception as error:
+                log.warning("slack_deferred_not_read", error=type(error).__name__)
+            await asyncio.sleep(_ADOPT_SECONDS)

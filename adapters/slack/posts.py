@@ -1,0 +1,76 @@
+"""New messages.
+
+Slack takes no idempotency key, so a post whose answer was lost is looked for before it is sent again.
+"""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+
+import structlog
+
+from adapters.slack import escape
+from adapters.slack.api import Api, Json
+from adapters.slack.directory import Directory
+from bot.platform import PlatformError, Unavailable
+
+log = structlog.get_logger()
+
+_INERT = {"unfurl_links": False, "unfurl_media": False}
+"""For a preview Slack fetches the URL, with whatever was smuggled into it."""
+_SEARCH_SECONDS = 2
+_CLOCK_SKEW = 5
+
+
+class Posts:
+    def __init__(self, api: Api, directory: Directory) -> None:
+        self._api = api
+        self._directory = directory
+
+    async def post(self, arguments: Json) -> Json:
+        """One attempt. The answer has the message's `channel` and `ts`."""
+        mark = {"event_type": "sayso_post", "event_payload": {"key": uuid.uuid4().hex}}
+        marked = {**arguments, **_INERT, "metadata": mark}
+        return await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)
+
+    async def post_patiently(self, arguments: Json) -> Json:
+        budgets = self._api.budgets("chat.postMessage", arguments["channel"])
+        return await self._api.pacer.call(budgets, lambda: self.post(arguments))
+
+    async def start_stream(self, arguments: Json) -> Json:
+        # A stream cannot be marked at its start, but a thread has only one at a time.
+        return await self._create(
+            "chat.startStream", arguments, lambda one: one.get("streaming_state") == "in_progress"
+        )
+
+    async def whisper(self, user: str, where: Json, text: str) -> None:
+        """Shows plain text to one person only."""
+        try:
+            await self._api.paced("chat.postEphemeral", {**where, "user": user, "text": escape.plain(text)})
+        except PlatformError as error:
+            log.warning("slack_notice_lost", person=user, error=str(error))
+
+    async def _create(self, method: str, arguments: Json, is_it: Callable[[Json], bool]) -> Json:
+        began = time.time()
+        try:
+            return {"channel": arguments["channel"], **await self._api.call(method, arguments)}
+        except Unavailable as error:
+            if error.maybe_applied:
+                for message in await self._own_since(arguments, began - _CLOCK_SKEW):
+                    if is_it(message):
+                        return {"channel": arguments["channel"], "ts": message["ts"]}
+            raise
+
+    async def _own_since(self, where: Json, since: float) -> list[Json]:
+        arguments = {"channel": where["channel"], "oldest": f"{since:.6f}", "include_all_metadata": "true"}
+        method = "conversations.history"
+        if "thread_ts" in where:
+            method, arguments["ts"] = "conversations.replies", where["thread_ts"]
+        try:
+            async with asyncio.timeout(_SEARCH_SECONDS):
+                messages, _ = await self._api.pages(method, arguments, "messages", most=1)
+            return [message for message in messages if message.get("user") == self._directory.me.user]
+        except (PlatformError, TimeoutError):
+            log.warning("slack_post_may_repeat", channel=where["channel"])
+            return []
