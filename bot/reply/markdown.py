@@ -18,14 +18,15 @@ BREAK = "\u200b"
 _SAFE = r"(?i:https?:|mailto:)"
 _ESCAPE = r"\\[^\n]"
 _SPAN = r"(?P<ticks>`++)(?P<span>[^\n]{1,1000}?(?<!`)(?P=ticks)(?!`))?"
-_LABEL = r"(?:[^\[\]\\\n]|\\.|\[[^\[\]\n]{0,100}+\]){0,300}+"
+_NAME = r"[^\[\]\n]{0,100}+"
+_LABEL = rf"(?:[^\[\]\\\n]|\\.|\[{_NAME}\]){{0,300}}+"
 _TARGET = r"(?:[^()\n]|\([^()\n]{0,100}+\)){0,2000}+"
-_LINK = rf"(?P<bang>!?)\[(?P<label>{_LABEL})\](?:\((?P<target>{_TARGET})\)|(?P<reference>(?=\[(?!\d))))"
+_LINK = rf"(?P<bang>!?)\[(?P<label>{_LABEL})\](?:\((?P<target>{_TARGET})\)|(?P<reference>\[(?!\d){_NAME}\]))"
 _LIVE = rf"!(?=\[)|\](?=\((?!\s*<?{_SAFE}))|<(?!{_SAFE})(?=[A-Za-z][A-Za-z0-9+.-]{{1,31}}:)"
 """The first character of what is left of an image, or of a link to anywhere else."""
 _UNFINISHED = (
     rf"(?:\\|\*++|!|<[A-Za-z0-9+.-]{{0,32}}+|\](?:[(:]\s?<?[A-Za-z]{{0,6}}+)?"
-    rf"|!?\[{_LABEL}(?:\\|\[[^\[\]\n]{{0,100}}+|\](?:\[|\({_TARGET}(?:\([^()\n]{{0,100}}+)?)?)?)\Z"
+    rf"|!?\[{_LABEL}(?:\\|\[{_NAME}|\](?:\[{_NAME}|\({_TARGET}(?:\([^()\n]{{0,100}}+)?)?)?)\Z"
 )
 
 _SPANS = re.compile(f"{_ESCAPE}|{_SPAN}")
@@ -40,7 +41,7 @@ _SAFE_TARGET = re.compile(rf"\s*<?{_SAFE}")
 _SUSPECT = re.compile(rf"{_LIVE}|(?<!\w)\[[^\[\]]{{1,999}}+\]:")
 _ALL_LIVE = re.compile(rf"{_LIVE}|\](?=:(?!\s*<?{_SAFE}))")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_PUNCTUATION = re.compile(r"[\\`*_\[\]<>~|#!$&]|^[-+=]|(?<=\d)[.)](?= )")
+_PUNCTUATION = re.compile(r"[\\`*_\[\]<>~|#!$&]|^[-+=]|(?<=\d)[.)](?= |$)")
 
 
 class _Parser(MarkdownIt):
@@ -123,6 +124,8 @@ def unbreakable(markdown: str, start: int) -> Iterator[tuple[int, int]]:
             bold = None
         else:
             yield match.span()
+    if bold is not None:
+        yield bold, min(bold + 200, len(markdown) + 1)
 
 
 def _blocks(markdown: str) -> Iterator[tuple[int, int]]:
@@ -175,7 +178,7 @@ def _link(match: re.Match[str]) -> str:
     # In "Look!![a](b)", dropping one mark would leave another image.
     lead = BREAK if match.string.endswith("!", 0, match.start()) else ""
     if target is None:
-        return f"{lead}[{label}]"
+        return f"{lead}[{label}]{_clean_prose(match['reference'])}"
     return f"{lead}[{label or literal(target.split()[0])}]({target})"
 
 

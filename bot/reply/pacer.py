@@ -54,6 +54,11 @@ class _Window:
     queue: list[tuple[Priority, int, "Ticket"]] = field(default_factory=list)
     timer: asyncio.TimerHandle | None = None
 
+    @property
+    def spare(self) -> int:
+        """Kept from reservations and progress, for calls that nobody could foresee: a card, or a repair."""
+        return self.count // 10
+
     def room(self, now: float) -> int:
         while self.expiries and self.expiries[0] <= now:
             self.expiries.popleft()
@@ -65,7 +70,7 @@ class _Window:
         if priority is Priority.RESERVED:
             return at
         if priority is Priority.PROGRESS:
-            at, room = max(at, self.next_progress), room - self.count // 10
+            at, room = max(at, self.next_progress), room - self.spare
         if room <= 0:
             return max(at, self.expiries[0]) if self.expiries else math.inf
         return at
@@ -75,7 +80,7 @@ class _Window:
         room = self.room(now)
         if priority is Priority.PROGRESS and room < self.count / 2 and self.expiries:
             # Spreading what is left keeps text moving, where a burst would be followed by a long stall.
-            self.next_progress = now + (self.expiries[0] - now) / (max(room - self.count // 10, 0) + 1)
+            self.next_progress = now + (self.expiries[0] - now) / (max(room - self.spare, 0) + 1)
 
     def idle(self, now: float) -> bool:
         return self.room(now) == self.count and not self.queue and self.paused_until <= now
@@ -88,11 +93,12 @@ class Reservation:
     _pacer: "Pacer"
     windows: list[_Window]
 
-    def release(self) -> None:
+    def release(self, taken: Sequence[_Window] = ()) -> None:
         windows, self.windows = self.windows, []
         for window in windows:
             window.reserved -= 1
-            self._pacer._serve(window)
+            if window not in taken:
+                self._pacer._serve(window)
 
 
 @dataclass(eq=False, slots=True)
@@ -157,6 +163,7 @@ class Pacer:
     def free(self, budgets: Sequence[Budget]) -> bool:
         """Whether a call could go right now."""
         now = _now()
+        self._sweep(now)
         return not any(self._blocks(self._window(budget), Priority.NORMAL, now) for budget in budgets)
 
     def reserve(self, budgets: Sequence[Budget]) -> Reservation | None:
@@ -164,7 +171,7 @@ class Pacer:
         now = _now()
         self._sweep(now)
         windows = [self._window(budget) for budget in budgets if budget.seconds >= LONG_SPAN]
-        if any(self._blocks(window, Priority.NORMAL, now) for window in windows):
+        if any(self._blocks(each, Priority.NORMAL, now) or each.room(now) <= each.spare for each in windows):
             return None
         for window in windows:
             window.reserved += 1
@@ -229,7 +236,7 @@ class Pacer:
         if windows:
             ticket.timer = asyncio.get_running_loop().call_later(LONGEST_FLIGHT, ticket.close)
         if ticket.reservation:
-            ticket.reservation.release()
+            ticket.reservation.release(taken=windows)
         ticket.on_grant()
 
     def _serve(self, window: _Window) -> None:

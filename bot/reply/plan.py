@@ -47,7 +47,7 @@ class _Message:
     """It shows exactly `shown`."""
     sequence: int = 0
     ends_at: float = math.inf
-    """When its stream is too old. Minus infinity once the platform has ended it."""
+    """When its stream is too old. Minus infinity if, being over, it is to be followed by a new message."""
     halt: bool = False
     """Its stream must be stopped as it stands, and the message put right by an edit."""
 
@@ -180,7 +180,7 @@ class Plan:
         """None if something else has to happen first."""
         draft, cursor = self._draft, self._cursors[-1]
         if message is None:
-            if final and len(self._cursors) > 1 and not has_text(draft, cursor.offset):
+            if final and len(self._cursors) > 1 and not has_text(draft, cursor.resumed(draft).offset):
                 # Nothing came after a roll-over, so the message before is the one that ends the reply.
                 earlier = self._pages.lay(draft, self._cursors[-2], final=True)
                 if earlier and earlier.page.last:
@@ -197,11 +197,15 @@ class Plan:
         if layout and (not keep or not message.streaming or layout.page.text.startswith(keep.page.text)):
             return layout
         self._modes.fall_back("cannot_append")
-        message.halt, message.ends_at = message.streaming, math.inf
+        message.halt = message.streaming
+        message.ends_at = -math.inf if ending == "now" else math.inf
         return None
 
     def _ending(self, message: _Message, now: float, *, final: bool) -> Ending:
         if not message.streaming:
+            if message.shown is None or message.shown.blank:
+                # With no words yet, the message may as well take the answer by edits.
+                message.ends_at = math.inf
             return "past" if message.ends_at == -math.inf else "no"
         if final or now < message.ends_at - _ENDING_SOON:
             return "no"
@@ -222,7 +226,7 @@ class Plan:
         page, shown = layout.page, message.shown.page if message.shown and message.sure else None
         if page.closed and message.streaming:
             return self._write("stop", message, layout)
-        if shown and message.ends_at == -math.inf and not page.last:
+        if shown and message.ends_at == -math.inf and page.closed and not page.last:
             shown = replace(shown, closed=True)
         if shown and replace(shown, text=shown.text.rstrip()) == replace(page, text=page.text.rstrip()):
             return self._write("append", message, layout) if keepalive and message.streaming else None
@@ -234,7 +238,9 @@ class Plan:
 
     def _halt(self, message: _Message) -> Step:
         message.halt = True
-        layout = message.shown or Layout(Page(), 0, blank=True)
+        # After a crash, the draft is the best guess at what was shown. A platform may want that repeated.
+        guess = None if message.shown else self._pages.lay(self._draft, self._cursors[-1], final=False)
+        layout = message.shown or guess or Layout(Page(), 0, blank=True)
         page = self._pages.halted(layout.page)
         return self._write("stop", message, replace(layout, page=page))
 
@@ -267,7 +273,7 @@ class Plan:
         self._modes.release()
 
     def _stream_closed(self, message: _Message) -> None:
-        message.streaming, message.ends_at = False, math.inf
+        message.streaming = False
         self._modes.release()
 
     def _stream_refused(self, message: _Message, step: Step, error: PlatformError) -> None:

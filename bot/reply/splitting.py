@@ -8,6 +8,11 @@ from bot.reply.markdown import unbreakable
 
 _BOUNDARIES = tuple(map(re.compile, (r"\n[ \t\r]*+\n", r"\n", r"[^\d\s][.!?] |[。！？]", r"[ \t]")))
 """Best first: paragraph, line, sentence, word."""
+_WORD_END = re.compile(r"[\s。！？]")
+_LINE = re.compile(r".+")
+_LONE_ROW = re.compile(r"(?:\A|(?:\A|\n)[^\n|]*+\n)(\|.*+\n)[ \t|:-]*+\Z")
+"""It may be a header whose rule has not yet come."""
+_TABLE_ROW = re.compile(r"^[ \t]*+\|.*+", re.M)
 _TABLE_HEAD = re.compile(r"^[^\n|]*+\|.*+\n(?=[^\n|]*+\|)(?=[^\n-]*+-)[ \t|:-]++\r?\n", re.M)
 _TABLE_ROWS = re.compile(r"(?:[^\n|]*+\|.*+\n)*+")
 _JOINER = "\u200d"
@@ -24,11 +29,21 @@ def boundary(text: str, low: int, high: int, reach: int) -> int | None:
     return None
 
 
+def next_boundary(text: str, low: int, high: int) -> int | None:
+    """The first cut between words from `low` on."""
+    avoid = _whole_parts(text, low)
+    return next(
+        (m.end() for m in _WORD_END.finditer(text, max(0, low - 1), high) if not avoid[m.end()]), None
+    )
+
+
 def hard_cut(text: str, low: int, high: int) -> int:
     """For text with no boundary: outside a link if that can be, and never inside a grapheme."""
     avoid = _whole_parts(text, low)
     places = [at for at in range(high, max(low, high - 2500) - 1, -1) if not avoid[at]]
     nearest = range(high, max(low, high - 64) - 1, -1)
+    # A line of code or a table's row can be longer than a message.
+    places += [at for at in nearest if text[at - 1] == " "]
     return next((at for at in (*places, *nearest) if not _joined(text, at)), high)
 
 
@@ -44,23 +59,28 @@ def reopening(text: str, at: int) -> str:
     return ""
 
 
-def repeat_for(opener: str, following: str) -> str:
-    """A table's header is repeated only if a row follows, which may not be known at the cut."""
-    is_table = _TABLE_HEAD.fullmatch(opener)
-    return "" if is_table and "|" not in following.partition("\n")[0] else opener
+def leftover(opener: str, line: str) -> int | None:
+    """If the first `line` after a cut shows that the block was over: how much of it to skip."""
+    if _TABLE_HEAD.fullmatch(opener):
+        return None if "|" in line or not line.strip(" ") else 0
+    fence = next(fences(opener + line), None)
+    return len(line) if fence and not fence.open else None
 
 
 def _whole_parts(text: str, low: int) -> bytearray:
     """Marks the places inside something that a cut would spoil."""
-    marks = bytearray(len(text) + 1)
+    marks = bytearray(len(text) + 2)
     spans = list(unbreakable(text, text.rfind("\n", 0, low) + 1))
     for fence in fences(text):
         # An empty code block would be left on one side.
         spans.append((fence.start - len(fence.margin), fence.body + 1))
         if not fence.open:
             spans.append((fence.body_end - 1, fence.end))
+        spans += [(line.start(), line.end() + 1) for line in _LINE.finditer(text, fence.body, fence.end)]
     if "|" in text:
         spans += [(head.start(), head.end() + 1) for head in _TABLE_HEAD.finditer(text)]
+        spans += [(row.start(), row.end() + 1) for row in _TABLE_ROW.finditer(text)]
+        spans += [(row.start(1), row.end(1) + 1) for row in _LONE_ROW.finditer(text)]
     for start, end in spans:
         marks[start + 1 : end] = b"\1" * (end - start - 1)
     return marks

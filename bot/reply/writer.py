@@ -64,15 +64,17 @@ class Writer:
 
     async def finish(self, draft: Draft) -> None:
         """Returns once the platform has everything, or somebody has pressed Stop. Raises `PlatformError`."""
+        if self._abandoned:
+            raise PlatformError("abandoned")
         self._draft, self._final, self._failing_since = draft, True, math.inf
         self._states.hold()
         self._wake.set()
         try:
-            if self._task:
-                task, self._task = self._task, None
-                await task
-            else:
-                await self._run()
+            if self._task and self._task.done() and (error := self._task.exception()):
+                self._modes.fall_back("progress_failed", code=type(error).__name__)
+            if self._task is None or self._task.done():
+                self._task = self._loop.create_task(self._run())
+            await self._task
         except asyncio.CancelledError:
             await self.abandon()
             raise

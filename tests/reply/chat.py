@@ -104,7 +104,7 @@ class Chat:
         self.faults = defaultdict(list)
         """By op: what the next calls do. An exception, LOST, or None to succeed."""
         self.fault = lambda write: self.faults[write.op].pop(0) if self.faults[write.op] else None
-        self.escaped = self.over_budget = 0
+        self.escaped = self.over_budget = self._writing = 0
         self._arrivals = defaultdict(list)
 
     def answer(self, thread="t", channel="c", *, asker=ASKER, locale="en", written=(), remember=None):
@@ -135,6 +135,13 @@ class Chat:
         assert not any(message.streaming for message in self.messages if message.thread == thread)
         assert sum(page.last for page in self.pages(thread)) == 1
 
+    async def between_writes(self):
+        while True:
+            await asyncio.sleep(0.05)
+            if not self._writing:
+                await asyncio.sleep(0)
+                return
+
     def limits(self, thread):
         return replace(self._limits, budgets=self.budgets(thread.channel))
 
@@ -150,6 +157,7 @@ class Chat:
     async def write(self, thread, write):
         call = Call(write.op, now(), write.page)
         self.calls.append(call)
+        self._writing += 1
         await asyncio.sleep(self.latency())
         try:
             self._count(thread, write)
@@ -159,6 +167,7 @@ class Chat:
             raise
         finally:
             await asyncio.sleep(self.latency())
+            self._writing -= 1
 
     def _count(self, thread, write):
         for budget in self.budgets(thread.channel).get(write.op, ()):
@@ -179,6 +188,8 @@ class Chat:
             and (now() > message.born + self.lifetime or type(fault) is StreamEnded)
         ):
             message.streaming, self.states[thread.id] = False, "idle"
+        if message and message.deleted and op == "edit":
+            raise CannotEdit("deleted")
         if type(fault) is CannotEdit and not fault.locked:
             message.deleted = True
         if isinstance(fault, Exception):

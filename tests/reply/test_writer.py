@@ -38,7 +38,7 @@ async def test_a_status_does_not_hold_up_the_first_text(can_stream):
     assert answer.first_texts == []
     answer.writer.show(Draft("Twenty", (FOUND,)))
     await asyncio.sleep(0.1)
-    assert (chat.calls[1].at, chat.texts()) == (0.1, ["Twenty"])
+    assert (chat.calls[-1].at, chat.texts()) == (0.1, ["Twenty"])
     await answer.writer.abandon()
 
 
@@ -224,6 +224,26 @@ async def test_no_cut_falls_inside_a_grapheme_a_link_or_a_run(unit):
     await chat.answer().writer.finish(Draft(unit * 300))
     assert "".join(chat.texts()) == unit * 300
     assert {text.replace(unit, "") for text in chat.texts()} == {""}
+
+
+@pytest.mark.parametrize("unit", ["`", "~", "[", "|", "*", "a", "가", "\u0301", " ", "\n", "```\n", "| a "])
+@virtual
+async def test_text_without_any_good_cut_still_gets_through(unit):
+    chat = Chat(max_size=500)
+    await chat.answer().give(f"Start\n{unit * 2000}\nEnd", piece=300, pace=1)
+    shown = "".join(chat.texts())
+    assert shown.startswith("Start") and "End" in chat.texts()[-1]
+    assert unit.isspace() or shown.count(unit.strip()) >= 2000
+    chat.assert_at_rest()
+
+
+@pytest.mark.parametrize("piece", [300, 9000])
+@virtual
+async def test_endless_trailing_space_makes_no_more_messages(piece):
+    chat = Chat(max_size=500)
+    await chat.answer().give("Yes." + "\n" * 2000, piece=piece, pace=1)
+    assert [text.strip() for text in chat.texts()] == ["Yes."]
+    chat.assert_at_rest()
 
 
 @virtual
