@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from bot.platform import Throttled, Unavailable
+
 V = TypeVar("V")
 
 MAX_ENTRIES = 20_000
@@ -34,9 +36,14 @@ class Cache(Generic[V]):
         return self._locks.setdefault(key, asyncio.Lock())
 
     async def fetch(self, key: str, load: Callable[[], Awaitable[V]]) -> V:
-        """A burst of callers with one key makes one `load`."""
+        """A burst of callers with one key makes one `load`. In an outage, an old value will do."""
         if (value := self.get(key)) is None:
             async with self.lock(key):
                 if (value := self.get(key)) is None:
-                    self.put(key, value := await load())
+                    try:
+                        self.put(key, value := await load())
+                    except (Throttled, Unavailable):
+                        if key not in self._entries:
+                            raise
+                        return self._entries[key][1]
         return value

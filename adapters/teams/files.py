@@ -1,14 +1,12 @@
 """Files both ways.
 
 A bot can show an image anywhere. Any other file it can only offer, in a personal chat, and upload once the
-person accepts. Elsewhere a short text file becomes a code block, and the rest is refused.
+person accepts.
 """
 
 import asyncio
 import base64
 import io
-import mimetypes
-import re
 import secrets
 import time
 
@@ -19,7 +17,7 @@ from yarl import URL
 from adapters.base import Parts
 from adapters.teams.activity import Incoming, text_at
 from adapters.teams.connector import Connector, Json
-from adapters.teams.markdown import escape, literal
+from adapters.teams.markdown import literal
 from adapters.teams.settings import TeamsSettings
 from bot.platform import PlatformError, TooLong, Unavailable
 from bot.values import Attachment, File, Thread
@@ -31,7 +29,6 @@ TRANSFER_SECONDS = 120
 MAX_IMAGE_SIDE = 1024
 MAX_IMAGE_BYTES = 1_000_000
 MAX_IMAGE_PIXELS = 40_000_000
-MAX_TEXT_BYTES = 18_000
 # An offered file waits in the database, so that any replica can upload it.
 MAX_OFFER_BYTES = 10_000_000
 OFFER_SECONDS = 24 * 3600
@@ -74,31 +71,13 @@ class Files:
         return URL(url, encoded=True)
 
     async def send(self, thread: Thread, file: File) -> None:
-        kind = mimetypes.guess_type(file.name)[0] or ""
-        if kind in ("image/png", "image/jpeg", "image/gif", "image/webp"):
+        if file.name.lower().endswith((".png", ".jpg", ".jpeg")):
             activity = _carrying(await asyncio.to_thread(_image, file))
         elif thread.kind == "direct":
             activity = _carrying(await self._offer(thread, file))
-        elif kind.startswith("text/") or kind.endswith(("json", "xml")):
-            activity = self._code_block(file)
         else:
             raise PlatformError("files_only_in_personal_chats")
         await self._connector.deliver(thread, activity)
-
-    def _code_block(self, file: File) -> Json:
-        if len(file.data) > MAX_TEXT_BYTES:
-            raise PlatformError("files_only_in_personal_chats")
-        try:
-            text = file.data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise PlatformError("files_only_in_personal_chats") from error
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-        block = escape(f"{fence}\n{text}\n{fence}", self._settings.text_format, final=True)
-        return {
-            "type": "message",
-            "textFormat": self._settings.text_format,
-            "text": f"**{literal(file.name)}**\n\n{block}",
-        }
 
     async def _offer(self, thread: Thread, file: File) -> Json:
         if not 0 < len(file.data) <= MAX_OFFER_BYTES:
@@ -192,7 +171,7 @@ async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
 
 def _image(file: File) -> Json:
     try:
-        with Image.open(io.BytesIO(file.data), formats=("PNG", "JPEG", "GIF", "WEBP")) as original:
+        with Image.open(io.BytesIO(file.data), formats=("PNG", "JPEG")) as original:
             if original.width * original.height > MAX_IMAGE_PIXELS:
                 raise TooLong("image_too_large")
             image = original.convert("RGBA" if original.has_transparency_data else "RGB")

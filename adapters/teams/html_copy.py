@@ -38,6 +38,8 @@ class HtmlCopy(HTMLParser):
         self.links: list[tuple[str, str]] = []
         """The label and target of each link that the author wrote."""
         self.quotes: list[Quote] = []
+        self.forwarded: list[list[str]] = []
+        """The words of each forwarded message, with nothing added."""
         self.files = 0
         self._quote: _OpenQuote | None = None
         self._link: tuple[str, list[str]] | None = None
@@ -49,7 +51,7 @@ class HtmlCopy(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: value or "" for name, value in attrs}
         if tag in _LINE_BREAKS:
-            self.handle_data("\n")
+            self._add("\n")
         if tag == "a" and values.get("href", "").lower().startswith(("https://", "http://")):
             self._link = values["href"], []
         elif tag == "attachment" and _FILE_ID.fullmatch(values.get("id", "")):
@@ -59,6 +61,7 @@ class HtmlCopy(HTMLParser):
         elif tag == "blockquote":
             if kind := _KINDS.get(values.get("itemtype", "").rpartition("/")[2].lower()):
                 self._quote = _OpenQuote(kind)
+                self.forwarded += [[]] if kind == "forwarded" else []
         elif tag == "table":
             self._tables += 1
         elif tag == "tr" and self._tables == 1:
@@ -70,7 +73,7 @@ class HtmlCopy(HTMLParser):
         if tag == "blockquote":
             quote.depth += 1
         elif tag in ("td", "th"):
-            self.handle_data(" | ")
+            self._add(" | ")
         elif quote.kind == "quoted" and part in ("mri", "copy", "preview"):
             quote.part, quote.part_tag = part, tag
 
@@ -81,7 +84,7 @@ class HtmlCopy(HTMLParser):
             if not self._quote and not self._tables:
                 self.links.append((label, target))
             elif label != target:
-                self.handle_data(f" ({target})")
+                self._add(f" ({target})")
         elif self._quote:
             if tag == self._quote.part_tag:
                 self._quote.part = ""
@@ -96,6 +99,11 @@ class HtmlCopy(HTMLParser):
                 self._rows = []
 
     def handle_data(self, data: str) -> None:
+        if self._quote and self._quote.kind == "forwarded":
+            self.forwarded[-1].append(data)
+        self._add(data)
+
+    def _add(self, data: str) -> None:
         if self._link:
             self._link[1].append(data)
         if self._quote:

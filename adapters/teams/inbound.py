@@ -8,6 +8,8 @@ from adapters.teams.activity import Incoming, text_at
 from adapters.teams.html_copy import HtmlCopy
 from bot.values import Attachment, Message, Person, Quote, Thread
 
+# Each one costs a pass over the text.
+MAX_FORWARDS = 20
 DOWNLOAD_INFO = "application/vnd.microsoft.teams.file.download.info"
 
 _MENTION = re.compile(r"<at\b[^<>]*>([^<>]*)</at>")
@@ -24,9 +26,8 @@ def read_message(activity: Incoming, thread: Thread, author: Person) -> Message:
     mentions = [entity for entity in activity.entities if entity.type == "mention"]
     ours = [entity.text for entity in mentions if entity.mentioned.id == activity.recipient.id]
     text = _without_markers(activity.text, ours)
-    for quote in copy.quotes:
-        if quote.kind == "forwarded":
-            text = _without(text, quote.text)
+    for pieces in copy.forwarded[:MAX_FORWARDS]:
+        text = _without(text, "".join(pieces))
     text = _with_links(text, copy.links).strip()
     cards = [part.content for part in activity.attachments if ".card." in part.content_type]
     return Message(
@@ -54,12 +55,12 @@ def _without_markers(text: str, ours: list[str]) -> str:
 
 def _without(text: str, forwarded: str) -> str:
     """The plain text runs forwarded words together with the author's own, and spaces them differently."""
-    places = [place for place, character in enumerate(text) if not character.isspace()]
     wanted = "".join(forwarded.split())
     start = "".join(text.split()).rfind(wanted)
     if start < 0 or not wanted:
         return text
-    return text[: places[start]] + text[places[start + len(wanted) - 1] + 1 :]
+    around = re.match(rf"((?:\s*+\S){{{start}}}+\s*+)(?:\s*+\S){{{len(wanted)}}}+(.*)", text, re.DOTALL)
+    return around[1] + around[2] if around else text
 
 
 def _with_links(text: str, links: list[tuple[str, str]]) -> str:

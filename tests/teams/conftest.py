@@ -1,6 +1,7 @@
 import pytest
 
 from tests.teams.local import local_teams
+from tests.teams.running import running_service
 
 
 @pytest.fixture(scope="module")
@@ -21,3 +22,18 @@ async def fresh(tmp_path):
     """An adapter that has seen nothing yet."""
     async with local_teams(tmp_path) as local:
         yield local
+
+
+@pytest.fixture(scope="package")
+async def shared_service(tmp_path_factory):
+    async with running_service(tmp_path_factory.mktemp("service")) as running:
+        yield running
+
+
+@pytest.fixture
+def running(shared_service):
+    yield shared_service
+    teams = shared_service.teams
+    teams.heal()
+    teams.streaming, teams.stream_seconds = "new", None
+    assert teams.violations == []

@@ -5,6 +5,7 @@ import pytest
 from bot.values import Quote
 from tests.fakes.teams import TENANT
 from tests.fakes.teams.driver import BOT, Place
+from tests.teams.local import local_teams
 
 ANA = {"type": "mention", "text": "<at>Ana</at>", "mentioned": {"id": "29:ana", "name": "Ana"}}
 
@@ -90,7 +91,7 @@ async def test_links_are_recovered_from_the_html_copy(local, text, copy, expecte
 
 @pytest.mark.parametrize(("part", "truncated"), [("preview", True), ("copy", False)])
 async def test_the_older_form_of_a_quote(local, part, truncated):
-    inside = f'<strong itemprop="mri">Ben Ito</strong><span itemprop="time"></span><p itemprop="{part}">Ship it</p>'
+    inside = f'<strong itemprop="mri">Ben Ito</strong><p itemprop="{part}">Ship it</p>'
     _, message = await local.hear("Why?", direct=True, copy=f"{blockquote('Reply', inside)}<p>Why?</p>")
     assert message.text == "Why?"
     assert message.quotes == (Quote(kind="quoted", text="Ship it", author="Ben Ito", truncated=truncated),)
@@ -161,8 +162,19 @@ async def test_a_guest_does_not_pass_for_staff_while_the_roster_is_down(local, m
     activity = local.teams.message(local.teams.place(), "hi", by="guest-two")
     local.teams.fail("member", how="hang")
     assert await local.teams.deliver(activity) == (503, None)
+    monkeypatch.undo()
     await local.teams.send(activity)
     assert [m.author.kind for m in local.door.messages if m.id == activity["id"]] == ["outsider"]
+
+
+async def test_an_old_answer_from_the_roster_serves_while_it_is_down(tmp_path, monkeypatch):
+    monkeypatch.setattr("adapters.teams.roster.LOOKUP_SECONDS", 0.5)
+    monkeypatch.setattr("adapters.teams.roster.ACCOUNT_SECONDS", 0)
+    async with local_teams(tmp_path) as local:
+        await local.hear(by="guest")
+        fault = local.teams.fail("member", times=None)
+        _, message = await local.hear(by="guest")
+        assert fault.hits and message.author.kind == "outsider"
 
 
 async def test_edits_reactions_and_our_own_messages_are_no_messages(local):
