@@ -16,7 +16,8 @@ _SPELLINGS = [
     for pattern in (
         r"\b(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
         rf"\b(?P<day>\d\d?){_NTH}(?:{_TO}(?P<last>\d\d?){_NTH})? (?:of )?(?P<month>{_MONTH}){_YEAR}",
-        rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?){_NTH}(?:{_TO}(?P<last>\d\d?){_NTH})?{_YEAR}",
+        rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?){_NTH}"
+        rf"(?:{_TO}(?P<last>\d\d?){_NTH}(?! (?:{_MONTH})))?{_YEAR}",
     )
 ]
 _RELATIVE = re.compile(rf"\b(?:today|tomorrow|next week|{'|'.join(_WEEKDAYS)})\b")
@@ -28,24 +29,34 @@ def next_weekday(after: date, weekday: int) -> date:
 
 def days_in(text: str, today: date) -> tuple[date, date] | None:
     """The first and the last day that the text names. A day that no calendar has raises ValueError."""
-    days = list(_by_calendar(text, today)) or list(_by_name(text.lower(), today))
+    days = _by_calendar(text, today) or list(_by_name(text.lower(), today))
     return (days[0], days[-1]) if days else None
 
 
-def _by_calendar(text: str, today: date) -> Iterator[date]:
-    matches = [match for spelling in _SPELLINGS for match in spelling.finditer(text)]
-    # Without a year of its own, a day takes one that the text names, or else is the next to come.
-    named = next((int(match["year"]) for match in matches if match["year"]), None)
-    earliest = today
-    for match in sorted(matches, key=lambda match: match.start()):
+def _by_calendar(text: str, today: date) -> list[date]:
+    """A day without a year is the next such day, or the last one before a day that has a year."""
+    days: list[date] = []
+    anchored = False
+    for year, month, day in _written_days(text):
+        previous = days[-1] if days else today
+        days.append(date(year or previous.year + (month < previous.month), month, day))
+        if not year and len(days) == 1 and days[0] < today:
+            days[0] = days[0].replace(year=today.year + 1)
+        if year and not anchored:
+            anchored = True
+            days = [each.replace(year=year - (each.month > month)) for each in days]
+    return days
+
+
+def _written_days(text: str) -> Iterator[tuple[int, int, int]]:
+    """Year (or 0), month and day, in the text's order."""
+    position = 0
+    while matches := [match for spelling in _SPELLINGS if (match := spelling.search(text, position))]:
+        match = min(matches, key=lambda each: each.start())
+        position = match.end()
         month = int(match["month"]) if match["month"].isdigit() else _MONTHS.index(match["month"][:3].lower())
-        first = int(match["day"])
-        passed = (month, first) < (earliest.month, earliest.day)
-        year = int(match["year"] or named or earliest.year + passed)
-        earliest = date(year, month, first)
-        yield earliest
-        if last := match.groupdict().get("last"):
-            yield date(year, month, int(last))
+        for day in filter(None, (match["day"], match.groupdict().get("last"))):
+            yield int(match["year"] or 0), month, int(day)
 
 
 def _by_name(text: str, today: date) -> Iterator[date]:

@@ -35,7 +35,7 @@ LAYOUT = {
     "Note": Box(304, 440, 544),
     "Submit request": Box(304, 514, 172),
 }
-"""Where each control is, whatever the fonts and the window. The scripted model cannot see, so it reads this."""
+"""Where each control is, whatever the fonts and the window. The scripted model clicks by it."""
 
 
 class Leave(BaseModel):
@@ -63,7 +63,9 @@ class Intranet:
     async def serve(self) -> AsyncIterator[str]:
         """Gives the origin that it listens on."""
         app = web.Application()
-        app.add_routes([web.get("/", self._list), web.get("/leave", self._form), web.post("/leave", self._file)])
+        app.add_routes(
+            [web.get("/", self._list), web.get("/leave", self._form), web.post("/leave", self._file)]
+        )
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:

@@ -17,7 +17,7 @@ _BINARY = (".doc", ".docx", ".pdf", ".pptx")
 _HEADING = re.compile(r"^(?=#{1,6} )", re.MULTILINE)
 _COMMON = re.compile(
     "a|about|an|and|any|are|at|be|by|can|do|does|for|from|get|have|how|i|if|in|is|it|many|me|much|my|of|on|or"
-    "|our|please|s|tell|that|the|there|this|to|we|what|when|where|which|who|with|you|your"
+    "|our|please|s|should|tell|that|the|there|this|to|we|what|when|where|which|who|with|you|your"
 )
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,

@@ -1,0 +1,33 @@
+"""Reads what Sayso sends a model: people's messages, and the outcomes of approvals."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+from sayso.demo.model.context import text_of
+from sayso.demo.model.wire import Json
+
+_MESSAGE = re.compile(r"\[\w+ (?P<day>\d{4}-\d\d-\d\d) [^\]]*\] [^\n]*:\n(?P<text>.*)", re.DOTALL)
+_OUTCOME = re.compile(r"\[Approval\] The request [^\n]*?: (?P<state>[a-z_]+)\. ")
+_LONGEST = 2000
+
+
+@dataclass(frozen=True)
+class Asked:
+    text: str
+    today: date
+    has_files: bool
+
+
+def read_message(item: Json) -> Asked | None:
+    match = _MESSAGE.match(text_of(item)) if item.get("role") == "user" else None
+    if match is None:
+        return None
+    text, files, _ = match["text"].partition("Attached file `")
+    return Asked(text.strip()[:_LONGEST], date.fromisoformat(match["day"]), bool(files))
+
+
+def read_outcome(note: str) -> str | None:
+    """The approval's final state, if the note tells one."""
+    match = _OUTCOME.match(note)
+    return match["state"] if match else None

@@ -1,0 +1,85 @@
+"""The demo's scripted model. It matches words, and says so; the search and the browser under it are real."""
+
+import re
+
+from sayso.demo import leave
+from sayso.demo.model import FileCitation, FileSearch, Request, Say, Step
+from sayso.demo.model.context import text_of
+from sayso.demo.model.stores import Library, words_of
+from sayso.demo.model.wire import Json
+from sayso.demo.notes import Asked, read_message
+
+SUGGESTIONS = (
+    "How many days of annual leave do I get?",
+    "What is the hotel limit in Tokyo?",
+    "I lost my laptop. What should I do?",
+    "File annual leave for next Thursday and Friday",
+)
+_PACE = 0.02
+_LEAST_SCORE = 0.5
+_WHO = "I am the demo's scripted model, not an AI"
+_OFFER = "I can look things up in Example Corp's handbook and file a leave request. Try:\n\n" + "\n".join(
+    f"- {suggestion}" for suggestion in SUGGESTIONS
+)
+_GREETING = re.compile(
+    r"\W*(hi|hello|hey|thanks|thank you|who are you|what are you|what can you do)\W*", re.I
+)
+_WEB = re.compile(r"\b(web|internet|online|google|news|weather)\b", re.I)
+
+
+class DemoScript:
+    def __init__(self, library: Library, intranet: str) -> None:
+        self._library = library
+        self._intranet = intranet
+
+    def __call__(self, request: Request) -> list[Step]:
+        newest = next(item for item in reversed(request.context) if item.get("role") in ("user", None))
+        asked = read_message(newest)
+        if not request.declared:
+            steps: list[Step | str] = [f"{_WHO}, so I cannot read or summarise this."]
+        elif asked is None:
+            steps = leave.go_on(request, text_of(newest), self._intranet)
+        elif leave.is_wanted(asked.text):
+            steps = leave.begin(request, asked, self._intranet)
+        else:
+            steps = self._answer(request, asked)
+        return [Say(step, pace=_PACE) if isinstance(step, str) else step for step in steps]
+
+    def _answer(self, request: Request, asked: Asked) -> list[Step | str]:
+        if asked.has_files:
+            return [f"{_WHO}, so I cannot read your files. Set `OPENAI_API_KEY`, and the real model will."]
+        if _GREETING.fullmatch(asked.text) or "file_search" not in request.tools:
+            return [f"{_WHO}. {_OFFER}"]
+        if _WEB.search(asked.text):
+            return [f"{_WHO}, and I cannot search the web. Set `OPENAI_API_KEY`, and the real model will."]
+        search = FileSearch(" ".join(asked.text.split())[:200], seconds=0.4)
+        for result in self._library.search(request.tools["file_search"], search.query):
+            if result["score"] >= _LEAST_SCORE and (quote := _quote(result, search.query)):
+                citation = FileCitation(result["filename"], file_id=result["file_id"])
+                introduced = any(_WHO in text_of(item) for item in request.context)
+                return [
+                    search,
+                    Say(quote, pace=_PACE, cite=[citation], more=True),
+                    "" if introduced else f"\n\n*{_WHO}: I quote the passage that best matches your words.*",
+                ]
+        return [
+            search,
+            f"I found nothing about that in the handbook. {_WHO}, so I only match English words. {_OFFER}",
+        ]
+
+
+def _quote(result: Json, query: str) -> str:
+    """A section of a document, or the rows of a table that the query means. A bare title gives nothing."""
+    first, *rest = (line for line in result["text"].splitlines() if line)
+    if first.startswith("#"):
+        return "\n\n".join([f"The handbook says, under “{first.lstrip('# ')}”:", *rest]) if rest else ""
+    wanted = words_of(query)
+    best = max(len(wanted & words_of(row)) for row in rest)
+    rows = [
+        [cell.rpartition(": ")[2] for cell in row.split(" | ")]
+        for row in rest
+        if len(wanted & words_of(row)) == best
+    ]
+    headings = first.split(" | ")
+    table = [f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows)]
+    return "\n".join([*table, "", "That is from a table in the handbook."])
