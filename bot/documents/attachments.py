@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 import structlog
@@ -122,7 +123,7 @@ def _reading(name: str, extract: Extract, words: Words) -> Reading:
     if extract.media_type:
         url = f"data:{extract.media_type};base64,{base64.b64encode(extract.media).decode()}"
         if extract.media_type == "application/pdf":
-            filename = name if name.endswith(".pdf") else f"{name}.pdf"
+            filename = f"{PurePath(name).stem}.pdf"
             return Reading(name, part={"type": "input_file", "filename": filename, "file_data": url})
         return Reading(name, part={"type": "input_image", "image_url": url, "detail": "high"})
     notices = [

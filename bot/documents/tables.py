@@ -59,9 +59,9 @@ def _shape(cell: str) -> str:
     return str(match.lastgroup) if match else "text"
 
 
-def _heads(row: Row, below: Row) -> bool:
-    """Whether a word stands above a number or a date somewhere."""
-    return any(a and b and _shape(a) == "text" != _shape(b) for a, b in zip(row, below, strict=False))
+def _heads(row: Row, below: Row) -> int:
+    """In how many columns a word stands above a number or a date."""
+    return sum(bool(a and b and _shape(a) == "text" != _shape(b)) for a, b in zip(row, below, strict=False))
 
 
 def _is_data(row: Row, below: Row) -> bool:
@@ -69,19 +69,40 @@ def _is_data(row: Row, below: Row) -> bool:
     return alike and not _heads(row, below)
 
 
+def _width(row: Row) -> int:
+    return sum(map(bool, row)) if len(_own(row)) > 1 else 0
+
+
 def _find_header(rows: list[Row]) -> int | None:
     """The first row that is about as wide as the table. Titles and notes above it are narrower."""
-    widths = [sum(map(bool, row)) if len(_own(row)) > 1 else 0 for row in rows]
-    widest = max(widths, default=0)
-    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        if width * 2 <= widest or not width:
+    widest = max(map(_width, rows), default=0)
+    for index, row in enumerate(rows):
+        if not (width := _width(row)):
             continue
-        rest = rows[index + 1 :]
-        if width < widest and rest and (not any(rest[0]) or _own(row)[0].endswith(":")):
+        second, third = [*rows[index + 1 : index + 3], [], []][:2]
+        is_label = _own(row)[0].endswith(":")
+        above_header = _width(second) > width and _heads(second, third) and not _heads(row, second)
+        if above_header and _has_gap(row):
+            rows[index] = _spread(row, second)
+            return index
+        if width * 2 <= widest or (width < widest and (above_header or is_label or not any(second))):
             continue
-        below = next((row for row in rest if any(row)), [])
-        return None if _is_data(row, below) or _own(row)[0].endswith(":") else index
+        below = next((row for row in rows[index + 1 :] if any(row)), [])
+        return None if is_label or _is_data(row, below) else index
     return None
+
+
+def _has_gap(row: Row) -> bool:
+    filled = [column for column, cell in enumerate(row) if cell]
+    return filled[-1] - filled[0] >= len(filled) and not any(cell.endswith(":") for cell in row)
+
+
+def _spread(row: Row, below: Row) -> Row:
+    """A merged heading saved as CSV is its text and then empty cells."""
+    spread: Row = []
+    for cell, under in zip_longest(row, below, fillvalue=""):
+        spread.append(Spanned(spread[-1]) if spread and under and not cell else cell)
+    return spread
 
 
 def _stack(upper: Row, lower: Row) -> Row:
@@ -106,18 +127,29 @@ class Table:
                 yield from (("heading", _plain(row)) for row in start[:index] if any(row))
                 start = self._take_header(start[index:])
                 yield "heading", _plain(self._headings)
-        previous: Row = []
-        after_gap = False
+        after_gap = after_title = False
         for row, below in pairwise(chain(start, tidy, [[]])):
             if not any(row):
                 after_gap = True
                 continue
-            if after_gap and _starts_table(previous, row, below):
+            if after_gap and row[0] and len(_own(row)) == 1 and self._headings:
+                after_title = True
+                yield "row", row[0]
+                continue
+            if after_gap and self._starts_table(row, below, after_title):
                 self._take_header([row])
                 yield "heading", _plain(row)
             elif row not in self._header:
                 yield "row", self._labelled(row)
-            previous, after_gap = row, False
+            after_gap = after_title = False
+
+    def _starts_table(self, row: Row, below: Row, after_title: bool) -> bool:
+        """Whether a row after a gap heads a second table, and is not just one with "n/a" for its numbers."""
+        words = _own(row)
+        if len(set(words)) < max(2, len(words), _width(below)) or any(_shape(w) != "text" for w in words):
+            return False
+        looks_new = after_title or len(words) != _width(self._headings)
+        return _heads(row, below) >= (1 if looks_new else 2)
 
     def _take_header(self, rows: list[Row]) -> list[Row]:
         """A heading merged over several columns has more headings under it: `Q1 Plan`, `Q1 Actual`."""
@@ -137,17 +169,6 @@ class Table:
             return _plain(row)
         pairs = zip(chain(self._headings, [""] * len(row)), row, strict=False)
         return " | ".join(f"{heading}: {cell}" if heading else cell for heading, cell in pairs if cell)
-
-
-def _starts_table(previous: Row, row: Row, below: Row) -> bool:
-    """A second table on one sheet: words only, between two rows that have numbers."""
-    words = _own(row)
-    if len(words) < 2 or any(_shape(cell) != "text" for cell in words):
-        return False
-    if not any(cell and _shape(cell) != "text" for cell in previous) and len(_own(previous)) != 1:
-        return False
-    # A row of "n/a" or "TBD" keeps the table's outline; a new header fills every column of its own.
-    return len(words) >= len(_own(below)) and len(set(words)) == len(words) and _heads(row, below)
 
 
 def _plain(row: Row) -> str:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 300
 """Limits are by the minute, so one that lasts this long will not pass by waiting."""
+_STORE_TRIES = 3
 _CLOCK_SLACK = 24 * 3600
 
 
@@ -53,14 +54,19 @@ class Remote:
             return False
         return store.status != "expired"
 
-    async def find_store(self, label: str) -> str | None:
-        async for store in self._each(self._client.vector_stores.list, limit=100):
-            if store.name == label:
-                return str(store.id)
-        return None
-
-    async def create_store(self, label: str) -> str:
-        return (await self._call(partial(self._client.vector_stores.create, name=label))).id
+    async def make_store(self, label: str) -> str:
+        """Each try looks first for a store of this name, which an earlier one may have made unheard."""
+        once = self._client.with_options(max_retries=0).vector_stores
+        tries_left = _STORE_TRIES
+        while True:
+            async for store in self._each(self._client.vector_stores.list, limit=100):
+                if store.name == label:
+                    return str(store.id)
+            try:
+                return (await self._call(partial(once.create, name=label))).id
+            except (openai.APIConnectionError, openai.InternalServerError):
+                if not (tries_left := tries_left - 1):
+                    raise
 
     async def states(self, store_id: str, **query: str) -> dict[str, str]:
         """By file id: `completed`, `in_progress`, or why the indexing failed."""

@@ -127,11 +127,10 @@ async def _store(tools: Tools, place: str, report: Report) -> str | None:
         label = None
     if tools.dry_run:
         return None
-    found = await tools.remote.find_store(label) if label else None
     if label is None:
         label = f"Sayso {place} {secrets.token_hex(4)}"
         await tools.records.plan_store(place, label)
-    store_id = found or await tools.remote.create_store(label)
+    store_id = await tools.remote.make_store(label)
     await tools.records.set_store(place, store_id)
     return store_id
 

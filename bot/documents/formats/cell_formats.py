@@ -6,14 +6,15 @@ The library that reads the values does not give formats, so they come from the X
 import posixpath
 import re
 import zipfile
+from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
 from lxml import etree
 
-Formats = dict[tuple[int, int], str]
-"""By row and column, from 0."""
+Position = tuple[int, int]
+"""Row and column, from 0."""
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _UNSHOWN = re.compile(r"\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].")
@@ -44,6 +45,15 @@ def show_number(value: float, code: str | None) -> str:
     return f"{'-' * (value < 0)}{prefix}{f'{abs(value) * factor:.15g}'.zfill(digits)}{suffix}"
 
 
+@dataclass
+class SheetFormats:
+    codes: dict[Position, str] = field(default_factory=dict)
+    errors: dict[Position, str] = field(default_factory=dict)
+    """Such as #DIV/0!, which would pass for an empty cell."""
+    unsaved: int = 0
+    """Formulas without a result, as programs other than spreadsheets write them."""
+
+
 class CellFormats:
     def __init__(self, data: bytes) -> None:
         self._sheets: dict[str, str] = {}
@@ -69,27 +79,28 @@ class CellFormats:
         parser = etree.XMLParser(resolve_entities=False)
         return list(etree.fromstring(self._archive.read(part), parser).iterfind(path))
 
-    def of(self, sheet: str) -> tuple[Formats, int]:
-        """The sheet's formats, and how many of its formulas were saved without a result."""
-        formats: Formats = {}
-        unsaved = 0
+    def of(self, sheet: str) -> SheetFormats:
+        found = SheetFormats()
         part = self._sheets.get(sheet)
         if not part or part not in self._archive.namelist():
-            return formats, unsaved
+            return found
         xml = self._archive.read(part)
-        if not self._styles and b"</f>" not in xml:
-            return formats, unsaved
+        if not self._styles and b"</f>" not in xml and b't="e"' not in xml:
+            return found
         for _, row in etree.iterparse(BytesIO(xml), tag="{*}row", resolve_entities=False):
             for cell in row:
-                if (code := self._styles.get(cell.get("s"))) and (at := _position(cell.get("r", ""))):
-                    formats[at] = code
+                code, is_error = self._styles.get(cell.get("s"), ""), cell.get("t") == "e"
+                if (code or is_error) and (at := _position(cell.get("r", ""))):
+                    found.codes[at] = code
+                    if is_error:
+                        found.errors[at] = cell.findtext("{*}v", "")
             cells = (formula.getparent() for formula in row.iter("{*}f"))
-            unsaved += sum(not cell.findtext("{*}v") and cell.get("t") != "str" for cell in cells)
+            found.unsaved += sum(not cell.findtext("{*}v") and cell.get("t") != "str" for cell in cells)
             row.clear()
-        return formats, unsaved
+        return found
 
 
-def _position(reference: str) -> tuple[int, int] | None:
+def _position(reference: str) -> Position | None:
     if not (match := _REFERENCE.fullmatch(reference)):
         return None
     column = 0

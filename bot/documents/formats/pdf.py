@@ -8,7 +8,8 @@ import pdfplumber
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
-from bot.documents.formats.pdf_layout import Grid, Line, layout
+from bot.documents.formats.pdf_columns import Box, Grid
+from bot.documents.formats.pdf_layout import layout
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import Output
 from bot.documents.result import Extract, Refused
@@ -23,23 +24,23 @@ _PAGE_NUMBER = re.compile(r"\W{0,3}(page )?\d{1,4}( ?(/|of) ?\d{1,4})?\W{0,3}", 
 
 def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
     pages, scans = _survey(data)
-    if len(scans) == pages:
+    if scans == pages:
         return Extract(unit="pages", total=pages, media_type="application/pdf")
     out.unit = "pages"
-    out.omitted["scanned_pages"] = len(scans)
+    out.omitted["scanned_pages"] = scans
     writer = _Pages(out)
     with pdfplumber.open(BytesIO(data)) as pdf:
         for page in pdf.pages:
             if not out.full:
                 out.page(page.page_number)
-                writer.write(layout(page, writer.columns), float(page.height))
+                writer.write(layout(page, writer.open_grid), float(page.height))
                 page.close()
             out.count()
     return None
 
 
-def _survey(data: bytes) -> tuple[int, list[int]]:
-    """The number of pages, and those that show something but have no text. PDFium is quick at this."""
+def _survey(data: bytes) -> tuple[int, int]:
+    """How many pages show something, and how many of those have no text. PDFium is quick at this."""
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -52,13 +53,12 @@ def _survey(data: bytes) -> tuple[int, list[int]]:
         # Purview wraps the real document in one page that asks for another viewer.
         if len(document) == 1 and b"MicrosoftIRMServices" in data:
             raise Refused("drm")
-        shown, scans = 0, []
-        for number, page in enumerate(document):
+        shown, scans = 0, 0
+        for page in document:
             with closing(page):
                 if next(page.get_objects(), None) is not None:
                     shown += 1
-                    if _is_scan(page):
-                        scans.append(number)
+                    scans += _is_scan(page)
     if not shown:
         raise Refused("empty")
     return shown, scans
@@ -82,15 +82,15 @@ class _Pages:
         self._margins: set[str] = set()
 
     @property
-    def columns(self) -> Grid | None:
+    def open_grid(self) -> Grid | None:
         return self._open[0] if self._open else None
 
-    def write(self, blocks: list[Line | Grid], height: float) -> None:
+    def write(self, blocks: list[Box | Grid], height: float) -> None:
         carried, self._open = self._open, None
         margins = set()
         for block in blocks:
             if isinstance(block, Grid):
-                table = carried[1] if carried and block.continues(carried[0]) else Table()
+                table = carried[1] if carried and block.continues(carried[0]) else Table(headed=block.headed)
                 self._out.table(block.rows, table)
                 carried, self._open = None, (block, table) if block.bottom > height * _LOW else None
                 continue

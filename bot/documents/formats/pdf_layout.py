@@ -1,79 +1,55 @@
 """Finds the lines and the tables on one page of a PDF, in reading order."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from pdfplumber.page import Page
-from pdfplumber.utils.text import extract_text
+from pdfplumber.utils.text import extract_text, extract_words
 
-from bot.documents.tables import Row, Spanned
+from bot.documents.formats.pdf_columns import Box, Grid, blocks
+from bot.documents.tables import Spanned
 
-_COLUMN_GAP = 0.9
-"""A gap of this many line heights parts two cells. No space in justified text is so wide."""
-_SLACK = 4
-"""Points by which the same column may move from one page to the next."""
-
-
-@dataclass
-class Piece:
-    text: str
-    left: float
-    right: float
+_BORDER_WIDTH = 3
+_EDGE = 0.06
+"""The share of a page's height in which only a running title stands, which is often drawn last."""
 
 
-@dataclass
-class Line:
-    pieces: list[Piece]
-    top: float
-    bottom: float
-
-    @property
-    def text(self) -> str:
-        return " ".join(piece.text for piece in self.pieces)
-
-
-@dataclass
-class Grid:
-    rows: list[Row]
-    columns: list[tuple[float, float]]
-    top: float
-    bottom: float
-    ruled: bool
-
-    def continues(self, before: "Grid") -> bool:
-        if len(self.columns) != len(before.columns):
-            return False
-        if not self.ruled:
-            pairs = zip(self.columns, before.columns, strict=True)
-            return all(a[0] < b[1] and b[0] < a[1] for a, b in pairs)
-        # By width, since facing pages have different margins.
-        pairs = zip(self.columns, before.columns, strict=True)
-        return all(abs((a[1] - a[0]) - (b[1] - b[0])) < _SLACK for a, b in pairs)
+def layout(page: Page, before: Grid | None) -> list[Box | Grid]:
+    loose, grids = page.chars, []
+    for table in page.filter(_is_border).find_tables():
+        chars = [char for char in loose if _inside(char, table.bbox)]
+        grid = _ruled(table, chars)
+        if len(grid.columns) > 1 and _rules_part_rows(grid, chars, before):
+            grids.append(grid)
+            loose = [char for char in loose if not _inside(char, table.bbox)]
+    found = sorted(_blocks(loose, before), key=lambda block: block.top > page.height * _EDGE)
+    for grid in grids:
+        above = [index for index, block in enumerate(found) if block.top < grid.top]
+        found.insert(above[-1] + 1 if above else 0, grid)
+    return found
 
 
-def layout(page: Page, before: Grid | None) -> list[Line | Grid]:
-    """`before` is the table that may go on here, with as little as one row."""
-    tables = [table for table in page.find_tables() if len(table.columns) > 1]
-    loose = page.filter(lambda item: item["object_type"] == "char" and _table_of(item, tables) is None)
-    # The order of drawing is the order of reading, also where a page has two columns.
-    blocks = list(
-        _unruled(list(_lines(loose.extract_words(use_text_flow=True, x_tolerance_ratio=0.15))), before)
-    )
-    for table in tables:
-        grid = _ruled(table, [char for char in page.chars if _inside(char, table.bbox)])
-        above = [index for index, block in enumerate(blocks) if block.top < grid.top]
-        blocks.insert(above[-1] + 1 if above else 0, grid)
-    return blocks
+def _blocks(chars: list[dict[str, Any]], before: Grid | None) -> list[Box | Grid]:
+    return blocks(extract_words(chars, use_text_flow=True, x_tolerance_ratio=0.15, return_chars=True), before)
+
+
+def _is_border(item: dict[str, Any]) -> bool:
+    """Shading is none: every second row of a striped table would be a table of its own."""
+    if item["object_type"] not in ("line", "rect", "curve"):
+        return False
+    return bool(item["stroke"] or min(item["width"], item["height"]) < _BORDER_WIDTH)
+
+
+def _rules_part_rows(grid: Grid, chars: list[dict[str, Any]], before: Grid | None) -> bool:
+    """Some tables have one box around all the rows under the header."""
+    if len(grid.rows) > 3 or grid.continues(before):
+        return True
+    unruled = [block for block in _blocks(chars, None) if isinstance(block, Grid)]
+    return all(len(other.rows) <= len(grid.rows) for other in unruled)
 
 
 def _inside(char: dict[str, Any], box: tuple[float, float, float, float]) -> bool:
     x, y = (char["x0"] + char["x1"]) / 2, (char["top"] + char["bottom"]) / 2
     return bool(box[0] <= x < box[2] and box[1] <= y < box[3])
-
-
-def _table_of(char: dict[str, Any], tables: list[Any]) -> Any:
-    return next((table for table in tables if _inside(char, table.bbox)), None)
 
 
 def _ruled(table: Any, chars: list[dict[str, Any]]) -> Grid:
@@ -91,69 +67,3 @@ def _ruled(table: Any, chars: list[dict[str, Any]]) -> Grid:
                 row[column] = text if lefts[column] == left else Spanned(text)
     columns = list(zip(lefts, [*lefts[1:], table.bbox[2]], strict=True))
     return Grid(rows, columns, table.bbox[1], table.bbox[3], ruled=True)
-
-
-def _lines(words: list[dict[str, Any]]) -> Iterator[Line]:
-    line = None
-    for word in words:
-        piece = Piece(word["text"], word["x0"], word["x1"])
-        height = word["bottom"] - word["top"]
-        if line and line.top < word["top"] + height / 2 < line.bottom and piece.left >= line.pieces[-1].left:
-            last = line.pieces[-1]
-            if piece.left - last.right > height * _COLUMN_GAP and not _is_bullet(line):
-                line.pieces.append(piece)
-            else:
-                last.text, last.right = f"{last.text} {piece.text}", piece.right
-        else:
-            if line:
-                yield line
-            line = Line([piece], word["top"], word["bottom"])
-    if line:
-        yield line
-
-
-def _is_bullet(line: Line) -> bool:
-    """The indent after a list's mark is no column."""
-    text = line.pieces[0].text
-    is_mark = (len(text) == 1 and not text.isalnum() and text != "#") or (len(text) < 5 and text[-1] in ".)")
-    return len(line.pieces) == 1 and (is_mark or text.startswith("(cid:"))
-
-
-def _unruled(lines: list[Line], before: Grid | None) -> Iterator[Line | Grid]:
-    """Tables without borders: lines in a row whose pieces stand in the same columns."""
-    start = 0
-    while start < len(lines):
-        grid = _aligned(lines, start)
-        if grid and (len(grid.rows) >= 3 or (before and not before.ruled and grid.continues(before))):
-            yield grid
-            start += len(grid.rows)
-        else:
-            yield lines[start]
-            start += 1
-
-
-def _aligned(lines: list[Line], start: int) -> Grid | None:
-    first = lines[start]
-    if len(first.pieces) < 2:
-        return None
-    columns = [(piece.left, piece.right) for piece in first.pieces]
-    grid = Grid([[piece.text for piece in first.pieces]], columns, first.top, first.bottom, ruled=False)
-    for index in range(start + 1, len(lines)):
-        line = lines[index]
-        places = [_column_of(piece, columns) for piece in line.pieces]
-        near = line.top - grid.top > 0 and line.top - grid.bottom < 2.5 * (line.bottom - line.top)
-        if not near or len(places) < 2 or len(set(places)) < len(places):
-            break
-        row = [""] * len(columns)
-        for place, piece in zip(places, line.pieces, strict=True):
-            row[place] = piece.text
-            columns[place] = (min(columns[place][0], piece.left), max(columns[place][1], piece.right))
-        grid.rows.append(row)
-        grid.bottom = line.bottom
-    return grid
-
-
-def _column_of(piece: Piece, columns: list[tuple[float, float]]) -> int:
-    """The column that it overlaps most, or else the nearest: numbers stand to the right of a heading."""
-    overlaps = [min(right, piece.right) - max(left, piece.left) for left, right in columns]
-    return overlaps.index(max(overlaps))

@@ -5,9 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from io import BytesIO
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from bot.documents.formats.cell_formats import CellFormats, Formats, show_number
+from bot.documents.formats.cell_formats import CellFormats, Position, SheetFormats, show_number
 from bot.documents.output import Output
 from bot.documents.result import Refused
 from bot.documents.tables import Row, Spanned
@@ -27,15 +34,23 @@ def read(_suffix: str, data: bytes, out: Output) -> None:
             # Its author did not mean it to be read.
             out.omitted["hidden_sheets"] += 1
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = _load(workbook, about.name)
         if sheet.start is not None:
-            shown, unsaved = formats.of(about.name)
-            out.omitted["unsaved_formulas"] += unsaved
+            shown = formats.of(about.name)
+            out.omitted["unsaved_formulas"] += shown.unsaved
             out.line(f"## {about.name}")
             out.table(_rows(sheet, shown))
 
 
-def _rows(sheet: CalamineSheet, formats: Formats) -> Iterator[Row]:
+def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name)
+    except CalamineError as error:
+        # A sheet is held as a rectangle, and one stray cell in the far corner makes that vast.
+        raise Refused("too_complex" if "limit" in str(error) else "damaged") from error
+
+
+def _rows(sheet: CalamineSheet, formats: SheetFormats) -> Iterator[Row]:
     top, left = sheet.start or (0, 0)
     merges = defaultdict(list)
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
@@ -43,7 +58,7 @@ def _rows(sheet: CalamineSheet, formats: Formats) -> Iterator[Row]:
             merges[first_row].append((first_column - left, last_column - left, last_row))
     covering: list[tuple[str, int, int, int]] = []
     for number, values in enumerate(sheet.to_python(), top):
-        row = [_show(value, formats.get((number, column))) for column, value in enumerate(values, left)]
+        row = [_show(value, (number, column), formats) for column, value in enumerate(values, left)]
         covering = [merge for merge in covering if merge[3] >= number]
         covering += [(row[first], first, last, end) for first, last, end in merges.pop(number, ())]
         for text, first, last, _ in covering:
@@ -51,14 +66,14 @@ def _rows(sheet: CalamineSheet, formats: Formats) -> Iterator[Row]:
         yield row
 
 
-def _show(value: object, number_format: str | None) -> str:
+def _show(value: object, at: Position, formats: SheetFormats) -> str:
     match value:
         case str():
-            return value
+            return value or formats.errors.get(at, "")
         case bool():
             return "TRUE" if value else "FALSE"
         case float() | int():
-            return show_number(value, number_format)
+            return show_number(value, formats.codes.get(at))
         case datetime.datetime() if value.time() == datetime.time():
             return value.date().isoformat()
         case datetime.timedelta():

@@ -16,20 +16,23 @@ from bot.documents.output import Output
 from bot.documents.result import Refused
 from bot.documents.tables import Row
 
-# Among all code pages, a few Korean words are as likely to be taken for Chinese or Thai.
-_ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp949 cp1252".split()  # noqa: SIM905
+# Among all code pages, a few Korean or German words are often taken for another language.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp949", "cp1252"]
 _DELIMITERS = "\t;,|"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\n')
+_COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m|\0")
 _MARKDOWN_RULE = re.compile(r"-[: ]{0,3}\|[: ]{0,3}-")
 
 csv.field_size_limit(MAX_BYTES)
 
 
 def read(suffix: str, data: bytes, out: Output) -> None:
-    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None or "\x00" in (text := str(match).rstrip("\x00\x1a")):
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    # A log may have a stray NUL. A program or an archive has many.
+    if match is None or (text := str(match)).count("\0") > 1 + len(text) / 1000:
         raise Refused("unsupported")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOURS.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("{\\rtf"):
         raise Refused("old_format")
     if suffix in (".html", ".htm", ".xhtml") or (suffix in (".xls", ".doc") and text.lstrip()[:1] == "<"):
@@ -40,7 +43,7 @@ def read(suffix: str, data: bytes, out: Output) -> None:
     elif suffix in (".md", ".markdown") and _MARKDOWN_RULE.search(text):
         _write_markdown(text, out)
     else:
-        out.line(text.strip("\n"))
+        out.line(text.rstrip().lstrip("\n"))
 
 
 def _is_tabbed(text: str) -> bool:
@@ -94,4 +97,4 @@ def _write_markdown(text: str, out: Output) -> None:
         elif token.type == "table_close":
             out.table(rows)
             rows = None
-    out.line("\n".join(lines[done:]).strip("\n"))
+    out.line("\n".join(lines[done:]).rstrip().lstrip("\n"))
