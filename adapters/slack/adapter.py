@@ -9,7 +9,7 @@ from aiohttp import web
 
 from adapters.base import Check, Parts, StartError
 from adapters.slack import cards, escape
-from adapters.slack.api import Api, BadToken, Json
+from adapters.slack.api import Api, BadToken, Json, cause
 from adapters.slack.background import Background
 from adapters.slack.blocks import MAX_TEXT_CHARS, cut
 from adapters.slack.checks import (
@@ -79,7 +79,7 @@ class SlackAdapter:
         except BadToken as error:
             raise StartError(f"Slack refuses the bot token ({error}). {BOT_TOKEN_REMEDY}") from error
         except (PlatformError, TimeoutError) as error:
-            log.warning("slack_unreachable", error=str(error) or "timeout")
+            log.warning("slack_unreachable", error=cause(error))
         if missing := missing_essentials(self._api.scopes):
             raise StartError(f"SLACK_BOT_TOKEN lacks {missing}. {SCOPES_REMEDY}")
         url = await self._first_socket_url() if self._settings.app_token else None

@@ -99,6 +99,11 @@ def network() -> Iterator[None]:
         raise Unavailable(type(error).__name__, maybe_applied=not unsent) from error
 
 
+def cause(error: BaseException) -> str:
+    """For a log. The text of other errors than ours can hold a message's."""
+    return str(error) if isinstance(error, PlatformError) else type(error).__name__
+
+
 def bearer(token: SecretStr | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
 
@@ -146,10 +151,10 @@ class Api:
             self.bad_token = str(error)
         raise error
 
-    async def paced(self, method: str, arguments: Json) -> Json:
+    async def paced(self, method: str, arguments: Json, *, patience: float = 30) -> Json:
         """A call that must get through: it waits for its budget, and is tried again."""
         budgets = self.budgets(method, arguments.get("channel", ""))
-        return await self.pacer.call(budgets, lambda: self.call(method, arguments))
+        return await self.pacer.call(budgets, lambda: self.call(method, arguments), patience=patience)
 
     async def unpaced(self, method: str, arguments: Json) -> Json:
         """A call that is not worth a wait. It fails at once while the method is paused or lacking."""
@@ -190,7 +195,7 @@ class Api:
                 return items, True
         return items, False
 
-    def budgets(self, method: str, channel: str) -> tuple[Budget, ...]:
+    def budgets(self, method: str, channel: str = "") -> tuple[Budget, ...]:
         settings = self.settings
         per_minute = {
             "chat.startStream": settings.streams_per_minute,
@@ -198,6 +203,7 @@ class Api:
             "chat.appendStream": settings.appends_per_minute,
             "chat.update": settings.edits_per_minute,
             "chat.postMessage": settings.posts_per_minute,
+            "agents.sessions.setStatus": settings.statuses_per_minute,
         }.get(method, settings.other_calls_per_minute)
         workspace = Budget(f"slack:{method}", per_minute, 60)
         if method == "chat.postMessage":

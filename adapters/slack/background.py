@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import structlog
 
+from adapters.slack.api import cause
+
 log = structlog.get_logger()
 T = TypeVar("T")
 
@@ -23,7 +25,7 @@ class Background:
     def _done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("slack_task_failed", task=repr(task.get_coro()), error=type(error).__name__)
+            log.error("slack_task_failed", task=repr(task.get_coro()), error=cause(error))
 
     async def close(self, *, grace: float = 0) -> None:
         if grace and self._tasks:

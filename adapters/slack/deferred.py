@@ -5,15 +5,18 @@ away a colleague, and waiting would miss the ack. So the event is stored, acked,
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 
 import structlog
 
-from adapters.slack.api import Json
+from adapters.slack.api import Json, cause
 from adapters.slack.background import Background
 from storage.memory import Memory
 
 log = structlog.get_logger()
+
+PATIENCE_SECONDS = 900
 
 _PREFIX = "slack:deferred:"
 _RETRY_SECONDS = 0.5
@@ -21,10 +24,16 @@ _ADOPT_SECONDS = 60
 
 
 class Deferred:
-    def __init__(self, memory: Memory, settle: Callable[[Json], Awaitable[bool]]) -> None:
-        """`settle` tries an event's body once more, and says whether it is done with it."""
+    def __init__(
+        self,
+        memory: Memory,
+        hand_on: Callable[[Json], Awaitable[bool]],
+        give_up: Callable[[Json], Awaitable[None]],
+    ) -> None:
+        """Both take an event's body. `hand_on` says whether it could."""
         self._memory = memory
-        self._settle = settle
+        self._hand_on = hand_on
+        self._give_up = give_up
         self._by_author: dict[str, dict[str, Json]] = {}
         self._background = Background()
         self._background.run(self._adopt())
@@ -50,17 +59,27 @@ class Deferred:
 
     async def _drain(self, user: str) -> None:
         waiting = self._by_author[user]
-        while waiting:
-            key = min(waiting)
-            try:
-                if await self._settle(waiting[key]):
-                    await self._memory.delete(key)
-                    del waiting[key]
-                    continue
-            except Exception as error:
-                log.warning("slack_deferred_not_settled", key=key, error=type(error).__name__)
-            await asyncio.sleep(_RETRY_SECONDS)
-        del self._by_author[user]
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        try:
+            while waiting:
+                key = min(waiting)
+                if not await self._try(waiting[key]):
+                    if time.monotonic() < deadline:
+                        await asyncio.sleep(_RETRY_SECONDS)
+                        continue
+                    await self._give_up(waiting[key])
+                del waiting[key]
+                await self._memory.delete(key)
+        finally:
+            # What a failure leaves behind is still stored, and is adopted later.
+            del self._by_author[user]
+
+    async def _try(self, body: Json) -> bool:
+        try:
+            return await self._hand_on(body)
+        except Exception as error:
+            log.warning("slack_deferred_not_taken", error=cause(error))
+            return False
 
     async def _adopt(self) -> None:
         """Takes up what a restart or another replica left. The inbox drops what is handed on twice."""
@@ -69,5 +88,5 @@ class Deferred:
                 for key, body in (await self._memory.under(_PREFIX)).items():
                     self._enqueue(key, body)
             except Exception as error:
-                log.warning("slack_deferred_not_read", error=type(error).__name__)
+                log.warning("slack_deferred_not_read", error=cause(error))
             await asyncio.sleep(_ADOPT_SECONDS)

@@ -16,11 +16,9 @@ _LONGEST_UNDECIDED = 13
 
 
 def markdown(text: str, *, final: bool) -> str:
-    escaped = _quiet(treat(text, prose=_prose, code=_code))
-    if final:
-        return escaped
-    undecided = _UNDECIDED.search(escaped, max(0, len(escaped) - _LONGEST_UNDECIDED))
-    return escaped[: undecided.start()] if undecided else escaped
+    if not final and (undecided := _UNDECIDED.search(text, max(0, len(text) - _LONGEST_UNDECIDED))):
+        text = text[: undecided.start()]
+    return _quiet(treat(text, prose=_prose, code=_code))
 
 
 def plain(text: str) -> str:

@@ -1,6 +1,5 @@
 """What each event means for the core."""
 
-import time
 from collections.abc import Awaitable, Callable
 
 import structlog
@@ -18,8 +17,6 @@ from bot.inbox import Inbox
 from storage.memory import Memory
 
 log = structlog.get_logger()
-
-_LONGEST_DEFERRAL = 900
 
 
 class Events:
@@ -39,7 +36,7 @@ class Events:
         self._posts = posts
         self._states = states
         self._inbox = inbox
-        self._deferred = Deferred(memory, self._settle)
+        self._deferred = Deferred(memory, self._hand_on, self._give_up)
         self._background = Background()
         self._handlers: dict[str, Callable[[Json], Awaitable[None]]] = {
             "message": self._message,
@@ -78,18 +75,13 @@ class Events:
             await self._inbox.receive(message)
         return message is not None
 
-    async def _settle(self, body: Json) -> bool:
+    async def _give_up(self, body: Json) -> None:
         event = body["event"]
-        if await self._hand_on(body):
-            return True
-        if time.time() - float(event["ts"]) < _LONGEST_DEFERRAL:
-            return False
         log.error("slack_author_unknown", person=event["user"], channel=event["channel"], ts=event["ts"])
         if is_direct(event["channel"]) or self._directory.me.user in content.mentioned(event.get("text", "")):
             words = self._inbox.words(thread_at(event["channel"], event["ts"]))
             where = {name: event[name] for name in ("channel", "thread_ts") if name in event}
             await self._posts.whisper(event["user"], where, words("slack.unknown_person"))
-        return True
 
     async def _stopped(self, body: Json) -> None:
         event = body["event"]

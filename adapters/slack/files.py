@@ -45,6 +45,8 @@ class Files:
         return await self._api.pacer.call((), lambda: self._fetch(file, max_bytes))
 
     async def send(self, thread: Thread, file: File) -> None:
+        if not file.data:
+            raise PlatformError("empty_file")
         ticket = await self._api.paced(
             "files.getUploadURLExternal", {"filename": file.name, "length": len(file.data)}
         )

@@ -10,11 +10,10 @@ from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.signature import SignatureVerifier
 
-from adapters.slack.api import Json
+from adapters.slack.api import Json, cause
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
 from adapters.slack.events import Events
-from bot.platform import PlatformError
 
 log = structlog.get_logger()
 
@@ -76,6 +75,4 @@ class Inbound:
 
 
 async def _log_failure(error: Exception) -> None:
-    # The text of other errors can hold a message's.
-    cause = str(error) if isinstance(error, PlatformError) else type(error).__name__
-    log.error("slack_not_acked", error=cause)
+    log.error("slack_not_acked", error=cause(error))

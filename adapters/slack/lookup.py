@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 import structlog
 
-from bot.platform import PlatformError
+from adapters.slack.api import cause
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -63,8 +63,8 @@ class Lookup(Generic[T]):
         try:
             entry.value = await self._fetch(key)
             entry.due = time.monotonic() + self._seconds
-        except PlatformError as error:
-            log.warning("slack_lookup_failed", id=key, error=str(error))
+        except Exception as error:
+            log.warning("slack_lookup_failed", id=key, error=cause(error))
             entry.due = time.monotonic() + _RETRY_SECONDS
         finally:
             entry.fetching = None

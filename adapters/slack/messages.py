@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import structlog
 
 from adapters.slack import content
-from adapters.slack.api import Api, Json
+from adapters.slack.api import Api, Json, cause
 from adapters.slack.directory import Directory, stranger
 from adapters.slack.ids import is_direct, ours, place, thread_at
 from bot.platform import PlatformError
@@ -52,7 +52,7 @@ class Messages:
             # The parent comes with every page, whatever its time.
             new = {one["ts"]: one for one in events if float(one["ts"]) > after and self.said_by_others(one)}
         except (PlatformError, TimeoutError) as error:
-            log.warning("slack_history_skipped", thread=thread.id, error=str(error) or "timeout")
+            log.warning("slack_history_skipped", thread=thread.id, error=cause(error))
             if isinstance(error, TimeoutError):
                 self._api.pause(_HISTORY, _HISTORY_PAUSE)
             return ()

@@ -22,12 +22,13 @@ class SlackSettings(BaseSettings):
     stream_interval: PositiveFloat = 1
     edit_interval: PositiveFloat = 3
 
-    # The least that Slack's rate tiers promise. They count per method, for the whole workspace.
+    # The least that Slack's rate tiers promise, where it names one. They count per method and workspace.
     streams_per_minute: PositiveInt = 20
     appends_per_minute: PositiveInt = 100
     edits_per_minute: PositiveInt = 50
     posts_per_minute: PositiveInt = 300
     channel_posts_per_second: PositiveInt = 1
+    statuses_per_minute: PositiveInt = 300
     other_calls_per_minute: PositiveInt = 100
 
     @property

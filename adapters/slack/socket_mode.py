@@ -5,6 +5,7 @@ handshake it retries the same single-use URL for ever.
 """
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 
 import aiohttp
@@ -23,7 +24,9 @@ _ACK_SECONDS = 3
 
 
 async def socket_url(api: Api) -> str:
-    return str((await api.call("apps.connections.open", {}, token=api.settings.app_token))["url"])
+    url: str = (await api.call("apps.connections.open", {}, token=api.settings.app_token))["url"]
+    # aiohttp picks the proxy by the scheme, and would pass HTTPS_PROXY by for wss://.
+    return re.sub("^ws", "http", url)
 
 
 class Socket:

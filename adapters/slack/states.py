@@ -45,10 +45,12 @@ class States:
         arguments = {"channel_id": where["channel"], "thread_ts": where["thread_ts"]}
         try:
             while state := self._wanted.pop(thread.id, None):
-                # Only a status that is cleared is worth a wait and another try.
-                call = self._api.unpaced if state == "working" else self._api.paced
+                # Only the clearing of a status is worth a wait and another try.
+                if state == "working" and not self._api.pacer.free(self._api.budgets(_METHOD)):
+                    continue
                 try:
-                    await call(_METHOD, {**arguments, "status": SESSION_STATUS[state]})
+                    status = {**arguments, "status": SESSION_STATUS[state]}
+                    await self._api.paced(_METHOD, status, patience=0 if state == "working" else 30)
                 except PlatformError as error:
                     log.debug("slack_status_not_set", thread=thread.id, error=str(error))
                     if isinstance(error, Lacking):

@@ -161,7 +161,7 @@ class ChatMethods:
         if too_many_bytes or len(text) > self.max_stream_chars:
             raise Refusal("msg_too_long")
         # From a little before the new text, because a token can straddle two calls.
-        self._flag(rules.hazards_in_text(text[max(0, had - 40) :]))
+        self._flag(rules.hazards_in_text(text, max(0, had - 40)))
         return text, tasks, given[0] if given else mode
 
     def _task(self, old, chunk):

@@ -18,8 +18,8 @@ _MENTION = re.compile(r"<(?:@|!subteam\^)(\w+)>")
 _MARKDOWN = MarkdownIt()
 
 
-def hazards_in_text(text):
-    return [found for rule in (_LIVE_TOKEN, _BARE_BROADCAST) for found in rule.findall(text)]
+def hazards_in_text(text, start=0):
+    return [found for rule in (_LIVE_TOKEN, _BARE_BROADCAST) for found in rule.findall(text, start)]
 
 
 def hazards_in_markdown(text):

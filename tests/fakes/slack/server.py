@@ -53,10 +53,11 @@ class Server:
         self.scopes = set(slack_manifest()["oauth_config"]["scopes"]["bot"])
         self.revoked = False
         self.calls = []
+        self.client_ports = set()
         self.sockets = []
         self.socket_acks = {}
         self._tls = tls
-        self._methods = {**self.chat.table, **self.other.table, "apps.connections.open": self._socket_url}
+        self.methods = {**self.chat.table, **self.other.table, "apps.connections.open": self._socket_url}
         self._tiers = Tiers()
         self._faults = []
         self._tickets = set()
@@ -115,9 +116,14 @@ class Server:
         message = self.workspace.messages.get(call.args.get("thread_ts") or call.args.get("ts"))
         return bool(message) and message.thread == thread
 
+    def _note_client(self, request):
+        if peer := request.get_extra_info("peername"):
+            self.client_ports.add(peer[1])
+
     async def _serve(self, request, method, args, answer):
         call = Call(method, args, time.monotonic())
         self.calls.append(call)
+        self._note_client(request)
         fault = next((fault for fault in self._faults if fault.strikes(call)), None)
         how = fault.how if fault else None
         if how == "hang":
@@ -160,11 +166,11 @@ class Server:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ") or args.get("token")
 
         def answer():
-            if method not in self._methods:
+            if method not in self.methods:
                 raise Refusal("unknown_method")
             self._authorize(method, token)
             headers = {"X-OAuth-Scopes": ",".join(self.scopes)} if method == "auth.test" else None
-            return web.json_response({"ok": True, **self._methods[method](args)}, headers=headers)
+            return web.json_response({"ok": True, **self.methods[method](args)}, headers=headers)
 
         return await self._serve(request, method, args, answer)
 
@@ -209,6 +215,7 @@ class Server:
         if request.match_info["ticket"] not in self._tickets:
             raise web.HTTPForbidden(text="A link works once.")
         self._tickets.remove(request.match_info["ticket"])
+        self._note_client(request)
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         self.sockets.append(socket)

@@ -1,0 +1,39 @@
+import pytest
+
+from storage.database import Database
+from storage.memory import Memory
+from tests.fakes.slack import FakeSlack
+from tests.slack.rig import Notes, listening
+
+
+@pytest.fixture(scope="module")
+async def memory(tmp_path_factory):
+    database = Database(f"sqlite:///{tmp_path_factory.mktemp('slack')}/sayso.db")
+    await database.migrate()
+    yield Memory(database)
+    await database.close()
+
+
+@pytest.fixture
+async def slack(request):
+    async with FakeSlack(socket_mode=getattr(request, "param", "") == "socket") as slack:
+        yield slack
+        assert slack.violations == []
+
+
+@pytest.fixture
+def inbox():
+    return Notes()
+
+
+@pytest.fixture
+async def adapter(slack, memory, inbox):
+    async with listening(slack, memory, inbox) as adapter:
+        yield adapter
+
+
+@pytest.fixture
+async def asked(slack, adapter, inbox):
+    """A question: the fake's thread, and the message that the core got."""
+    thread = await slack.ask("A question")
+    return thread, inbox.messages[-1]
