@@ -13,8 +13,7 @@ Script = Steps | Callable[[Request], Steps]
 
 
 class Scripts:
-    def __init__(self, default: Script) -> None:
-        self.default = default
+    def __init__(self) -> None:
         self.waiting: dict[str, deque[Script]] = {}
 
     def newest_marker(self, request: Request) -> str | None:
@@ -25,8 +24,8 @@ class Scripts:
                     return max(found, key=lambda marker: (text.rfind(marker) + len(marker), len(marker)))
         return None
 
-    def take(self, request: Request) -> list[Step]:
-        script = self.default
+    def take(self, request: Request, default: Script) -> list[Step]:
+        script = default
         if request.marker and (waiting := self.waiting[request.marker]):
             script = waiting[0] if len(waiting) == 1 and callable(waiting[0]) else waiting.popleft()
         steps = script(request) if callable(script) else script

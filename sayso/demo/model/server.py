@@ -46,6 +46,8 @@ class ModelServer:
         port: int = 0,
         fixed_prefix: bool = True,
     ) -> None:
+        self.default = default
+        """Answers the requests that no marker's script does."""
         self.key = key
         self.url = ""
         self.fixed_prefix = fixed_prefix
@@ -56,7 +58,7 @@ class ModelServer:
         self.refused: set[tuple[str, str | None]] = set()
         self.library = Library()
         self._port = port
-        self._scripts = Scripts(default)
+        self._scripts = Scripts()
         self._chains = Chains()
         self._cache = PromptCache()
         app = web.Application(middlewares=[self._guard], client_max_size=512 * 2**20)
@@ -166,7 +168,7 @@ class ModelServer:
     def _script_for(self, request: Request) -> list[steps.Step]:
         if request.items and kind_of(request.items[-1]) == "compaction_trigger":
             return [steps.Compaction()]
-        script = self._scripts.take(request)
+        script = self._scripts.take(request, self.default)
         for step in script:
             if isinstance(step, steps.ToolStep) and not step.misbehave:
                 tool = step.name if isinstance(step, steps.Function) else _HOSTED[type(step)]

@@ -1,0 +1,102 @@
+"""Runs the real service on the sample handbook and intranet, apart from any real installation."""
+
+import fcntl
+import os
+import secrets
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import IO, NoReturn
+
+from bot.config import Config
+from bot.knowledge.sync import SyncError, sync
+from sayso import logs, service
+from sayso.clients import make_home, open_database, open_openai
+from sayso.demo.intranet import Intranet
+from sayso.demo.leave import EMPLOYEE
+from sayso.demo.model import ModelServer
+from sayso.demo.script import SUGGESTIONS, DemoScript
+from sayso.settings import Settings, SetupError, load_settings
+
+HANDBOOK = Path(__file__).with_name("handbook")
+_SCRIPTED = "A scripted model answers in this demo; the search, the browser and the approvals are real."
+_REAL = "This is a demo: the handbook and the intranet are samples."
+
+
+async def run() -> NoReturn:
+    _keep_apart()
+    settings = load_settings()
+    scripted = settings.openai_api_key is None
+    # A folder for each model, so that neither is handed the other's chains and uploads.
+    settings.home /= "demo-scripted" if scripted else "demo"
+    logs.configure(settings.log_level)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_only_demo(settings))
+        intranet = await stack.enter_async_context(Intranet().serve())
+        if scripted:
+            model = await stack.enter_async_context(ModelServer(key=secrets.token_hex(16)))
+            model.default = DemoScript(model.library, intranet)
+            settings.openai_api_key, settings.openai_base_url = model.key, model.url
+        config = _config(intranet, scripted)
+        await _sync_handbook(settings, config)
+        banner = f"{_SCRIPTED} Set OPENAI_API_KEY for the real model." if scripted else _REAL
+        greeting = f"The sample intranet: {intranet}/\n{banner}\nPress Ctrl-C to stop."
+        await service.serve(settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting)
+
+
+def _keep_apart() -> None:
+    """A real installation's variables may be here too. The demo takes no workspace, database or sandbox."""
+    for name in list(os.environ):
+        if name.upper().startswith(("SLACK_", "TEAMS_", "SAYSO_DATABASE_URL", "SAYSO_SANDBOX_URL")):
+            del os.environ[name]
+    for name, value in {"SAYSO_HOST": "127.0.0.1", "SAYSO_LOG_LEVEL": "warning"}.items():
+        os.environ[name] = os.environ.get(name) or value
+    # A company's proxy cannot reach the intranet or the scripted model, which listen on our loopback.
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if direct != "*":
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
+
+
+def _only_demo(settings: Settings) -> IO[str]:
+    """Taken before the sync, which would point a running demo at documents that its model lacks."""
+    make_home(settings)
+    lock = (settings.home / "demo.lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise SetupError(f"A demo is already running on {settings.home}. Stop it first.") from None
+    return lock
+
+
+def _config(intranet: str, scripted: bool) -> Config:
+    profile = {
+        "instructions": f"You help the staff of Example Corp. The person who talks to you is {EMPLOYEE}.",
+        "knowledge": ["handbook"],
+        "sites": ["intranet"],
+    }
+    site = {
+        "origins": [intranet],
+        "description": "Example Corp's intranet, where staff request leave and see their requests.",
+        "approvers": ["console:admin"],
+    }
+    return Config.model_validate(
+        {
+            "profiles": {
+                "default": profile | ({"model": "scripted", "web_search": False} if scripted else {})
+            },
+            "prices": {"scripted": {"input": 0, "output": 0, "file_search": 0}},
+            "knowledge": {"handbook": {"path": HANDBOOK}},
+            "sites": {"intranet": site},
+        }
+    )
+
+
+async def _sync_handbook(settings: Settings, config: Config) -> None:
+    async with open_openai(settings, config) as client, open_database(settings) as database:
+        try:
+            [report] = await sync(database, client, config, ["handbook"])
+        except SyncError as error:
+            raise SetupError(str(error)) from None
+    if faults := [*filter(None, [report.error]), *(f"{path}: {why}" for path, why in report.skipped.items())]:
+        advice = "Check OPENAI_API_KEY, or unset it to use the scripted model."
+        raise SetupError("\n".join(["The sample handbook could not be indexed.", *faults, advice]))
