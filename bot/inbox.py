@@ -1,32 +1,119 @@
 """The core's door. An adapter acks only after the call returns, so a failure makes the platform retry."""
 
+import secrets
+
+import structlog
+
+from bot import metrics
+from bot.approvals import desk
 from bot.cards import Click, ClickAnswer
+from bot.commands.names import parse
+from bot.core import Core
+from bot.flood import Window
+from bot.inputs import INPUT, Asked, Commanded, Flooded, Input, new_turn
+from bot.turn.runner import Runner
 from bot.values import Message, Person, Thread
 from bot.words import Words
+from storage.turns import Accepted
+
+log = structlog.get_logger()
+
+# Saying it in every thread of a flood would spend the channel's budget, which others need.
+_FLOOD_NOTICES = 3
 
 
 class Inbox:
+    def __init__(self, core: Core, runner: Runner) -> None:
+        self._core = core
+        self._runner = runner
+        self._window = Window()
+
     async def receive(self, message: Message) -> None:
         """Takes every new message but the bot's own. It decides who is answered, and drops duplicates."""
-        raise NotImplementedError
+        if message.author.kind == "outsider":
+            verdict = "outsider"
+        elif await self._is_for_us(message):
+            verdict = await self._take(message)
+        else:
+            verdict = "overheard"
+        metrics.INPUTS.labels(verdict).inc()
+
+    async def _is_for_us(self, message: Message) -> bool:
+        """If it is not, it is kept as context where a later turn may need it."""
+        thread, author, store = message.thread, message.author, self._core.store
+        if author.kind == "member" and (message.mentions_bot or thread.kind == "direct"):
+            return True
+        speakers = set() if message.opens_thread else await store.turns.speakers(thread.id)
+        talking = {person for person, kind in speakers if kind in ("message", "command")}
+        if (
+            speakers
+            and talking <= {author.id}
+            and author.kind == "member"
+            and thread.kind == "channel"
+            and not message.mentions_others
+        ):
+            return True
+        if speakers or not self._core.platforms[thread.platform].limits(thread).has_history:
+            await store.overheard.add(thread.id, message.id, author.id, message.at, message.model_dump_json())
+        return False
+
+    async def _take(self, message: Message) -> str:
+        thread, person, window = message.thread, message.author, self._window
+        key = f"{thread.channel} {message.id}"
+        name = None if message.attachments or message.quotes else parse(message.text)
+        if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
+            name = "help"
+        given: Input = (
+            Commanded(thread=thread, person=person, name=name, at=message.at)
+            if name
+            else Asked(message=message)
+        )
+        # Someone who has hit the cap can still say stop, within as many again.
+        counter = f"stop {person.id}" if name == "stop" else person.id
+        if not window.admit(counter, key, self._core.config.messages_per_minute):
+            if window.admit(f"told {person.id}", thread.id, _FLOOD_NOTICES, repeats=False):
+                await self._accept(key, Flooded(thread=thread, person=person))
+            return "flood"
+        accepted = await self._accept(key, given, message.text)
+        return "accepted" if accepted.new else "duplicate"
+
+    async def _accept(self, key: str, given: Input, question: str = "") -> Accepted:
+        is_stop = isinstance(given, Commanded) and given.name == "stop"
+        accepted = await self._core.store.turns.accept(new_turn(key, given, question), stops_earlier=is_stop)
+        if is_stop and accepted.new:
+            self._runner.stop_before(accepted.turn)
+        # Also for a duplicate: its first delivery may have ended between the two writes.
+        if accepted.open:
+            await self._core.enqueue(accepted.turn)
+        return accepted
 
     async def stop(self, thread_id: str, person: Person) -> None:
         """The platform's Stop button."""
-        raise NotImplementedError
+        stored = await self._core.store.turns.newest_input(thread_id)
+        if stored and person.kind == "member":
+            thread = INPUT.validate_json(stored).thread
+            await self._accept(
+                f"stop:{secrets.token_hex(8)}", Commanded(thread=thread, person=person, name="stop")
+            )
 
     async def click(self, click: Click) -> ClickAnswer:
         """Makes at most one stored change and returns; the work follows in the background."""
-        raise NotImplementedError
+        return await desk.click(self._core, click)
 
     async def feedback(self, turn_id: int, person: Person, *, good: bool) -> None:
-        raise NotImplementedError
+        await self._core.store.turns.rate(turn_id, person.id, good=good)
+
+    async def turn_of(self, channel: str, message_id: str) -> int | None:
+        """The turn whose reply ends in this message."""
+        return await self._core.store.turns.ending_in(f"{channel} {message_id}")
 
     async def joined(self, channel: str) -> None:
-        raise NotImplementedError
+        log.info("joined a channel", channel=channel)
 
     async def left(self, channel: str) -> None:
-        raise NotImplementedError
+        log.info("left a channel", channel=channel)
 
     def words(self, thread: Thread, person: Person | None = None) -> Words:
         """The language of the profile that serves this thread."""
-        raise NotImplementedError
+        config = self._core.config
+        return Words(config.profiles[config.profile_name(thread, person.id if person else "")].locale)

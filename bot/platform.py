@@ -76,6 +76,8 @@ class Limits:
     """Where Stop shows only as a failing write: append at least this often, even with nothing new."""
     one_stream_per: str | None = None
     """Replies with the same value here cannot stream at the same time."""
+    has_history: bool = True
+    """Where `Platform.history` is always empty, the core keeps every message that it overhears."""
     stream_gap: float = 0.0
     """Where the platform demands it: seconds from the answer to one write of a stream until the next.
 

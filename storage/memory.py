@@ -19,6 +19,13 @@ class Memory:
             )
             return value
 
+    async def under(self, prefix: str) -> dict[str, dict[str, Any]]:
+        query = sa.select(memory.c.key, memory.c.value).where(
+            memory.c.key.startswith(prefix, autoescape=True)
+        )
+        async with self._database.read() as connection:
+            return {row.key: row.value for row in await connection.execute(query)}
+
     async def put(self, key: str, value: dict[str, Any]) -> None:
         insert = self._database.insert(memory).values(key=key, value=value)
         async with self._database.write() as connection:

@@ -37,6 +37,8 @@ turns = sa.Table(
     sa.Column("version", sa.Integer, nullable=False, server_default="0"),
     sa.Column("progress", Document),
     sa.Column("written", Document),
+    # The channel and the id of the reply's last message, by which some platforms name what was rated.
+    sa.Column("last_message", sa.Text, index=True),
     sa.Column("stopped_by", sa.BigInteger),
     sa.Column("profile", sa.Text),
     # What the model was told and what it answered: the transcript from which a chain is rebuilt.

@@ -35,6 +35,7 @@ class Replies:
         return Limits(
             budgets=dict.fromkeys(get_args(Op), self._connector.budgets(thread.channel)),
             size=pages.size,
+            has_history=False,
             max_size=pages.MAX_SIZE,
             can_stream=not self._refusals.get(thread.channel),
             stream_seconds=self._settings.stream_seconds,

@@ -137,6 +137,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), server_default="0", nullable=False),
         sa.Column("progress", sa.Text(), nullable=True),
         sa.Column("written", sa.Text(), nullable=True),
+        sa.Column("last_message", sa.Text(), nullable=True),
         sa.Column("stopped_by", sa.BigInteger(), nullable=True),
         sa.Column("profile", sa.Text(), nullable=True),
         sa.Column("said", sa.Text(), server_default="", nullable=False),
@@ -157,5 +158,6 @@ def upgrade() -> None:
         sqlite_where=sa.text("status = 'open'"),
         postgresql_where=sa.text("status = 'open'"),
     )
+    op.create_index(op.f("ix_turns_last_message"), "turns", ["last_message"], unique=False)
     op.create_index(op.f("ix_turns_person"), "turns", ["person"], unique=False)
     op.create_index(op.f("ix_turns_thread_id_id"), "turns", ["thread_id", "id"], unique=False)

@@ -1,0 +1,1 @@
+"""The stored question about a hold, its card, and its one decision."""

@@ -1,0 +1,176 @@
+"""Opens an approval and posts its card. The turn ends there: nothing waits in memory."""
+
+import hashlib
+import secrets
+import time
+from contextlib import suppress
+
+import structlog
+
+from bot import metrics
+from bot.approvals import states
+from bot.approvals.approvers import interested, on_platform
+from bot.approvals.card import card_of, request_line, whole_text
+from bot.approvals.states import Approval, Decision, Flagged, Question
+from bot.browser.client import SandboxDown
+from bot.cards import Posted
+from bot.chain.chain import Chain
+from bot.draft import Draft, Reply
+from bot.platform import PlatformError
+from bot.reply.markdown import code
+from bot.reply.writer import Writer
+from bot.text import clock, fenced
+from bot.turn.run import Run, paragraphs
+from bot.values import File
+from sandbox.wire import Drop, Hold
+
+log = structlog.get_logger()
+
+_INLINE_CHARS = 30_000
+
+
+class CannotAsk(Exception):
+    """The thread has been told why. The text is for the model."""
+
+
+async def ask_about_hold(run: Run, site: str, hold: Hold, screenshot: bytes | None) -> str:
+    """Returns what the model is to be told."""
+    lines = ", ".join(map(request_line, hold.requests))
+    requests = [request.model_dump(exclude={"body"}) for request in hold.requests]
+    try:
+        approval_id = await _open(run, site, screenshot, hold=hold)
+    except CannotAsk as refusal:
+        run.audit("refused", site=site, requests=requests, why=str(refusal))
+        with suppress(SandboxDown):
+            await run.core.sandbox.send(run.state.browser, f"refuse:{hold.id}", Drop(hold=hold.id))
+        return f"The request {lines} was refused, and not sent: {refusal} Do not try again; tell the person."
+    run.audit("held", site=site, approval=approval_id, requests=requests)
+    note = f"The request {lines} is held, not sent. An approver has been asked; the browser is paused until then."
+    run.progress.said = paragraphs(run.progress.said, f"[Approval] {run.core.config.mask(note)}")
+    return note
+
+
+def fingerprint(chain: Chain) -> str:
+    return hashlib.sha256(chain.model_dump_json(include={"head", "unsent"}).encode()).hexdigest()
+
+
+async def ask_about_flagged(run: Run, after: Chain) -> None:
+    """The thread keeps its old head, because the flagged call cannot be answered without accepting its check."""
+    sites = run.access.own_sites
+    try:
+        if run.state.approval or not sites:
+            raise CannotAsk("the browser is not available now.")
+        site = run.state.site if run.state.site in sites else next(iter(sites))
+        run.tell(
+            "[Approval] Your next browser actions raised a safety check. They have not run; an approver is asked."
+        )
+        flagged = Flagged(chain=after, instead_of=fingerprint(run.state.chain))
+        approval_id = await _open(run, site, None, flagged=flagged)
+        run.audit(
+            "flagged", site=site, approval=approval_id, calls=[call.model_dump() for call in after.calls]
+        )
+    except CannotAsk as refusal:
+        run.tell(
+            f"[Approval] Browser actions that raised a safety check were refused, and not run: {refusal}"
+        )
+        run.say("approval.flagged_refused")
+    run.end()
+
+
+async def _open(
+    run: Run, name: str, screenshot: bytes | None, *, hold: Hold | None = None, flagged: Flagged | None = None
+) -> str:
+    site, task, platform = run.core.config.sites[name], run.progress.task, run.thread.platform
+    if task.cards >= site.max_cards:
+        run.say("approval.too_many", most=site.max_cards)
+        raise CannotAsk("this task has asked for as many approvals as it may.")
+    channel = next(iter(on_platform(site.approval_channels, platform)), None)
+    approvers = on_platform(site.approvers, platform)
+    try:
+        watching = await run.platform.people(approvers, seeing=channel or run.thread)
+    except PlatformError as error:
+        log.warning("could not look up the approvers", error=str(error))
+        watching = set()
+    eligible = watching - await interested(run.core, site, run.thread, run.id)
+    if not eligible:
+        run.say("approval.nobody", site=code(name))
+        raise CannotAsk("no approver who may decide could see the card.")
+    question = Question(
+        thread=run.thread,
+        requester=run.person,
+        task=task.model_copy(update={"cards": task.cards + 1}),
+        channel=channel,
+        # Groups as they are named, and of the people only those who can act.
+        notify=tuple(each for each in approvers if each in eligible or each not in watching),
+        locale=run.profile.locale,
+        timezone=run.profile.timezone,
+        hold=hold,
+        flagged=flagged,
+    )
+    approval_id, now, lifetime = secrets.token_hex(16), time.time(), site.approval_minutes * 60
+    run.new_approval = {
+        "id": approval_id,
+        "thread_id": run.thread.id,
+        "turn_id": run.id,
+        "site": name,
+        "requester": run.person.id,
+        "question": question.model_dump_json(),
+        "state": "open",
+        "created_at": now,
+        "remind_at": now + lifetime / 2,
+        "expires_at": now + lifetime,
+    }
+    run.state.approval = run.progress.card = approval_id
+    run.progress.screenshot = screenshot
+    metrics.APPROVALS.labels("open").inc()
+    return approval_id
+
+
+async def post_card(run: Run, approval_id: str) -> None:
+    approval = await states.find(run.core, approval_id)
+    if approval is None:
+        return
+    question = approval.question
+    if approval.posted is None:
+        if run.stopped or approval.state != "open":
+            await states.move(run.core, approval, "withdrawn", decision=Decision(cause="unseen"))
+            return
+        try:
+            posted = await run.platform.show_card(question.channel or question.thread, card_of(approval))
+        except PlatformError as error:
+            log.error("an approval card was not delivered", error=str(error))
+            run.say("approval.undelivered", code=code(str(error)))
+            await states.move(run.core, approval, "withdrawn", decision=Decision(cause="unseen"))
+            return
+        await run.core.store.approvals.shown(approval_id, "open", posted=posted.model_dump_json())
+        await _attach(run, approval, posted)
+    key = "approval.waiting_elsewhere" if question.channel else "approval.waiting"
+    run.say(key, time=clock(approval.expires_at, question.timezone))
+
+
+async def _attach(run: Run, approval: Approval, posted: Posted) -> None:
+    if whole := whole_text(approval.question):
+        try:
+            await run.platform.send_file(posted.thread, File(name="request.txt", data=whole.encode()))
+        except PlatformError:
+            # Not every place takes files, and an approver must be able to read what they approve.
+            too_long = len(whole) > _INLINE_CHARS
+            await _post(run, posted, run.words("approval.too_long") if too_long else fenced(whole))
+    if run.progress.screenshot:
+        try:
+            await run.platform.send_file(posted.thread, File(name="page.png", data=run.progress.screenshot))
+        except PlatformError as error:
+            log.warning("a card's screenshot was not delivered", error=str(error))
+            await _post(run, posted, run.words("approval.no_screenshot"))
+
+
+async def _post(run: Run, posted: Posted, markdown: str) -> None:
+    async def forget(_: object) -> None:
+        """Nothing rewrites this message later."""
+
+    reply = Reply(run.id, run.profile.locale, from_model=False)
+    writer = Writer(
+        run.platform, run.core.pacer, posted.thread, reply, remember=forget, on_stop=bool, on_first_text=bool
+    )
+    with suppress(PlatformError):
+        await writer.finish(Draft(markdown))

@@ -1,0 +1,180 @@
+"""The turn of a decision: it releases or drops the hold, and tells the thread and the model."""
+
+from contextlib import suppress
+
+from bot.approvals import states
+from bot.approvals.approvers import why_not
+from bot.approvals.asking import ask_about_hold, fingerprint
+from bot.approvals.card import request_line, site_answer, standing
+from bot.approvals.desk import refresh
+from bot.approvals.states import Approval, Decision, Flagged, Outcome, State
+from bot.browser.calls import act, run_call
+from bot.browser.client import SandboxDown
+from bot.browser.results import take_result
+from bot.reply.markdown import literal
+from bot.text import quoted
+from bot.turn.restart import close_browser
+from bot.turn.run import Run, paragraphs
+from bot.words import Words
+from sandbox.wire import Drop, Hold, Release, Result, origin_of
+
+_ADVICE = {
+    "sent": "Look at the page before you say what came of it.",
+    "denied": "It was not sent. Do not try again; tell the person.",
+    "expired": "That counts as a denial: it was not sent. Tell the person that they can ask again.",
+    "withdrawn": "It was not sent.",
+    "unknown": "Never send it again by yourself. Look in the site whether it took effect, and tell the person.",
+    "not_sent:not_allowed": "It was not sent. Do not try again; tell the person.",
+    "not_sent": "It was not sent. Take a screenshot and do the steps again; the approver will be asked again.",
+}
+
+
+async def carry_out(run: Run, approval_id: str) -> bool:
+    """Whether the model is to respond. If not, the turn has been ended."""
+    approval = await states.find(run.core, approval_id)
+    if approval is None or run.state.approval != approval_id:
+        # The thread has started afresh since, and its browser is closed.
+        await refresh(run.core, approval_id)
+        run.end()
+        return False
+    run.progress.task = approval.question.task
+    approval, claimed_now = await _claim(run, approval)
+    if approval.question.flagged:
+        approval = await _run_flagged(run, approval, approval.question.flagged)
+    elif approval.question.hold:
+        approval = await _settle_hold(run, approval, approval.question.hold, claimed_now)
+    await refresh(run.core, approval.id)
+    if approval.state == "withdrawn" or run.progress.card:
+        run.end()
+        return False
+    return True
+
+
+async def _claim(run: Run, approval: Approval) -> tuple[Approval, bool]:
+    """After this, nothing interrupts the release. False when an earlier try at this turn made the claim."""
+    if approval.state != "approved":
+        return approval, False
+    if run.stopped:
+        return await _move(run, approval, "withdrawn", decision=Decision(cause="stop")), False
+    allowed = await _still_allowed(run, approval)
+    claimed = await states.move(run.core, approval, "claimed")
+    if claimed and not allowed:
+        return await _move(run, claimed, "not_sent", outcome=Outcome(cause="not_allowed")), False
+    return claimed or await states.find(run.core, approval.id) or approval, claimed is not None
+
+
+async def _still_allowed(run: Run, approval: Approval) -> bool:
+    site, by, hold = run.access.own_sites.get(approval.site), approval.decision.by, approval.question.hold
+    return bool(
+        run.access.allowed
+        and site
+        and by
+        and all(origin_of(request.url) in site.reachable for request in (hold.requests if hold else ()))
+        and await why_not(run.core, approval, by) is None
+    )
+
+
+async def _move(
+    run: Run,
+    approval: Approval,
+    state: State,
+    *,
+    decision: Decision | None = None,
+    outcome: Outcome | None = None,
+) -> Approval:
+    """The approval as it is afterwards, whoever moved it."""
+    moved = await states.move(run.core, approval, state, decision=decision, outcome=outcome)
+    return moved or await states.find(run.core, approval.id) or approval
+
+
+async def _settle_hold(run: Run, approval: Approval, hold: Hold, claimed_now: bool) -> Approval:
+    result = None
+    if approval.state in ("claimed", "sent"):
+        # For one that is sent, the sandbox only repeats its stored result: the key has been used.
+        result, state, outcome = await _release(run, approval, hold, claimed_now)
+        approval = await _move(run, approval, state, outcome=outcome)
+    elif approval.state != "unknown":
+        with suppress(SandboxDown):
+            drop = Drop(hold=hold.id, stop_asking=approval.decision.stop_asking)
+            result = await run.core.sandbox.send(run.state.browser, f"drop:{approval.id}", drop)
+    run.state.approval = None
+    page = ""
+    if result is None or result.problem == "lost":
+        await close_browser(run)
+    else:
+        page = await take_result(run, approval.site, result, approval.state)
+    if approval.state == "sent":
+        sent = [
+            f"{request_line(request)} ({site_answer(delivery, run.words)})"
+            for request, delivery in zip(hold.requests, approval.outcome.deliveries, strict=False)
+            if delivery.state == "sent"
+        ]
+        run.progress.task = run.progress.task.model_copy(update={"sent": (*run.progress.task.sent, *sent)})
+    _report(run, approval, f"The request {', '.join(map(request_line, hold.requests))}", page)
+    if result and result.hold:
+        run.tell(f"[Approval] {await ask_about_hold(run, approval.site, result.hold, result.screenshot)}")
+    return approval
+
+
+async def _release(
+    run: Run, approval: Approval, hold: Hold, claimed_now: bool
+) -> tuple[Result | None, State, Outcome]:
+    result, maybe_sent = None, not claimed_now
+    try:
+        result = await run.core.sandbox.send(run.state.browser, approval.id, Release(hold=hold.id))
+    except SandboxDown as error:
+        maybe_sent = maybe_sent or error.reached
+    if result is None or result.problem == "lost":
+        return (None, "unknown", Outcome()) if maybe_sent else (None, "not_sent", Outcome(cause="lost"))
+    fates = {delivery.state for delivery in result.deliveries}
+    if fates == {"not_sent"}:
+        return result, "not_sent", Outcome(deliveries=result.deliveries, cause="page")
+    return (
+        result,
+        "sent" if fates and "unknown" not in fates else "unknown",
+        Outcome(deliveries=result.deliveries),
+    )
+
+
+async def _run_flagged(run: Run, approval: Approval, flagged: Flagged) -> Approval:
+    run.state.approval = None
+    if approval.state == "claimed":
+        approval = await _move(run, approval, "sent", outcome=Outcome())
+    if approval.state == "sent" and fingerprint(run.state.chain) == flagged.instead_of:
+        run.state.chain = flagged.chain
+        _report(run, approval, "The flagged actions")
+        await act(run, approved=True)
+        return approval
+    _report(run, approval, "The flagged actions")
+    # If the thread has talked on, the flagged response is off its chain, and words must do for outputs.
+    for call in flagged.chain.calls if approval.state == "sent" else ():
+        text, _ = await run_call(run, call)
+        run.tell(text)
+    return approval
+
+
+def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
+    # The command that withdrew it has said so already.
+    if run.stopped or approval.decision.cause not in ("stop", "new", "unseen"):
+        run.write(literal(standing(approval, run.words)))
+    advice = _ADVICE.get(f"{approval.state}:{approval.outcome.cause}") or _ADVICE[approval.state]
+    run.event("approval", standing(approval, Words("en")))
+    run.tell(
+        paragraphs(
+            f"[Approval] {subject}: {approval.state}. {standing(approval, Words('en'))} {advice}", page
+        )
+    )
+
+
+async def ask_again(run: Run, approval_id: str) -> bool:
+    """An expired hold is dropped, so asking again means doing the steps again."""
+    approval = await states.find(run.core, approval_id)
+    if approval is None or run.stopped:
+        run.end()
+        return False
+    run.progress.task = task = approval.question.task
+    run.tell(
+        "[Approval] You are asked to try the expired request again. Take a screenshot, and submit it once more. "
+        f"It was for this message:\n{quoted(task.asked)}"
+    )
+    return True

@@ -1,0 +1,64 @@
+"""HTTP to the sandbox."""
+
+import asyncio
+import time
+
+import aiohttp
+
+from sandbox.wire import Command, Health, Order, Result
+
+
+class SandboxDown(Exception):
+    def __init__(self, cause: str, *, reached: bool = False) -> None:
+        super().__init__(cause)
+        self.reached = reached
+        """The command may have arrived, and so may have run."""
+
+
+class Sandbox:
+    def __init__(
+        self, http: aiohttp.ClientSession, url: str | None, token: str, *, timeout: float = 180
+    ) -> None:
+        self._http = http
+        self._url = url and url.rstrip("/")
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._timeout = timeout
+
+    async def send(self, browser: str, key: str, order: Order, *, patience: float = 10) -> Result:
+        """Keeps trying for `patience` seconds. That is safe: the sandbox runs a key only once."""
+        body, reached = Command(key=key, order=order).model_dump_json(), False
+        give_up = time.monotonic() + patience
+        while True:
+            try:
+                answer = await self._request("POST", f"/browsers/{browser}/commands", body, self._timeout)
+            except SandboxDown as error:
+                reached = error.reached = reached or error.reached
+                if time.monotonic() >= give_up:
+                    raise
+                await asyncio.sleep(0.5)
+                continue
+            result = Result.model_validate_json(answer)
+            if reached and result.problem == "lost":
+                raise SandboxDown("it restarted during the command", reached=True)
+            return result
+
+    async def health(self) -> Health:
+        return Health.model_validate_json(await self._request("GET", "/health", None, 10))
+
+    async def _request(self, method: str, path: str, body: str | None, seconds: float) -> bytes:
+        if self._url is None:
+            raise SandboxDown("no sandbox runs, because no site is configured")
+        timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=5)
+        try:
+            async with self._http.request(
+                method, self._url + path, data=body, headers=self._headers, timeout=timeout
+            ) as response:
+                if response.status == 401:
+                    raise SandboxDown("it refuses SAYSO_SANDBOX_TOKEN")
+                if response.status != 200:
+                    raise SandboxDown(f"it answered HTTP {response.status}", reached=response.status >= 500)
+                return await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise SandboxDown("it cannot be reached") from error
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise SandboxDown("it did not answer", reached=True) from error

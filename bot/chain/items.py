@@ -1,0 +1,60 @@
+"""Input items, as the API spells them."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+from bot.model.events import Call
+
+Item = dict[str, Any]
+
+# A computer call can be answered only with an image, even when there is no browser.
+_BLANK_PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+def user(text: str, visuals: Sequence[Item] = ()) -> Item:
+    """Everything that holds words from people or pages has this role, so that it never outranks the admin."""
+    return {"role": "user", "content": [{"type": "input_text", "text": text}, *visuals]}
+
+
+def developer(text: str) -> Item:
+    return {"role": "developer", "content": [{"type": "input_text", "text": text}]}
+
+
+def assistant(text: str) -> Item:
+    return {"role": "assistant", "content": text, "phase": "final_answer"}
+
+
+def outputs(
+    call: Call, text: str, screenshot: bytes | None = None, *, acknowledge: bool = False
+) -> list[Item]:
+    """The answer to a call. A computer call's output has no place for words, so they follow it."""
+    if call.name != "computer":
+        return [{"type": "function_call_output", "call_id": call.id, "output": text}]
+    image = f"data:image/png;base64,{base64.b64encode(screenshot or _BLANK_PNG).decode()}"
+    output: Item = {
+        "type": "computer_call_output",
+        "call_id": call.id,
+        "output": {"type": "computer_screenshot", "image_url": image, "detail": "original"},
+    }
+    if acknowledge and call.safety_checks:
+        output["acknowledged_safety_checks"] = call.safety_checks
+    return [output, user(text)]
+
+
+def is_output(item: Item) -> bool:
+    return "call_id" in item
+
+
+def visuals(items: Sequence[Item]) -> list[Item]:
+    """The images and files that people sent."""
+    messages = (item for item in items if item.get("role") == "user")
+    return [part for item in messages for part in item["content"] if part["type"] != "input_text"]
+
+
+def without_visuals(item: Item) -> Item:
+    if not visuals([item]):
+        return item
+    return user(f"{item['content'][0]['text']}\n(Its images could not be read.)")

@@ -1,0 +1,1 @@
+"""Commands are whole messages, so they work in threads on every platform."""

@@ -1,0 +1,67 @@
+"""The parts that the core works with. The service builds them and hands them in."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from bot.browser.client import Sandbox
+from bot.config import Config
+from bot.documents.attachments import Reader
+from bot.knowledge.library import Library
+from bot.model.client import Model
+from bot.model.features import Features
+from bot.platform import Platform, PlatformError
+from bot.reply.pacer import Pacer
+from bot.values import platform_of
+from bot.words import Words
+from storage.store import Store
+from storage.turns import Queued
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Core:
+    config: Config
+    store: Store
+    model: Model
+    features: Features
+    library: Library
+    reader: Reader
+    sandbox: Sandbox
+    pacer: Pacer
+    platforms: Mapping[str, Platform]
+    enqueue: Callable[[Queued], Awaitable[None]]
+    """Has a stored turn run, after the earlier ones of its thread. A repeat does nothing."""
+
+    def words_for(self, channel: str) -> Words:
+        return Words(self.config.profiles[self.config.profile_for(channel)].locale)
+
+    async def is_among(self, person_id: str, ids: Sequence[str]) -> bool:
+        """Whether the ids name the person, or a group of theirs. When the platform cannot say, they do not."""
+        if person_id in ids:
+            return True
+        platform = platform_of(person_id)
+        candidates = [each for each in ids if platform_of(each) == platform]
+        try:
+            return bool(candidates) and person_id in await self.platforms[platform].people(candidates)
+        except PlatformError as error:
+            log.warning("could not look up a group", error=str(error))
+            return False
+
+    async def notify(self, ids: Sequence[str], key: str, **values: object) -> None:
+        """Says one of the bot's sentences to people or channels, outside any thread."""
+        for to in ids:
+            try:
+                if (platform := self.platforms.get(platform_of(to))) is None:
+                    raise PlatformError("platform_off")
+                await platform.open_thread(to, self.words_for(to)(key, **values))
+            except PlatformError as error:
+                log.error("a notice was not delivered", to=to, notice=key, error=str(error))
+
+    async def alert_admins(self, once: str, key: str, **values: object) -> None:
+        """Tells the admins, unless they have been told about `once` before."""
+        if await self.store.memory.claim(f"alert:{once}"):
+            log.warning("alert", alert=key, **values)
+            await self.notify(self.config.admins, key, **values)

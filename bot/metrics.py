@@ -1,0 +1,32 @@
+"""What `/metrics` says about turns. No label holds a person, a channel or any text."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from bot.model.events import Usage
+
+INPUTS = Counter("sayso_inputs", "Messages by what became of them", ["verdict"])
+TURNS = Counter("sayso_turns", "Finished turns", ["platform", "status"])
+RUNNING = Gauge("sayso_running_turns", "Turns that this process is running")
+FIRST_TEXT = Histogram(
+    "sayso_first_text_seconds",
+    "From accepting an input to the first text in chat",
+    buckets=(0.25, 0.5, 1, 2, 4, 8, 16, 32, 64),
+)
+MODEL_FAILURES = Counter("sayso_model_failures", "Responses that did not finish", ["kind"])
+TOKENS = Counter("sayso_tokens", "Tokens; cached and cache_write are parts of input", ["kind"])
+COST = Counter("sayso_cost_dollars", "Cost, from the prices in the config", ["profile"])
+CACHE_MISSES = Counter("sayso_cache_misses", "Prompt cache misses, by the provider's reason", ["reason"])
+DROPPED_REASONING = Counter("sayso_dropped_reasoning_items", "Reasoning items that the provider dropped")
+NEW_CHAINS = Counter("sayso_new_chains", "Chains that replaced a thread's earlier one", ["reason"])
+APPROVALS = Counter("sayso_approvals", "Approvals that reached a state", ["state"])
+
+
+def count_usage(profile: str, usage: Usage, cost: float) -> None:
+    TOKENS.labels("input").inc(usage.input_tokens)
+    TOKENS.labels("cached").inc(usage.cached_tokens)
+    TOKENS.labels("cache_write").inc(usage.cache_write_tokens)
+    TOKENS.labels("output").inc(usage.output_tokens)
+    COST.labels(profile).inc(max(cost, 0))
+    DROPPED_REASONING.inc(usage.dropped_reasoning)
+    if usage.miss_reason:
+        CACHE_MISSES.labels(usage.miss_reason).inc()

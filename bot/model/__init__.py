@@ -1,0 +1,1 @@
+"""The Responses API, behind a small closed set of events."""

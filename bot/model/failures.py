@@ -1,0 +1,84 @@
+"""One classifier for HTTP errors, `error` events and failed responses."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from bot.config import Feature
+from bot.model.events import Failed, FailureKind
+
+_BY_CODE: dict[str, FailureKind] = {
+    "previous_response_not_found": "chain_lost",
+    "context_length_exceeded": "too_long",
+    "misalignment_policy_violation": "policy_stop",
+    "credit_balance_exhausted": "no_credit",
+    "organization_spend_limit_exceeded": "no_credit",
+    "project_spend_limit_exceeded": "no_credit",
+    "organization_usage_limit_exceeded": "no_credit",
+    "insufficient_quota": "no_credit",
+    "rate_limit_exceeded": "throttled",
+    "slow_down": "throttled",
+    "server_is_overloaded": "throttled",
+    "invalid_api_key": "unauthorised",
+    "model_not_found": "no_model",
+    "DeploymentNotFound": "no_model",
+    "invalid_prompt": "prompt_refused",
+    "content_filter": "prompt_refused",
+}
+_BY_STATUS: dict[int, FailureKind] = {
+    400: "invalid",
+    401: "unauthorised",
+    403: "unauthorised",
+    404: "no_model",
+    413: "too_long",
+    422: "invalid",
+    429: "throttled",
+}
+# These have no code of their own.
+_CHAIN_FAULTS = re.compile(
+    "No tool output found|No tool call found|Duplicate item found|multiple image inputs|unacknowledged safety"
+)
+
+
+def classify(
+    error: object, request: Mapping[str, Any], *, status: int | None = None, retry_after: float | None = None
+) -> Failed:
+    """`status` is None for an error inside a stream, whose details may all be blank."""
+    details = error if isinstance(error, dict) else {}
+    code, family, message = (str(details.get(key) or "") for key in ("code", "type", "message"))
+    label = code or family or (f"http_{status}" if status else "stream_error")
+    if kind := _BY_CODE.get(code) or _BY_CODE.get(family):
+        return Failed(kind, label, retry_after)
+    if re.match(r"Vector store .* not found", message):
+        return Failed("no_store", label)
+    if _CHAIN_FAULTS.search(message):
+        return Failed("chain_lost", label)
+    kind = _BY_STATUS.get(status or 0, "broken")
+    if status is None and (family == "invalid_request_error" or "image" in code):
+        kind = "invalid"
+    if kind == "invalid" and (feature := _refused(str(details.get("param") or ""), message, request)):
+        return Failed("feature_refused", label, feature=feature)
+    return Failed(kind, label, retry_after)
+
+
+def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | None:
+    """The feature that the error points at, provided that the request used it."""
+    items = request.get("input", [])
+    choice = request.get("tool_choice")
+    used = {*request, *(item.get("type") for item in items)}
+    suspects = f"{param} {message}"
+    if isinstance(choice, dict):
+        used.add(choice["type"])
+        suspects = suspects.replace("tool_choice", choice["type"])
+    if '"prompt_cache_breakpoint":' in json.dumps(items):
+        used.add("prompt_cache_breakpoint")
+    if (place := re.match(r"input\[(\d+)\]", param)) and int(place[1]) < len(items):
+        # The item that is pointed at comes first: the message may go on to list the types that are supported.
+        pointed = items[int(place[1])].get("type")
+        if pointed in get_args(Feature):
+            suspects = pointed
+    named: list[Feature] = [
+        feature for feature in get_args(Feature) if feature in used and feature in suspects
+    ]
+    return min(named, key=suspects.index, default=None)

@@ -1,0 +1,36 @@
+"""Which newer API features are in use: those that the admin has not switched off, nor the server refused."""
+
+from typing import get_args
+
+import structlog
+
+from bot.config import Feature
+from storage.memory import Memory
+
+log = structlog.get_logger()
+
+
+class Features:
+    def __init__(self, memory: Memory, server: str, disabled: list[Feature]) -> None:
+        self._memory = memory
+        self._server = server
+        self._allowed: frozenset[Feature] = frozenset(get_args(Feature)) - frozenset(disabled)
+        self._refused: dict[str, set[Feature]] = {}
+
+    def _key(self, model: str) -> str:
+        return f"refused features:{self._server}:{model}"
+
+    async def of(self, model: str) -> frozenset[Feature]:
+        if model not in self._refused:
+            stored = await self._memory.get(self._key(model)) or {}
+            self._refused.setdefault(model, set(stored.get("features", [])))
+        return self._allowed - self._refused[model]
+
+    async def refuse(self, model: str, feature: Feature) -> None:
+        log.warning("the server refuses an API feature, which is now off", feature=feature, model=model)
+        await self.of(model)
+        await self.record(model, self._refused[model] | {feature})
+
+    async def record(self, model: str, refused: set[Feature]) -> None:
+        self._refused[model] = refused
+        await self._memory.put(self._key(model), {"features": sorted(refused)})

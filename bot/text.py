@@ -1,0 +1,34 @@
+"""Small treatments of plain text."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+# Controls and direction marks can make a text read as something that it is not.
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def one_line(text: str, most: int) -> str:
+    return cut(visible(" ".join(text.split())), most)
+
+
+def visible(text: str) -> str:
+    return _UNSEEN.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def quoted(text: str) -> str:
+    """Every line marked, so that material cannot pass for the words around it."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def clock(at: float, timezone: str, pattern: str = "%H:%M") -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(timezone)).strftime(pattern)} {timezone}"
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

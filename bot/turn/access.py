@@ -1,0 +1,40 @@
+"""What a turn may use: its profile, narrowed by the place and the person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.config import Site
+from bot.core import Core
+from bot.knowledge.library import Search
+from bot.values import Person, Thread
+
+
+@dataclass(frozen=True)
+class Access:
+    allowed: bool
+    """The person may use the profile at all."""
+    search: Search
+    sites: Mapping[str, Site]
+    """The thread's sites. They do not depend on the speaker, so neither do the chain's tools."""
+    own_sites: Mapping[str, Site]
+    """Those among them that this person may use."""
+    reach: frozenset[str]
+
+
+async def access_for(core: Core, profile_name: str, thread: Thread, person: Person) -> Access:
+    async def admits(users: list[str] | None) -> bool:
+        return users is None or await core.is_among(person.id, users)
+
+    profile = core.config.profiles[profile_name]
+    closed = thread.external and not (profile.external and thread.channel in profile.channels)
+    search = await core.library.search([] if closed else profile.knowledge)
+    sites = {name: core.config.sites[name] for name in ([] if closed else profile.sites)}
+    return Access(
+        allowed=await admits(profile.users),
+        search=search,
+        sites=sites,
+        own_sites={name: site for name, site in sites.items() if await admits(site.users)},
+        reach=search.reach
+        | {f"site:{name}" for name in sites}
+        | (set() if thread.external else {"staff only"}),
+    )

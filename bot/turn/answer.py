@@ -1,0 +1,64 @@
+"""Joins a response's text, with `[1]` where it cites, so that the result only ever grows."""
+
+import re
+from dataclasses import dataclass, field
+
+# The model's own citation markup sometimes leaks. It holds no spaces, which bounds one that never closes.
+_MARKUP = re.compile("\ue200[^\ue201\\s]*\ue201?|[\ue201\ue202]")
+_SPACE = re.compile(r"\s")
+
+
+@dataclass
+class Answer:
+    text: str = ""
+    _part: str | None = None
+    _waiting: list[str] = field(default_factory=list)
+    _offset: int = 0
+    """How much of the part, as the model wrote it, is in `text`. Citations count in those terms."""
+    _marks: list[tuple[int, str]] = field(default_factory=list)
+    _in_markup: bool = False
+
+    def add(self, part: str, text: str) -> None:
+        if part != self._part:
+            self.flush(final=True)
+            self.text += "\n\n" if self.text and not self.text.endswith("\n\n") else ""
+            self._part, self._offset, self._in_markup = part, 0, False
+        self._waiting.append(text)
+
+    def cite(self, part: str, place: int, number: int) -> None:
+        self._marks.append((place if part == self._part else -1, f"[{number}]"))
+
+    def flush(self, *, final: bool = False) -> None:
+        """Moves what has arrived into `text`. A mark whose place is already shown goes after the next word."""
+        raw, done, pieces = "".join(self._waiting), 0, []
+        marks, self._marks = sorted(dict.fromkeys(self._marks), key=lambda mark: mark[0]), []
+        for place, mark in marks:
+            at = place - self._offset
+            if at < 0:
+                at = space.start() if (space := _SPACE.search(raw, done)) else len(raw) + 1
+            if at > len(raw) and not final:
+                self._marks.append((place, mark))
+                continue
+            at = max(at, done)
+            pieces.append(self._without_markup(raw[done:at]))
+            done = at
+            before = next((piece for piece in reversed(pieces) if piece), self.text)
+            if not before.endswith(mark):
+                pieces.append(_gap(before) + mark)
+        pieces.append(self._without_markup(raw[done:]))
+        self.text += "".join(pieces)
+        self._waiting, self._offset = [], self._offset + len(raw)
+
+    def _without_markup(self, raw: str) -> str:
+        if self._in_markup:
+            raw = f"\ue200{raw}"
+        opened = raw.rfind("\ue200")
+        self._in_markup = opened >= 0 and "\ue201" not in raw[opened:] and not _SPACE.search(raw, opened)
+        return _MARKUP.sub("", raw)
+
+
+def _gap(before: str) -> str:
+    # On a closing fence's line, a mark would keep the fence open.
+    if before.endswith(("```", "~~~")):
+        return "\n"
+    return "" if not before or before[-1].isspace() else " "

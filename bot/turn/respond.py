@@ -1,0 +1,208 @@
+"""One response, and a defined outcome for every way in which it can end."""
+
+import asyncio
+import random
+import time
+from dataclasses import replace
+
+from bot import spend
+from bot.approvals.asking import ask_about_flagged
+from bot.chain import items, setup
+from bot.chain.chain import Request, Setup, Wish, misfit, next_request, tool_name
+from bot.draft import Status
+from bot.model.events import Failed, Finished
+from bot.reply.markdown import code
+from bot.text import clock
+from bot.turn.answer import Answer
+from bot.turn.restart import close_browser, rebuild, summarise
+from bot.turn.run import Interrupted, Run, paragraphs
+from bot.turn.stream import stream
+
+_ATTEMPTS = {"broken": 3, "throttled": 5}
+_LONGEST_WAIT = 60
+_NEAR_CAP = 0.8
+_WRAP_UP = (
+    "you are at this turn's limit. Call no tool. Say briefly what you have found or done, and what is left."
+)
+
+
+async def wish_for(run: Run) -> Wish:
+    profile, access, state = run.profile, run.access, run.state
+    withheld = set()
+    if state.approval or not access.own_sites:
+        withheld |= {tool_name(tool) for tool in setup.BROWSER_TOOLS}
+    if state.saw_page:
+        # What a page showed must not leave in a search query.
+        withheld.add("web_search")
+    effort = {None: profile.effort, "think": profile.think_effort, "quick": profile.quick_effort}[state.mode]
+    return Wish(
+        Setup(
+            model=profile.model,
+            instructions=setup.instructions(profile, access.sites),
+            effort=effort,
+            tools=setup.tools(profile, access.search.tool, access.sites),
+        ),
+        features=await run.core.features.of(profile.model),
+        thread_id=run.thread.id,
+        cache_group=f"{run.thread.platform}:{run.profile_name}",
+        compact_threshold=run.core.config.api.compact_threshold,
+        withheld=frozenset(withheld),
+    )
+
+
+async def within_caps(run: Run) -> bool:
+    """Ends the turn, and says when the cap resets, if one is reached."""
+    run.meters = await spend.meters(run.core, run.profile_name, run.person.id)
+    # The meters hold what this turn has stored so far, which the warning at its end adds again.
+    run.meters = [replace(meter, spent=meter.spent - run.progress.cost) for meter in run.meters]
+    reached = [meter for meter in run.meters if meter.reaches(1, more=run.progress.cost)]
+    if reached:
+        meter = max(reached, key=lambda each: each.resets)
+        resets = clock(
+            meter.resets.timestamp(), run.person.timezone or run.profile.timezone, "%Y-%m-%d %H:%M"
+        )
+        run.say(f"spend.reached_{meter.whose}", period=run.words(f"spend.{meter.period}"), resets=resets)
+        run.end("failed", f"{meter.period} cap of {meter.scope}")
+    return not reached
+
+
+async def respond(run: Run) -> None:
+    progress, profile = run.progress, run.profile
+    if progress.steps and not await within_caps(run):
+        return
+    progress.steps += 1
+    last = (
+        progress.steps >= profile.max_steps
+        or run.seconds >= profile.max_seconds * _NEAR_CAP
+        or progress.cost >= profile.max_cost * _NEAR_CAP
+    )
+    run.show()
+    if result := await until_finished(run, wrap_up=last):
+        await _take(run, *result, last=last)
+
+
+async def until_finished(
+    run: Run, *, wrap_up: bool = False, compact: bool = False
+) -> tuple[Request, Finished] | None:
+    """Sends the chain's next request, mending what can be mended. None if the turn has ended instead."""
+    failures: list[Failed] = []
+    while True:
+        wish = replace(await wish_for(run), compact=compact)
+        if wrap_up:
+            wish = replace(wish, once=_WRAP_UP, withheld=frozenset(map(tool_name, wish.setup.tools)))
+        if reason := misfit(run.state.chain, wish):
+            await rebuild(run, reason)
+        request, answer, sources = next_request(run.state.chain, wish), Answer(), [*run.progress.sources]
+        try:
+            ended = await stream(run, request.body, answer, shown=not compact)
+        except Interrupted:
+            run.write(answer.text)
+            raise
+        if isinstance(ended, Finished):
+            run.write(answer.text)
+            run.progress.answer = paragraphs(run.progress.answer, answer.text)
+            return request, ended
+        failures.append(ended)
+        run.progress.statuses = [_failed(status) for status in run.progress.statuses]
+        if not await _mend(run, failures, compact=compact):
+            run.write(answer.text)
+            await _give_up(run, ended)
+            return None
+        run.progress.sources = sources
+
+
+def _failed(status: Status) -> Status:
+    running = status.state == "running" and status.id != "browser"
+    return status.model_copy(update={"state": "failed"}) if running else status
+
+
+async def _mend(run: Run, failures: list[Failed], *, compact: bool) -> bool:
+    """Whether the request is worth sending again now."""
+    failed = failures[-1]
+    tries = sum(each.kind == failed.kind for each in failures)
+    if failed.feature and failures.count(failed) == 1:
+        await run.core.features.refuse(run.profile.model, failed.feature)
+        return not (compact and failed.feature == "compaction_trigger")
+    if failed.kind in ("chain_lost", "too_long") and run.state.chain.head:
+        if failed.kind in run.progress.rebuilt_for:
+            return False
+        if failed.kind == "too_long":
+            await summarise(run)
+        await rebuild(run, failed.kind)
+        return True
+    wait = failed.retry_after or random.uniform(0.4, 0.6) * 2 ** (tries - 1)
+    if tries >= _ATTEMPTS.get(failed.kind, 0) or wait > _LONGEST_WAIT:
+        return False
+    status = Status(id="retry", text=run.words(f"turn.retry_{failed.kind}"))
+    run.set_status(status)
+    run.show()
+    async with run.interruptible():
+        await asyncio.sleep(wait)
+    run.set_status(status.model_copy(update={"state": "done"}))
+    return True
+
+
+async def _give_up(run: Run, failed: Failed) -> None:
+    """The head stays, and so does what was not sent, unless sending it again could only fail again."""
+    state, kind = run.state, failed.kind
+    if failed.feature == "compaction_trigger":
+        return
+    if kind in ("too_long", "prompt_refused"):
+        _forget_input(run)
+    elif kind == "invalid":
+        state.chain = state.chain.model_copy(
+            update={"unsent": [*map(items.without_visuals, state.chain.unsent)]}
+        )
+    elif kind == "policy_stop":
+        state.halted = True
+        run.audit("policy_stop", code=failed.code)
+        await close_browser(run)
+        await run.core.alert_admins(
+            f"policy:{run.id}", "turn.alert_policy_stop", thread=run.thread.id, turn=run.id
+        )
+    elif kind in ("no_credit", "unauthorised", "no_model", "no_store"):
+        hour = int(time.time() // 3600)
+        await run.core.alert_admins(
+            f"{kind}:{hour}", f"turn.alert_{kind}", code=failed.code, model=run.profile.model
+        )
+    plain = "invalid" if kind in ("chain_lost", "feature_refused") else kind
+    run.say(f"turn.{plain}", code=code(failed.code), model=code(run.profile.model))
+    run.end("failed", f"{kind}: {failed.code}")
+
+
+def _forget_input(run: Run) -> None:
+    """Takes a refused message back out, so that it does not block the thread. Outputs and outcomes stay."""
+    if run.input.kind != "decision" and run.progress.steps == 1:
+        chain, said = run.state.chain, run.progress.said
+        kept = [
+            item
+            for item in chain.unsent
+            if item.get("role") != "user" or item["content"][0]["text"] not in said
+        ]
+        run.state.chain, run.progress.said = chain.model_copy(update={"unsent": kept}), ""
+
+
+async def _take(run: Run, request: Request, finished: Finished, *, last: bool) -> None:
+    after = request.chain_after(finished)
+    if finished.cut_short:
+        # Its calls may be half made, so they never run; and a head with open calls could not be continued.
+        if not finished.calls:
+            run.state.chain = after
+        key = "turn.filtered" if finished.cut_short == "content_filter" else "turn.cut_short"
+        run.say(key, code=code(finished.cut_short))
+        run.end("failed", f"incomplete: {finished.cut_short}")
+    elif any(call.safety_checks for call in finished.calls):
+        await ask_about_flagged(run, after)
+    else:
+        run.state.chain = after
+        if last:
+            run.say("turn.at_limit")
+            run.end()
+        elif finished.calls:
+            run.progress.phase = "act"
+        elif finished.only_commentary:
+            run.state.chain = after.with_items(items.developer("Go on, and give your answer."))
+        else:
+            if not run.progress.answer.strip():
+                run.say("turn.empty")
+            run.end()

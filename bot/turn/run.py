@@ -1,0 +1,221 @@
+"""A turn in memory: its stored state, the reply that it is writing, and the way to store the next step."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import Any, Literal
+
+import structlog
+from pydantic import TypeAdapter
+
+from bot import metrics, spend
+from bot.chain import items
+from bot.core import Core
+from bot.draft import Draft, Reply, Status
+from bot.inputs import INPUT, Asked, Commanded
+from bot.model.events import Usage
+from bot.reply.fences import close_fence
+from bot.reply.plan import Written
+from bot.reply.writer import Writer
+from bot.turn.access import Access
+from bot.turn.state import Progress, ThreadState
+from bot.words import Words
+from storage.database import DatabaseDown
+from storage.records import AuditEntry, Event, Record, ResponseRecord
+from storage.turns import Checkpoint, StoredTurn
+
+log = structlog.get_logger()
+
+_WRITTEN = TypeAdapter(list[Written])
+
+
+class Interrupted(Exception):
+    """The turn was stopped, or its time is up."""
+
+
+class Run:
+    access: Access
+    """Set before the first step, from today's config: a recovered turn gets nothing that was taken away."""
+
+    def __init__(self, core: Core, stored: StoredTurn) -> None:
+        self.core = core
+        self.id = stored.id
+        self.input = INPUT.validate_json(stored.input)
+        self.person = self.input.person
+        self.progress = Progress.model_validate_json(stored.progress) if stored.progress else Progress()
+        self.state = (
+            ThreadState.model_validate_json(stored.thread_state)
+            if stored.thread_state
+            else ThreadState(thread=self.input.thread)
+        )
+        if isinstance(self.input, Asked | Commanded):
+            # The newest word on whether outsiders have joined. Other inputs carry an older copy.
+            self.state.thread = self.input.thread
+        self.thread = self.state.thread
+        self.profile_name = core.config.profile_name(self.thread, self.person.id)
+        self.profile = core.config.profiles[self.profile_name]
+        self.words = Words(self.profile.locale)
+        self.platform = core.platforms[self.thread.platform]
+        self.stopped = stored.stopped_by is not None
+        self.recovered = stored.written is not None
+        self.meters: list[spend.Meter] = []
+        self.new_approval: dict[str, Any] | None = None
+        self._stored = stored
+        self._version, self._thread_version = stored.version, stored.thread_version
+        self._saved_state = stored.thread_state
+        self._records: list[Record] = []
+        self._first_text_at: float | None = None
+        self._started = asyncio.get_running_loop().time()
+        self._timeout: asyncio.Timeout | None = None
+
+    # The reply
+
+    @cached_property
+    def writer(self) -> Writer:
+        asker = self.person if self.person.kind == "member" else None
+        reply_to = self.input.message.id if isinstance(self.input, Asked) else None
+        return Writer(
+            self.platform,
+            self.core.pacer,
+            self.thread,
+            Reply(self.id, self.profile.locale, asker, reply_to, self.progress.from_model),
+            written=_WRITTEN.validate_json(self._stored.written or "[]"),
+            remember=self._remember,
+            on_stop=self.stop,
+            on_first_text=self._note_first_text,
+        )
+
+    async def _remember(self, written: list[Written]) -> None:
+        last = f"{self.thread.channel} {written[-1].id}" if written else ""
+        await self.core.store.turns.remember_written(self.id, _WRITTEN.dump_json(written).decode(), last)
+
+    def _note_first_text(self) -> None:
+        self._first_text_at = time.time()
+        metrics.FIRST_TEXT.observe(self._first_text_at - self._stored.created_at)
+
+    def draft(self, streaming: str = "", state: Literal["working", "waiting", "done"] = "working") -> Draft:
+        progress = self.progress
+        return Draft(paragraphs(progress.text, streaming), (*progress.statuses,), (*progress.sources,), state)
+
+    def show(self, streaming: str = "") -> None:
+        self.progress.from_model = True
+        self.writer.show(self.draft(streaming))
+
+    def write(self, markdown: str) -> None:
+        self.progress.text = paragraphs(self.progress.text, close_fence(markdown))
+
+    def say(self, key: str, /, **values: object) -> None:
+        self.write(self.words(key, **values))
+
+    def set_status(self, status: Status) -> None:
+        self.progress.statuses = [
+            *({each.id: each for each in self.progress.statuses} | {status.id: status}).values()
+        ]
+
+    async def abandon(self) -> None:
+        if "writer" in vars(self):
+            await self.writer.abandon()
+
+    # The chain
+
+    def tell(self, text: str, visuals: list[items.Item] | None = None) -> None:
+        """Gives the model a message that a rebuilt chain must remember too."""
+        text = self.core.config.mask(text)
+        self.state.chain = self.state.chain.with_items(items.user(text, visuals or ()))
+        self.progress.said = paragraphs(self.progress.said, text)
+
+    def end(self, status: Literal["done", "stopped", "failed"] = "done", error: str | None = None) -> None:
+        """No more responses. Every call gets its output here, so the thread's next turn is never blocked."""
+        self.close_calls("Not run: the turn ended first.")
+        self.progress.phase, self.progress.status, self.progress.error = "finish", status, error
+        if status == "failed":
+            self.event("error", error or "")
+
+    def close_calls(self, why: str) -> None:
+        for call in self.state.chain.calls:
+            self.state.chain = self.state.chain.answered(call, items.outputs(call, f"[Browser] {why}"))
+
+    # Time
+
+    @property
+    def seconds(self) -> float:
+        """How long this process has worked on the turn. Time spent queued or down does not count."""
+        return asyncio.get_running_loop().time() - self._started
+
+    def stop(self) -> None:
+        self.stopped = True
+        if self._timeout and not self._timeout.expired():
+            self._timeout.reschedule(0)
+
+    @asynccontextmanager
+    async def interruptible(self) -> AsyncIterator[None]:
+        """Around work that is safe to give up halfway."""
+        if self.stopped or self.seconds >= self.profile.max_seconds:
+            raise Interrupted
+        timeout = self._timeout = asyncio.timeout_at(self._started + self.profile.max_seconds)
+        try:
+            async with timeout:
+                yield
+        except TimeoutError:
+            if timeout.expired():
+                raise Interrupted from None
+            raise
+        finally:
+            self._timeout = None
+
+    # Records
+
+    def event(self, kind: str, text: str, screenshot: bytes | None = None) -> None:
+        self._records.append(Event(self.id, kind, text, screenshot))
+
+    def audit(self, kind: str, /, **detail: object) -> None:
+        self._records.append(AuditEntry(kind, self.person.id, self.thread.id, self.id, detail))
+
+    def charge(self, response_id: str | None, usage: Usage) -> None:
+        model = self.profile.model
+        cost = spend.cost_of(self.core.config, model, usage)
+        self.progress.cost += cost
+        self._records.append(ResponseRecord(self.id, response_id, model, cost=cost, **vars(usage)))
+        metrics.count_usage(self.profile_name, usage, cost)
+
+    async def save(self) -> None:
+        """Waits out a database that is down, since a response that was paid for may be at stake."""
+        point = self._checkpoint()
+        while True:
+            try:
+                await self.core.store.turns.save(point)
+                break
+            except DatabaseDown as error:
+                log.warning("waiting for the database", error=str(error))
+                await asyncio.sleep(1)
+        self._version += 1
+        if point.thread_state is not None:
+            self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1
+        self._records, self.new_approval = [], None
+
+    def _checkpoint(self) -> Checkpoint:
+        progress, state = self.progress, self.state.model_dump_json()
+        turn: dict[str, Any] = {"profile": self.profile_name}
+        if progress.phase == "done":
+            turn |= progress.model_dump(include={"said", "answer", "status", "error"})
+            turn |= {"progress": None, "first_text_at": self._first_text_at, "finished_at": time.time()}
+        else:
+            turn["progress"] = progress.model_dump_json()
+        cost = sum(record.cost for record in self._records if isinstance(record, ResponseRecord))
+        return Checkpoint(
+            self.id,
+            self._version,
+            turn,
+            self.thread.id,
+            self._thread_version,
+            None if state == self._saved_state else state,
+            self._records,
+            spend.charges(self.core.config, self.profile_name, self.person.id, cost) if cost else (),
+            self.new_approval,
+        )
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -1,0 +1,116 @@
+"""Runs turns, a step at a time, for the engine.
+
+A turn's state is in our own tables, so the engine's record of a step is only its name. A step that runs
+again after a crash loads that state and does whatever is next.
+"""
+
+import asyncio
+
+import structlog
+
+from bot import metrics
+from bot.core import Core
+from bot.turn.access import access_for
+from bot.turn.run import Run
+from bot.turn.state import Phase
+from bot.turn.steps import fail, take_step
+from storage.database import Conflict, DatabaseDown
+from storage.turns import Queued
+
+log = structlog.get_logger()
+
+
+class Runner:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._runs: dict[int, Run] = {}
+        self._stops: set[Queued] = set()
+        self._draining = False
+        self._idle = asyncio.Event()
+        self._idle.set()
+
+    async def advance(self, turn_id: int, rescue: bool = False) -> Phase:
+        """Takes and stores one step. With `rescue`, the turn's workflow has died, and it is only closed."""
+        if self._draining and turn_id not in self._runs:
+            # It stays pending in the engine, for the next process.
+            await asyncio.Future()
+        with structlog.contextvars.bound_contextvars(turn=turn_id):
+            while True:
+                try:
+                    return await self._advance(turn_id, rescue)
+                except Conflict:
+                    # Another replica has taken the turn over, or our own commit went through unconfirmed.
+                    await self._drop(turn_id)
+                    return "begin"
+                except DatabaseDown as error:
+                    log.warning("waiting for the database", error=str(error))
+                    await self._drop(turn_id)
+                    await asyncio.sleep(1)
+                except BaseException:
+                    await self._drop(turn_id)
+                    raise
+
+    async def _advance(self, turn_id: int, rescue: bool) -> Phase:
+        run = self._runs.get(turn_id) or await self._load(turn_id)
+        if run is None:
+            return "done"
+        finishing = run.progress.phase == "finish"
+        try:
+            if rescue and not finishing:
+                fail(run, "its workflow died")
+            else:
+                await take_step(run)
+        except (Conflict, DatabaseDown):
+            raise
+        except Exception as error:
+            if finishing:
+                raise
+            log.exception("a turn failed")
+            fail(run, f"internal error: {type(error).__name__}")
+        await run.save()
+        if run.progress.phase == "done":
+            await self._drop(turn_id)
+        return run.progress.phase
+
+    async def _load(self, turn_id: int) -> Run | None:
+        stored = await self._core.store.turns.load(turn_id)
+        if stored is None or stored.status != "open":
+            return None
+        run = self._runs[turn_id] = Run(self._core, stored)
+        self._count()
+        # A stop that was stored while the turn was being read.
+        if any(stop.thread_id == stored.thread_id and stop.id > turn_id for stop in self._stops):
+            run.stop()
+        run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
+        return run
+
+    async def _drop(self, turn_id: int) -> None:
+        if run := self._runs.pop(turn_id, None):
+            self._count()
+            await run.abandon()
+
+    def _count(self) -> None:
+        metrics.RUNNING.set(len(self._runs))
+        if self._runs:
+            self._idle.clear()
+        else:
+            self._idle.set()
+
+    def stop_before(self, stop: Queued) -> None:
+        self._stops.add(stop)
+        asyncio.get_running_loop().call_later(60, self._stops.discard, stop)
+        for run in self._runs.values():
+            if run.thread.id == stop.thread_id and run.id < stop.id:
+                run.stop()
+
+    async def notice_stops(self) -> None:
+        """Finds the stops that another replica took."""
+        if self._runs:
+            for turn_id in await self._core.store.turns.stopped():
+                if run := self._runs.get(turn_id):
+                    run.stop()
+
+    async def drain(self) -> None:
+        """Starts no more turns, and returns when the running ones have ended."""
+        self._draining = True
+        await self._idle.wait()

@@ -1,0 +1,68 @@
+"""What is stored between the steps of a turn, and between the turns of a thread.
+
+Both are stored as JSON: a new field needs a default, so that turns in flight outlive an upgrade.
+"""
+
+import secrets
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bot.chain.chain import Chain
+from bot.draft import Source, Status
+from bot.values import Attachment, Thread, Value
+
+Phase = Literal["begin", "respond", "act", "finish", "done"]
+
+
+class Task(Value):
+    """One request's work in the browser. It outlives its turn when a write is held."""
+
+    asked: str = ""
+    cards: int = 0
+    sent: tuple[str, ...] = ()
+
+
+class ThreadState(BaseModel):
+    thread: Thread
+    chain: Chain = Chain()
+    reach: list[str] = []
+    """What the chain has had access to. If any of it is taken away, the chain must not go on."""
+    since: int = 0
+    """A rebuilt chain remembers the turns after this one, and `summary`."""
+    summary: str = ""
+    mode: Literal["think", "quick"] | None = None
+    heard_until: float = 0
+    halted: bool = False
+    """The provider stopped the model here. Only `new` goes on."""
+    attachments: list[Attachment] = []
+    browser: str = Field(default_factory=lambda: secrets.token_hex(16))
+    site: str | None = None
+    browser_open: bool = False
+    saw_page: bool = False
+    approval: str | None = None
+    """The approval whose decision the chain is waiting for."""
+
+
+class Progress(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    phase: Phase = "begin"
+    text: str = ""
+    """The reply so far, without the response that is streaming now."""
+    statuses: list[Status] = []
+    sources: list[Source] = []
+    from_model: bool = False
+    said: str = ""
+    answer: str = ""
+    task: Task = Task()
+    steps: int = 0
+    browser_steps: list[str] = []
+    cost: float = 0
+    rebuilt_for: list[str] = []
+    card: str | None = None
+    """The approval that this turn opened."""
+    screenshot: bytes | None = None
+    """Goes with that card."""
+    status: Literal["done", "stopped", "failed"] = "done"
+    error: str | None = None

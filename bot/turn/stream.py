@@ -1,0 +1,98 @@
+"""The one streaming loop: a response's events become the draft."""
+
+from collections.abc import Mapping
+from contextlib import aclosing
+from typing import Any, assert_never
+
+from bot import metrics
+from bot.draft import Source, Status
+from bot.model.events import Citation, Commentary, Failed, Finished, Searching, Text, Usage
+from bot.text import one_line
+from bot.turn.answer import Answer
+from bot.turn.run import Interrupted, Run
+
+_STATUS_CHARS = 150
+
+
+async def stream(
+    run: Run, request: Mapping[str, Any], answer: Answer, *, shown: bool = True
+) -> Finished | Failed:
+    """Runs one request and records its cost. `answer` holds whatever text came, however the stream ends."""
+    ended: Finished | Failed | None = None
+    try:
+        async with run.interruptible(), aclosing(run.core.model.respond(request)) as batches:
+            async for batch in batches:
+                for event in batch:
+                    match event:
+                        case Text():
+                            answer.add(event.part, event.text)
+                        case Citation():
+                            answer.cite(event.part, event.place, await _number(run, event))
+                        case Searching():
+                            _searching(run, event)
+                        case Commentary():
+                            run.set_status(
+                                Status(
+                                    id="commentary", text=one_line(event.text, _STATUS_CHARS), state="done"
+                                )
+                            )
+                        case Finished() | Failed():
+                            ended = event
+                        case _:
+                            assert_never(event)
+                # The last batch is left to the final write, which follows at once.
+                if shown and not (ended and run.draft(answer.text).text):
+                    answer.flush()
+                    run.show(answer.text)
+    except Interrupted:
+        # A response that has ended is stored at the provider, and a stop that comes now must not lose it.
+        if ended is None:
+            _charge_unfinished(run, answer)
+            raise
+    finally:
+        answer.flush(final=True)
+    assert ended is not None, "the model's last event always ends the response"
+    if ended.usage:
+        run.charge(ended.id, ended.usage)
+    elif answer.text:
+        _charge_unfinished(run, answer)
+    if isinstance(ended, Failed):
+        metrics.MODEL_FAILURES.labels(ended.kind).inc()
+        run.event("error", f"{ended.kind}: {ended.code}")
+    return ended
+
+
+def _charge_unfinished(run: Run, answer: Answer) -> None:
+    """No usage is reported for a stream that is cut, but it is billed. Left out, Stop would get round a cap."""
+    answer.flush(final=True)
+    context = run.state.chain.tokens
+    run.charge(None, Usage(input_tokens=context, cached_tokens=context, output_tokens=len(answer.text) // 4))
+
+
+def _searching(run: Run, search: Searching) -> None:
+    key = f"turn.searching_{search.where}" + ("_for" if search.query else "")
+    text = one_line(run.words(key, query=search.query), _STATUS_CHARS)
+    run.set_status(Status(id=search.id, text=text, state=search.state))
+    if search.state != "running":
+        run.event(f"search_{search.where}", search.query)
+
+
+async def _number(run: Run, citation: Citation) -> int:
+    if citation.file_id:
+        source = await run.core.library.source(citation.file_id, citation.title)
+    else:
+        source = Source(title=citation.title, url=citation.url)
+    sources = run.progress.sources
+    known = [each.url or each.title for each in sources]
+    if (source.url or source.title) not in known:
+        sources.append(source)
+        return len(sources)
+    return known.index(source.url or source.title) + 1
+
+
+async def aside(run: Run, instructions: str, content: list[dict[str, Any]]) -> str | None:
+    """One request outside the chain, with no tools. None if it fails."""
+    answer = Answer()
+    request = {"model": run.profile.model, "instructions": instructions, "input": content, "store": False}
+    ended = await stream(run, request, answer, shown=False)
+    return answer.text or None if isinstance(ended, Finished) else None

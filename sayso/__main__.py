@@ -1,0 +1,3 @@
+from sayso.cli import app
+
+app(prog_name="sayso")

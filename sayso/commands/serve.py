@@ -1,0 +1,22 @@
+"""`sayso serve` and `sayso sandbox`. Each imports only what it runs, so that the others start quickly."""
+
+import asyncio
+
+from sayso.commands.common import ConfigOption
+
+
+def serve(config: ConfigOption = None) -> None:
+    """Run the service."""
+    from sayso.settings import load_config, load_settings
+
+    settings, loaded = load_settings(), load_config(config)
+    from sayso import service
+
+    asyncio.run(service.serve(settings, loaded))
+
+
+def sandbox() -> None:
+    """Run the browser service alone, on SAYSO_SANDBOX_URL."""
+    from sandbox.main import main
+
+    main()

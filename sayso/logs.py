@@ -1,0 +1,33 @@
+"""Structured logs on stderr: JSON lines, or readable lines on a terminal."""
+
+import logging
+import sys
+import traceback
+
+import structlog
+
+
+def configure(level: str) -> None:
+    shared: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.ExceptionRenderer(_frames_only),
+    ]
+    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*shared, renderer],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
+    # Below warnings, libraries log whole requests.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+
+
+def _frames_only(exc_info: structlog.typing.ExcInfo) -> str:
+    """An exception's own text can quote a message, so only its type and its place are logged."""
+    kind, _, trace = exc_info
+    return "".join([*traceback.format_tb(trace), kind.__name__ if kind else ""])

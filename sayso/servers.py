@@ -1,0 +1,101 @@
+"""The public port and the console's port."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from adapters.base import Adapter
+from adapters.console import ConsoleAdapter, console_app
+from sayso.settings import Settings, SetupError
+from storage.database import Database, DatabaseDown
+
+log = structlog.get_logger()
+
+MAX_BODY_BYTES = 2**20
+
+
+@web.middleware
+async def _no_ack_without_database(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except DatabaseDown as error:
+        log.error("refused a request, because the database is down", error=str(error))
+        raise web.HTTPServiceUnavailable(text="The database is down. Try again.") from None
+
+
+def not_before(ready: Callable[[], bool]) -> Middleware:
+    @web.middleware
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not ready() and request.path != "/healthz":
+            raise web.HTTPServiceUnavailable(text="Sayso is starting or stopping. Try again.")
+        return await handler(request)
+
+    return middleware
+
+
+def public_app(
+    routes: Sequence[web.AbstractRouteDef], problems: Callable[[], Awaitable[dict[str, str]]]
+) -> web.Application:
+    async def healthz(_: web.Request) -> web.Response:
+        return web.json_response({"ok": True})
+
+    async def readyz(_: web.Request) -> web.Response:
+        found = await problems()
+        return web.json_response({"ok": not found, "problems": found}, status=503 if found else 200)
+
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_no_ack_without_database])
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), *routes])
+    return app
+
+
+async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[str, str]:
+    """Why the bot is deaf, by part."""
+    found = {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
+    try:
+        await asyncio.wait_for(database.ping(), 3)
+    except (DatabaseDown, TimeoutError):
+        found["database"] = "it does not answer"
+    return found
+
+
+def console_token(settings: Settings) -> str:
+    """Kept in the data folder, so that the console's link outlives a restart."""
+    if settings.console_token:
+        return settings.console_token
+    file = settings.home / "console-token"
+    if not file.exists():
+        file.touch(mode=0o600)
+    if not (token := file.read_text().strip()):
+        file.write_text(token := secrets.token_urlsafe(24))
+    return token
+
+
+def private_app(settings: Settings, token: str, console: ConsoleAdapter) -> web.Application:
+    async def metrics(_: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    app = console_app(token, [host.strip() for host in settings.console_hosts.split(",") if host.strip()])
+    app.middlewares.append(_no_ack_without_database)
+    app.add_routes([web.get("/metrics", metrics), *console.routes()])
+    return app
+
+
+@asynccontextmanager
+async def listen(app: web.Application, host: str, port: int, variable: str) -> AsyncIterator[None]:
+    # No access log: an address can hold a token.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port, backlog=1024).start()
+        except OSError as error:
+            raise SetupError(f"{variable}: cannot listen on {host}:{port}: {error.strerror}") from None
+        yield
+    finally:
+        await runner.cleanup()

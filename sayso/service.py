@@ -1,0 +1,186 @@
+"""Builds the parts, runs them until a signal, and takes them down."""
+
+import asyncio
+import fcntl
+import os
+import secrets
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, NoReturn
+from urllib.parse import quote
+
+import aiohttp
+import structlog
+
+from adapters.base import Adapter, Parts, StartError
+from adapters.console import ConsoleAdapter
+from bot.approvals import desk
+from bot.browser.client import Sandbox
+from bot.config import Config
+from bot.core import Core
+from bot.documents.attachments import Reader
+from bot.engine import Engine
+from bot.inbox import Inbox
+from bot.knowledge.library import Library
+from bot.model.client import Model
+from bot.model.features import Features
+from bot.reply.pacer import Pacer
+from bot.sweeper import Replicas, every, sweep_turns
+from bot.turn.runner import Runner
+from sayso import logs, servers
+from sayso.child import ChildSandbox
+from sayso.clients import open_database, open_http, open_openai
+from sayso.platforms import chat_platforms
+from sayso.settings import Settings, SetupError
+from storage.database import DatabaseDown
+from storage.store import Store
+
+log = structlog.get_logger()
+
+
+async def serve(
+    settings: Settings,
+    config: Config,
+    *,
+    banner: str = "",
+    suggestions: Sequence[str] = (),
+    greeting: str = "",
+) -> NoReturn:
+    """`banner` and `suggestions` go on the console's page, and `greeting` under its address in the terminal."""
+    logs.configure(settings.log_level)
+    service = _Service(settings, config)
+    stopping = asyncio.Event()
+    async with service.stack:
+        await service.start(banner, suggestions)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        print(f"Sayso is running. The console: {service.console_link}\n{greeting}".strip(), flush=True)
+        await stopping.wait()
+        await service.stop()
+        # Turns that are still running go on in the next process, exactly as after a crash. Unwinding them
+        # here would be a second way to recover, and the engine would record them as failed.
+        sys.stderr.flush()
+        os._exit(0)
+
+
+class _Service:
+    def __init__(self, settings: Settings, config: Config) -> None:
+        self.stack = AsyncExitStack()
+        self._settings = settings
+        self._config = config
+        self._listening = AsyncExitStack()
+        self._jobs: list[asyncio.Task[None]] = []
+        self._replicas: Replicas | None = None
+        self._ready = False
+
+    async def start(self, banner: str, suggestions: Sequence[str]) -> None:
+        settings, config, enter = self._settings, self._config, self.stack.enter_async_context
+        client = await enter(open_openai(settings, config))
+        database = await enter(open_database(settings))
+        if database.file:
+            self.stack.enter_context(_only_process(database.file))
+        store, pacer = Store(database), Pacer()
+        parts = Parts(await enter(open_http(settings)), settings.tls, pacer, store.memory)
+        console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
+        self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
+        replica = secrets.token_hex(6) if database.shared else "local"
+        engine = Engine(await database.engine_url(), replica)
+        core = self._core = Core(
+            config=config,
+            store=store,
+            model=Model(client),
+            features=Features(store.memory, settings.openai_base_url, config.api.disable),
+            library=Library(database, client, config.knowledge),
+            reader=Reader(),
+            sandbox=await self._sandbox(parts),
+            pacer=pacer,
+            platforms={adapter.name: adapter for adapter in self._adapters},
+            enqueue=engine.enqueue,
+        )
+        self._runner = Runner(core)
+        inbox = Inbox(core, self._runner)
+        # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
+        await self._listen(console)
+        try:
+            for adapter in self._adapters:
+                await adapter.start(inbox)
+        except StartError as error:
+            raise SetupError(str(error)) from None
+        if database.shared:
+            self._replicas = Replicas(core, engine, replica, settings.replica_seconds)
+            await self._replicas.join()
+        await engine.launch(self._runner.advance)
+        await sweep_turns(core, engine, older_than=0)
+        self._every(5, partial(sweep_turns, core, engine, older_than=5))
+        self._every(1, partial(desk.expire_and_remind, core))
+        self._every(1, partial(desk.refresh_stale, core))
+        if self._replicas:
+            self._every(settings.replica_seconds / 5, self._replicas.beat)
+            self._every(0.25, self._runner.notice_stops)
+        self._ready = True
+        log.info("started", platforms=[*core.platforms], database=database.name, replica=replica)
+
+    async def _sandbox(self, parts: Parts) -> Sandbox:
+        settings = self._settings
+        if settings.sandbox_url or not self._config.sites:
+            return Sandbox(parts.http, settings.sandbox_url, settings.sandbox_token or "")
+        child = ChildSandbox(settings.home)
+        self.stack.push_async_callback(child.close)
+        await child.start()
+        self._every(1, child.keep_alive)
+        # Its own session, since a proxy could not reach our loopback.
+        return Sandbox(await self.stack.enter_async_context(aiohttp.ClientSession()), child.url, child.token)
+
+    async def _listen(self, console: ConsoleAdapter) -> None:
+        settings, token = self._settings, servers.console_token(self._settings)
+        routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
+        enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
+        public = servers.public_app(routes, self._problems)
+        private = servers.private_app(settings, token, console)
+        for app in (public, private):
+            app.middlewares.insert(0, servers.not_before(lambda: self._ready))
+        await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))
+        await enter(
+            servers.listen(private, settings.console_host, settings.console_port, "SAYSO_CONSOLE_PORT")
+        )
+        host = "127.0.0.1" if settings.console_host in ("0.0.0.0", "::") else settings.console_host
+        # A token that the admin chose is a secret of theirs, and stays out of the output.
+        query = "" if settings.console_token else f"?token={quote(token)}"
+        self.console_link = f"http://{host}:{settings.console_port}/{query}"
+
+    async def _problems(self) -> dict[str, str]:
+        return await servers.problems_of(self._core.store.database, self._adapters)
+
+    def _every(self, seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+        self._jobs.append(task := asyncio.create_task(every(seconds, job)))
+        self.stack.callback(task.cancel)
+
+    async def stop(self) -> None:
+        log.info("stopping")
+        self._ready = False
+        for adapter in self._adapters:
+            await adapter.close()
+        await self._listening.aclose()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._runner.drain(), self._settings.grace_seconds)
+        for job in self._jobs:
+            job.cancel()
+        if self._replicas:
+            with suppress(DatabaseDown, TimeoutError):
+                await asyncio.wait_for(self._replicas.retire(), 2)
+
+
+def _only_process(database_file: Path) -> IO[str]:
+    lock = database_file.with_suffix(".lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise SetupError(
+            f"Another Sayso is using {database_file}. Replicas need PostgreSQL: set SAYSO_DATABASE_URL."
+        ) from None
+    return lock

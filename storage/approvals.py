@@ -1,0 +1,90 @@
+"""Approvals. Every change of state is one conditional update."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from storage.database import Database
+from storage.records import Record, add_records
+from storage.tables import approvals
+from storage.turns import NewTurn, Queued, Turns
+
+
+@dataclass(frozen=True)
+class StoredApproval:
+    id: str
+    thread_id: str
+    turn_id: int
+    site: str
+    requester: str
+    question: str
+    state: str
+    created_at: float
+    expires_at: float
+    remind_at: float | None
+    decision: str | None
+    outcome: str | None
+    posted: str | None
+    stale: bool
+
+
+@dataclass(frozen=True)
+class Moved:
+    turn: Queued | None
+
+
+class Approvals:
+    def __init__(self, database: Database, turns: Turns) -> None:
+        self._database = database
+        self._turns = turns
+
+    async def _where(self, condition: sa.ColumnElement[bool]) -> list[StoredApproval]:
+        async with self._database.read() as connection:
+            rows = await connection.execute(approvals.select().where(condition))
+            return sorted((StoredApproval(*row) for row in rows), key=lambda each: each.created_at)
+
+    async def get(self, approval_id: str) -> StoredApproval | None:
+        return next(iter(await self._where(approvals.c.id == approval_id)), None)
+
+    async def open(self) -> list[StoredApproval]:
+        return await self._where(approvals.c.state == "open")
+
+    async def due(self, now: float) -> list[StoredApproval]:
+        """The open ones whose reminder or expiry has come."""
+        late = sa.or_(approvals.c.expires_at <= now, approvals.c.remind_at <= now)
+        return await self._where(sa.and_(approvals.c.state == "open", late))
+
+    async def stale(self) -> list[StoredApproval]:
+        return await self._where(approvals.c.stale == sa.true())
+
+    async def move(
+        self,
+        approval_id: str,
+        sources: Collection[str],
+        target: str,
+        *,
+        values: dict[str, str],
+        records: Sequence[Record],
+        turn: NewTurn | None = None,
+    ) -> Moved | None:
+        """None when the approval is in none of `sources`. A decision and its turn are stored together."""
+        update = approvals.update().where(approvals.c.id == approval_id, approvals.c.state.in_(sources))
+        async with self._database.write() as connection:
+            if not (await connection.execute(update.values(state=target, stale=True, **values))).rowcount:
+                return None
+            await add_records(connection, records)
+            return Moved((await self._turns.add(connection, turn)).turn if turn else None)
+
+    async def shown(self, approval_id: str, state: str, *, posted: str | None = None) -> None:
+        """Notes which state the card in chat shows. If the approval has moved on since, it stays stale."""
+        update = (
+            approvals.update().where(approvals.c.id == approval_id).values(stale=approvals.c.state != state)
+        )
+        async with self._database.write() as connection:
+            await connection.execute(update.values(posted=posted) if posted else update)
+
+    async def claim_reminder(self, approval_id: str) -> bool:
+        update = approvals.update().where(approvals.c.id == approval_id, approvals.c.remind_at.is_not(None))
+        async with self._database.write() as connection:
+            return bool((await connection.execute(update.values(remind_at=None))).rowcount)

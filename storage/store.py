@@ -1,0 +1,16 @@
+"""The core's queries, together."""
+
+from storage.approvals import Approvals
+from storage.database import Database
+from storage.memory import Memory
+from storage.overheard import Overheard
+from storage.turns import Turns
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.turns = Turns(database)
+        self.approvals = Approvals(database, self.turns)
+        self.overheard = Overheard(database)
+        self.memory = Memory(database)

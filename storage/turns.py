@@ -1,0 +1,228 @@
+"""Turns, from the stored input to the stored answer, and the threads that they move on."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from storage.database import Conflict, Database
+from storage.records import Record, add_records
+from storage.tables import approvals, feedback, spend, threads, turns
+
+# A literal, because SQLite uses a partial index only when it can see the value.
+IS_OPEN = turns.c.status == sa.literal_column("'open'")
+
+
+@dataclass(frozen=True)
+class NewTurn:
+    key: str
+    thread_id: str
+    kind: str
+    person: str
+    person_name: str
+    input: str
+    question: str
+    created_at: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True)
+class Queued:
+    """A turn as the engine knows it."""
+
+    id: int
+    thread_id: str
+
+
+@dataclass(frozen=True)
+class Accepted:
+    turn: Queued
+    new: bool
+    open: bool = True
+
+
+@dataclass(frozen=True)
+class StoredTurn:
+    id: int
+    thread_id: str
+    input: str
+    status: str
+    version: int
+    progress: str | None
+    written: str | None
+    stopped_by: int | None
+    created_at: float
+    thread_state: str | None
+    thread_version: int | None
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that one step of a turn changes. It is stored whole or not at all."""
+
+    turn_id: int
+    version: int
+    turn: dict[str, Any]
+    """New values for the turn's columns."""
+    thread_id: str
+    thread_version: int | None
+    thread_state: str | None
+    """None when it has not changed."""
+    records: Sequence[Record] = ()
+    spend: Sequence[dict[str, Any]] = ()
+    approval: dict[str, Any] | None = None
+
+
+# The statements that every answer needs are built once: building one costs more than running it.
+_LOAD = (
+    sa.select(
+        *turns.c["id", "thread_id", "input", "status", "version", "progress", "written", "stopped_by"],
+        turns.c.created_at,
+        threads.c.state,
+        threads.c.version,
+    )
+    .outerjoin(threads, threads.c.id == turns.c.thread_id)
+    .where(turns.c.id == sa.bindparam("turn_id"))
+)
+_UPDATE = turns.update().where(turns.c.id == sa.bindparam("turn_id"))
+_ADVANCE = _UPDATE.where(turns.c.version == sa.bindparam("was"))
+_MOVE_THREAD = threads.update().where(
+    threads.c.id == sa.bindparam("thread_id"), threads.c.version == sa.bindparam("was")
+)
+
+
+class Turns:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._add = database.insert(turns).on_conflict_do_nothing().returning(turns.c.id)
+        self._add_thread = database.insert(threads).on_conflict_do_nothing().returning(threads.c.id)
+        charge = database.insert(spend)
+        self._charge = charge.on_conflict_do_update(
+            index_elements=["scope", "day"], set_={"cost": spend.c.cost + charge.excluded.cost}
+        )
+
+    async def add(self, connection: AsyncConnection, turn: NewTurn) -> Accepted:
+        turn_id = await connection.scalar(self._add, vars(turn))
+        if turn_id is not None:
+            return Accepted(Queued(turn_id, turn.thread_id), new=True)
+        first = await connection.execute(
+            sa.select(turns.c.id, turns.c.thread_id, IS_OPEN).where(turns.c.key == turn.key)
+        )
+        turn_id, thread_id, is_open = first.one()
+        return Accepted(Queued(turn_id, thread_id), new=False, open=bool(is_open))
+
+    async def accept(self, turn: NewTurn, *, stops_earlier: bool = False) -> Accepted:
+        async with self._database.write() as connection:
+            accepted = await self.add(connection, turn)
+            if stops_earlier and accepted.new:
+                earlier = turns.update().where(
+                    turns.c.thread_id == turn.thread_id,
+                    turns.c.id < accepted.turn.id,
+                    turns.c.stopped_by.is_(None),
+                    IS_OPEN,
+                )
+                await connection.execute(earlier.values(stopped_by=accepted.turn.id))
+            return accepted
+
+    async def load(self, turn_id: int) -> StoredTurn | None:
+        async with self._database.read() as connection:
+            row = (await connection.execute(_LOAD, {"turn_id": turn_id})).first()
+        return StoredTurn(*row) if row else None
+
+    async def save(self, point: Checkpoint) -> None:
+        """Compare-and-set on the turn and the thread, so that of two replicas only one moves a head."""
+        async with self._database.write() as connection:
+            values = {"turn_id": point.turn_id, "was": point.version, "version": point.version + 1}
+            if not (await connection.execute(_ADVANCE, values | point.turn)).rowcount:
+                raise Conflict
+            if point.thread_state is not None and not await self._move_thread(connection, point):
+                raise Conflict
+            await add_records(connection, point.records)
+            if point.spend:
+                await connection.execute(self._charge, point.spend)
+            if point.approval:
+                await connection.execute(approvals.insert(), point.approval)
+
+    async def _move_thread(self, connection: AsyncConnection, point: Checkpoint) -> bool:
+        was = point.thread_version
+        values = {"state": point.thread_state, "version": (was or 0) + 1, "updated_at": time.time()}
+        if was is None:
+            return await connection.scalar(self._add_thread, values | {"id": point.thread_id}) is not None
+        moved = await connection.execute(_MOVE_THREAD, values | {"thread_id": point.thread_id, "was": was})
+        return bool(moved.rowcount)
+
+    async def remember_written(self, turn_id: int, written: str, last_message: str) -> None:
+        values = {"turn_id": turn_id, "written": written, "last_message": last_message}
+        async with self._database.write() as connection:
+            await connection.execute(_UPDATE, values)
+
+    async def ending_in(self, last_message: str) -> int | None:
+        async with self._database.read() as connection:
+            query = sa.select(turns.c.id).where(turns.c.last_message == last_message)
+            turn_id: int | None = await connection.scalar(query)
+            return turn_id
+
+    async def give_up(self, turn_id: int, error: str) -> None:
+        values = {"turn_id": turn_id, "status": "failed", "error": error, "finished_at": time.time()}
+        async with self._database.write() as connection:
+            await connection.execute(_UPDATE.where(IS_OPEN), values)
+
+    async def speakers(self, thread_id: str, *, up_to: int | None = None) -> set[tuple[str, str]]:
+        """Who has started a turn in the thread, with each kind of turn that they started."""
+        query = sa.select(turns.c.person, turns.c.kind).distinct().where(turns.c.thread_id == thread_id)
+        if up_to is not None:
+            query = query.where(turns.c.id <= up_to)
+        async with self._database.read() as connection:
+            return {(person, kind) for person, kind in await connection.execute(query)}
+
+    async def newest_input(self, thread_id: str) -> str | None:
+        """Of those that came with a message, and so say how the thread stands now, if there are any."""
+        query = sa.select(turns.c.input).where(turns.c.thread_id == thread_id)
+        newest_first = query.order_by(turns.c.kind.in_(("message", "command")).desc(), turns.c.id.desc())
+        async with self._database.read() as connection:
+            newest: str | None = await connection.scalar(newest_first.limit(1))
+            return newest
+
+    async def transcript(
+        self, thread_id: str, *, after: int, before: int, most: int
+    ) -> list[tuple[str, str]]:
+        """What was said and answered in the newest turns between two ids, newest first."""
+        query = sa.select(turns.c.said, turns.c.answer).where(
+            turns.c.thread_id == thread_id, turns.c.id > after, turns.c.id < before, turns.c.said != ""
+        )
+        async with self._database.read() as connection:
+            rows = await connection.execute(query.order_by(turns.c.id.desc()).limit(most))
+            return [(said, answer) for said, answer in rows]
+
+    async def ended_by(self, stop: Queued) -> list[tuple[str, str | None]]:
+        """The question and the error of each turn that this stop ended."""
+        query = sa.select(turns.c.question, turns.c.error).where(
+            turns.c.thread_id == stop.thread_id, turns.c.stopped_by == stop.id, turns.c.status == "stopped"
+        )
+        async with self._database.read() as connection:
+            return [
+                (question, error) for question, error in await connection.execute(query.order_by(turns.c.id))
+            ]
+
+    async def stopped(self) -> Collection[int]:
+        """The open turns that somebody has stopped."""
+        async with self._database.read() as connection:
+            query = sa.select(turns.c.id).where(IS_OPEN, turns.c.stopped_by.is_not(None))
+            return (await connection.scalars(query)).all()
+
+    async def open(self, *, before: float) -> list[Queued]:
+        query = sa.select(turns.c.id, turns.c.thread_id).where(IS_OPEN, turns.c.created_at + 0 < before)
+        async with self._database.read() as connection:
+            # Sorted here, and `+ 0` above, so that no planner prefers an index over every turn there is.
+            return sorted((Queued(*row) for row in await connection.execute(query)), key=lambda turn: turn.id)
+
+    async def rate(self, turn_id: int, person: str, *, good: bool) -> None:
+        values = {"good": good, "at": time.time()}
+        insert = self._database.insert(feedback).values(turn_id=turn_id, person=person, **values)
+        async with self._database.write() as connection:
+            if await connection.scalar(sa.select(turns.c.id).where(turns.c.id == turn_id)):
+                await connection.execute(
+                    insert.on_conflict_do_update(index_elements=["turn_id", "person"], set_=values)
+                )
