@@ -37,6 +37,8 @@ def extract(name: str, data: bytes, max_characters: int) -> Extract:
         raise
     except (MemoryError, RecursionError) as error:
         raise Refused("too_complex") from error
+    except ImportError as error:
+        raise Refused("reader_failed") from error
     except Exception as error:
         # Each parser has its own many ways to fail on a broken file.
         raise Refused("damaged") from error

@@ -43,7 +43,11 @@ class Extractor:
         return Extract(**header, media=body) if header["media_type"] else Extract(body.decode(), **header)
 
     async def _run(self, job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
-        worker = await self._take()
+        try:
+            worker = await self._take()
+        except OSError as error:
+            log.error("file_worker_not_started", error=error.strerror)
+            raise Refused("reader_failed") from error
         assert worker.stdin and worker.stdout
         try:
             worker.stdin.write(preamble(job, data))
@@ -57,9 +61,12 @@ class Extractor:
             log.warning("file_worker_ended", code=code, size=len(data))
             if code == -signal.SIGALRM:
                 raise Refused("too_slow", round(self._seconds)) from error
-            raise Refused("too_complex") from error
+            # Native code that runs out of memory ends with a signal.
+            raise Refused("too_complex" if code < 0 else "reader_failed") from error
         except BaseException:
             self._end(worker)
+            # Half an answer left in the pipe would keep it open.
+            await worker.communicate()
             raise
         self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._end, worker)
         return json.loads(header), body

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bot.documents.result import Extract, Omission, Unit
 from bot.documents.tables import Row, Table
@@ -41,10 +41,18 @@ class Output:
         self._label = f"[Page {number}]\n"
 
     def table(self, rows: Iterable[Row], table: Table | None = None) -> None:
-        for kind, text in (table or Table()).lines(rows):
+        for kind, text in (table or Table()).lines(self._while_room(rows) if self.unit == "rows" else rows):
             self.line(text)
             if kind == "row" and self.unit == "rows":
                 self.count()
+
+    def _while_room(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rest is only counted, which is many times quicker."""
+        for row in rows:
+            if not self.full:
+                yield row
+            elif "".join(row).strip():
+                self._total += 1
 
     def count(self) -> None:
         """A row or a page ends here."""

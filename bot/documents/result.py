@@ -19,6 +19,7 @@ Cause = Literal[
     "old_format",
     "unsupported",
     "no_text",
+    "reader_failed",
 ]
 """Each has a sentence in words/files.toml."""
 

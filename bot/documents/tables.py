@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise, zip_longest
 from typing import Literal
 
+from bot.documents.result import Refused
+
 Row = list[str]
 
 _LOOK_AHEAD = 60
 """The header is looked for among this many rows."""
-_MAX_SPAN = 1000
+_MAX_SPAN = 100
+"""Pages write colspan="1000" for "all the way across"."""
+_MAX_COLUMNS = 1000
 _SHAPES = re.compile(
     r"(?P<year>(?:19|20)\d\d)"
     r"|(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4}\.?(?:[ T][\d:.+Z-]{4,22})?|\d{4}-\d\d)"
@@ -43,6 +47,8 @@ def unmerge(rows: Iterable[Iterable[Cell]]) -> Iterator[Row]:
                 placed[column] = Spanned(cell.text) if offset else cell.text
                 above[column] = (placed[column], number + cell.rows - 1)
                 column += 1
+            if column > _MAX_COLUMNS:
+                raise Refused("too_complex")
         yield [placed.get(column, "") for column in range(max(placed, default=-1) + 1)]
 
 

@@ -1,6 +1,7 @@
 """A worker process: reads one file after another, until its parent goes."""
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -42,7 +43,9 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     logging.disable()
-    os.nice(10)
+    os.nice(5)
+    # Parsers build millions of objects that all stay alive, and the default would keep looking through them.
+    gc.set_threshold(200_000)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))

@@ -8,102 +8,26 @@ short anywhere leaves nothing that the next one does not finish or clear away.
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Literal, TypeVar
 
 import openai
 
-from bot.documents.extractor import Extractor
 from bot.documents.result import Extract, Refused
 from bot.knowledge.folder import Listing, load, unreadable
 from bot.knowledge.names import title_of, upload_name
-from bot.knowledge.remote import Remote
+from bot.knowledge.remote import explain
+from bot.knowledge.tools import Report, Tools
 from bot.words import Words
-from storage.knowledge import Base, Document, KnowledgeRecords
-
-T = TypeVar("T")
+from storage.knowledge import Base, Document
 
 MAX_CHARACTERS = 15_000_000
 """The provider indexes five million tokens of one file."""
-_AT_ONCE = 8
 _INDEXING_SECONDS = 600
 """How long to wait while no file at all finishes."""
 _WITHDRAWN = ("empty", "encrypted", "drm")
 """A file that became one of these was changed on purpose. Any other fault may be a copy in progress."""
 
-Stage = Literal["reading", "indexing", "removing"]
-Progress = Callable[[str, Stage, int, int], None]
-"""Is told the base, the stage, how many files are done, and of how many."""
-
 _english = Words("en")
-
-
-@dataclass
-class Report:
-    name: str
-    added: list[str] = field(default_factory=list)
-    changed: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    unchanged: int = 0
-    skipped: dict[str, str] = field(default_factory=dict)
-    """Why, by path."""
-    notes: list[str] = field(default_factory=list)
-    error: str = ""
-    """Why the base is not up to date, if it is not."""
-
-
-@dataclass(frozen=True)
-class Tools:
-    records: KnowledgeRecords
-    remote: Remote
-    extractor: Extractor
-    threads: Executor
-    redact: Callable[[str], str]
-    progress: Progress
-    dry_run: bool
-
-    async def in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self.threads, work)
-
-    async def each(
-        self, name: str, stage: Stage, items: list[T], work: Callable[[T], Awaitable[None]]
-    ) -> None:
-        """A few at a time. The first error ends them all."""
-        waiting, done = iter(items), 0
-
-        async def lane() -> None:
-            nonlocal done
-            for item in waiting:
-                await work(item)
-                done += 1
-                self.progress(name, stage, done, len(items))
-
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(_AT_ONCE):
-                    group.create_task(lane())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-
-    async def delete(self, name: str, documents: Iterable[Document]) -> None:
-        async def one(document: Document) -> None:
-            await self.remote.delete(document.file_id, document.store_id)
-            await self.records.delete_document(document.file_id)
-
-        await self.each(name, "removing", list(documents), one)
-
-    async def sweep(self, base: Base, since: float | None) -> None:
-        """Deletes the uploads whose ids never reached the record: a crash or a retry leaves those."""
-        if since is None:
-            return
-        known = {document.file_id for document in await self.records.documents(base.name)}
-        for file_id in await self.remote.uploads(base.tag, since):
-            if file_id not in known:
-                await self.remote.delete(file_id)
-        await self.records.update_base(base.name, uploading_since=None)
 
 
 class Mirror:
@@ -214,6 +138,7 @@ class Mirror:
             if time.monotonic() - moved_at > _INDEXING_SECONDS:
                 break
             await asyncio.sleep(pause := min(pause * 2, 10))
+        self._tools.progress(self._base.name, "indexing", len(new) - busy, len(new))
         states = await remote.states(store_id)
         failed = set()
         for file_id, document in new.items():
@@ -232,7 +157,3 @@ def _searchable(extract: Extract) -> Extract:
     if extract.read < extract.total:
         raise Refused("too_much_text", MAX_CHARACTERS)
     return extract
-
-
-def explain(error: openai.APIError) -> str:
-    return str(error.body.get("message", error.message)) if isinstance(error.body, dict) else error.message

@@ -118,3 +118,7 @@ class Remote:
 def _state(file: Any) -> str:
     error = file.last_error
     return f"{error.code}: {error.message}" if error and file.status == "failed" else str(file.status)
+
+
+def explain(error: openai.APIError) -> str:
+    return str(error.body.get("message", error.message)) if isinstance(error.body, dict) else error.message

@@ -12,9 +12,10 @@ import openai
 from bot.config import Config
 from bot.documents.extractor import Extractor
 from bot.knowledge.folder import list_folder
-from bot.knowledge.mirror import Mirror, Progress, Report, Tools, explain
+from bot.knowledge.mirror import Mirror
 from bot.knowledge.places import kept_apart, place_of
-from bot.knowledge.remote import Remote
+from bot.knowledge.remote import Remote, explain
+from bot.knowledge.tools import Progress, Report, Tools
 from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
 

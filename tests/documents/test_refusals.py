@@ -17,6 +17,7 @@ from bot.documents.extractor import Extractor
 from bot.documents.limits import MAX_BYTES, MAX_PAGES, MAX_UNPACKED_BYTES
 from bot.documents.result import Refused
 from tests.documents.files import archive, ole, paragraph, pdf, picture, saved, workbook
+from tests.documents.processes import workers
 from tests.harness.waiting import until
 
 SLOW = b"a,b\n" + b"x,1\n" * 5_000_000
@@ -68,6 +69,7 @@ REFUSED = [
     ("too_many_pixels", "a.png", pixel_bomb),
     ("too_complex", "a.html", lambda: b"<span>" * 5000 + b"deep"),
     ("too_complex", "a.xlsx", lambda: workbook([["a"]], lambda sheet: sheet.cell(1_048_576, 16_384, "z"))),
+    ("too_complex", "a.html", lambda: b"<table><tr><td>a<td>b<tr>" + b"<td colspan=99 rowspan=9999>x" * 50),
     ("unsupported", "a.zip", lambda: archive({"notes.txt": "hello"})),
     ("unsupported", "a.heic", lambda: b"\0\0\0\x18ftypheic"),
     ("unsupported", "a.bin", lambda: random.Random(1).randbytes(4000)),
@@ -81,21 +83,11 @@ def test_the_cause_is_named(cause, name, make):
     assert refused.value.cause == cause
 
 
-def workers(parent):
-    found = []
-    for child in psutil.Process(parent).children():
-        try:
-            found += [child] if "bot.documents.worker" in child.cmdline() else []
-        except psutil.NoSuchProcess:
-            continue
-    return found
-
-
 async def test_a_slow_file_is_stopped_and_the_next_one_is_read():
-    extractor = Extractor(seconds=1.5, workers=1)
+    extractor = Extractor(seconds=2, workers=1)
     try:
         with pytest.raises(Refused, match="too_slow"):
-            await extractor.extract("a.csv", SLOW, 1000)
+            await extractor.extract("a.csv", SLOW, 10**9)
         with pytest.raises(Refused, match="too_big"):
             await extractor.extract("a.txt", bytes(MAX_BYTES + 1), 1000)
         assert (await extractor.extract("a.txt", b"fine", 1000)).text == "fine"
@@ -123,18 +115,25 @@ async def test_workers_are_few_keep_no_secret_and_end_when_a_read_is_cancelled(m
     assert len(started) == 2
     assert "OPENAI_API_KEY" not in started[0].environ()
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(extractor.extract("a.csv", SLOW, 100), 0.2)
+        await asyncio.wait_for(extractor.extract("a.csv", SLOW, 10**9), 0.2)
     await until(lambda: sum(worker.is_running() for worker in started) == 1)
     assert (await extractor.extract("a.txt", b"next", 100)).text == "next"
     await extractor.close()
     assert not any(worker.is_running() for worker in started)
 
 
+@pytest.mark.parametrize("python", ["/nonexistent/python", "false"])
+async def test_a_worker_that_cannot_start_is_not_blamed_on_the_file(python, monkeypatch):
+    monkeypatch.setattr(sys, "executable", python)
+    with pytest.raises(Refused, match="reader_failed"):
+        await Extractor(seconds=60).extract("a.txt", b"fine", 100)
+
+
 PARENT = """
 import asyncio, sys
 from bot.documents.attachments import Extractor
 print(sorted({"pdfplumber", "lxml", "PIL", "mammoth", "python_calamine"} & set(sys.modules)), flush=True)
-asyncio.run(Extractor(seconds=600).extract("a.csv", b"a,b\\n" + b"x,1\\n" * 12_000_000, 100))
+asyncio.run(Extractor(seconds=600).extract("a.csv", b"a,b\\n" + b"x,1\\n" * 12_000_000, 10**9))
 """
 
 

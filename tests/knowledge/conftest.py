@@ -75,12 +75,11 @@ async def world(tmp_path):
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", world.relay)
         (tmp_path / "home").mkdir()
-        world.database_url = f"sqlite:///{tmp_path}/home/sayso.db"
-        world.database = Database(world.database_url)
+        world.database = database = Database(f"sqlite:///{tmp_path}/home/sayso.db")
         await world.database.migrate()
         async with TestServer(app) as server:
             world.url = str(server.make_url("/v1"))
             async with openai.AsyncOpenAI(base_url=world.url, api_key="sk-test") as world.client:
                 yield world
-        await world.database.close()
+        await database.close()
         assert model.violations == []

@@ -10,8 +10,10 @@ from aiohttp import web
 
 from bot.knowledge import mirror
 from bot.knowledge.sync import SyncError, remove
+from storage.database import Database
 from storage.knowledge import KnowledgeRecords
 from tests.documents.files import ole, picture
+from tests.harness.postgres import Postgres
 
 FILES = {"a.md": "Apples", "b.txt": "Bananas", "sub/c.txt": "Cherries"}
 
@@ -203,3 +205,14 @@ async def test_two_syncs_do_not_run_together(world):
     async with KnowledgeRecords(world.database).sync_lock():
         with pytest.raises(SyncError, match="Another sync is running"):
             await world.sync()
+
+
+async def test_postgresql_keeps_the_same_record_and_the_same_lock(world):
+    async with Postgres() as postgres:
+        world.database = Database(await postgres.database())
+        await world.database.migrate()
+        await test_two_syncs_do_not_run_together(world)
+        await test_only_what_changed_is_sent_and_what_is_gone_is_removed(world)
+        [status] = await world.library().status()
+        await world.database.close()
+    assert status.documents == 3
