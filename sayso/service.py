@@ -82,7 +82,10 @@ class _Service:
         client = await enter(open_openai(settings, config))
         database = await enter(open_database(settings))
         if database.file:
-            self.stack.enter_context(_only_process(database.file))
+            taken = (
+                f"Another Sayso is using {database.file}. Replicas need PostgreSQL: set SAYSO_DATABASE_URL."
+            )
+            self.stack.enter_context(only_process(database.file.with_suffix(".lock"), taken))
         store, pacer = Store(database), Pacer()
         parts = Parts(await enter(open_http(settings)), settings.tls, pacer, store.memory)
         console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
@@ -174,13 +177,11 @@ class _Service:
                 await asyncio.wait_for(self._replicas.retire(), 2)
 
 
-def _only_process(database_file: Path) -> IO[str]:
-    lock = database_file.with_suffix(".lock").open("w")
+def only_process(lock_file: Path, otherwise: str) -> IO[str]:
+    lock = lock_file.open("w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         lock.close()
-        raise SetupError(
-            f"Another Sayso is using {database_file}. Replicas need PostgreSQL: set SAYSO_DATABASE_URL."
-        ) from None
+        raise SetupError(otherwise) from None
     return lock

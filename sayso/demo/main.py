@@ -1,11 +1,10 @@
 """Runs the real service on the sample handbook and intranet, apart from any real installation."""
 
-import fcntl
 import os
 import secrets
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 from bot.config import Config
 from bot.knowledge.sync import SyncError, sync
@@ -18,7 +17,7 @@ from sayso.demo.script import SUGGESTIONS, DemoScript
 from sayso.settings import Settings, SetupError, load_settings
 
 HANDBOOK = Path(__file__).with_name("handbook")
-_SCRIPTED = "A scripted model answers in this demo; the search, the browser and the approvals are real."
+_SCRIPTED = "A scripted model answers in this demo; the browser and the approvals are real."
 _REAL = "This is a demo: the handbook and the intranet are samples."
 
 
@@ -30,7 +29,10 @@ async def run() -> NoReturn:
     settings.home /= "demo-scripted" if scripted else "demo"
     logs.configure(settings.log_level)
     async with AsyncExitStack() as stack:
-        stack.enter_context(_only_demo(settings))
+        make_home(settings)
+        # Before the sync, which would point a running demo at documents that its model lacks.
+        taken = f"A demo is already running on {settings.home}. Stop it first."
+        stack.enter_context(service.only_process(settings.home / "demo.lock", taken))
         intranet = await stack.enter_async_context(Intranet().serve())
         if scripted:
             model = await stack.enter_async_context(ModelServer(key=secrets.token_hex(16)))
@@ -54,18 +56,6 @@ def _keep_apart() -> None:
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
-
-
-def _only_demo(settings: Settings) -> IO[str]:
-    """Taken before the sync, which would point a running demo at documents that its model lacks."""
-    make_home(settings)
-    lock = (settings.home / "demo.lock").open("w")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise SetupError(f"A demo is already running on {settings.home}. Stop it first.") from None
-    return lock
 
 
 def _config(intranet: str, scripted: bool) -> Config:
