@@ -4,6 +4,7 @@ import calendar
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import count, islice
 
 _MONTHS = [name.lower() for name in calendar.month_abbr]
 _WEEKDAYS = [name.lower() for name in calendar.day_name]
@@ -14,12 +15,13 @@ _YEAR = r"\b(?:,? (?P<year>20\d\d))?"
 _SPELLINGS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"\b(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
+        r"\b(?P<year>20\d\d)[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
         rf"\b(?P<day>\d\d?){_NTH}(?:{_TO}(?P<last>\d\d?){_NTH})? (?:of )?(?P<month>{_MONTH}){_YEAR}",
         rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?){_NTH}"
         rf"(?:{_TO}(?P<last>\d\d?){_NTH}(?! (?:{_MONTH})))?{_YEAR}",
     )
 ]
+_LENGTH = re.compile(r"\b([1-9]\d?) (?:working )?days\b", re.IGNORECASE)
 _RELATIVE = re.compile(rf"\b(?:today|tomorrow|next week|{'|'.join(_WEEKDAYS)})\b")
 
 
@@ -30,6 +32,9 @@ def next_weekday(after: date, weekday: int) -> date:
 def days_in(text: str, today: date) -> tuple[date, date] | None:
     """The first and the last day that the text names. A day that no calendar has raises ValueError."""
     days = _by_calendar(text, today) or list(_by_name(text.lower(), today))
+    if len(days) == 1 and (length := _LENGTH.search(text)):
+        onwards = (days[0] + timedelta(days=offset) for offset in count(1))
+        days += islice((day for day in onwards if day.weekday() < calendar.SATURDAY), int(length[1]) - 1)
     return (days[0], days[-1]) if days else None
 
 

@@ -15,7 +15,9 @@ EMPLOYEE = "Alex Example"
 
 _VERB = re.compile(r"\b(file|book|request|submit|apply|take|put in|need|want|like)\b", re.I)
 _NOUN = re.compile(r"\b(leave|vacation|holiday|pto|off|sick day)\b", re.I)
-_QUESTION = re.compile(r"\b(how|what|when|where|who|why|know|(can|may|do|should|must) i)\b", re.I)
+_QUESTION = re.compile(
+    r"\b(how|what|when|where|who|why|know|rules?|policy|(can|may|do|should|must) i)\b", re.I
+)
 _KINDS: dict[str, LeaveKind] = {r"\bsick\b": "Sick leave", r"\b(parental|[mp]aternity)\b": "Parental leave"}
 _SUBMIT = [click(*LAYOUT["Submit request"].centre)]
 _NOT_FILED = {
@@ -26,7 +28,9 @@ _NOT_FILED = {
 
 
 def is_wanted(text: str) -> bool:
-    return bool(_VERB.search(text) and _NOUN.search(text) and not _QUESTION.search(text))
+    sentences = re.split(r"[.?!\n]", text)
+    ordered = any(_VERB.search(sentence) and not _QUESTION.search(sentence) for sentence in sentences)
+    return ordered and bool(_NOUN.search(text))
 
 
 def begin(request: Request, asked: Asked, intranet: str) -> list[Step | str]:

@@ -1,4 +1,4 @@
-"""The demo's scripted model. It matches words, and says so; the search and the browser under it are real."""
+"""The demo's scripted model. It matches words, and says so; the service and the browser are real."""
 
 import re
 

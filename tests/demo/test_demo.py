@@ -4,6 +4,7 @@ import asyncio
 import re
 
 import aiohttp
+import psutil
 import pytest
 from playwright.async_api import expect
 
@@ -11,6 +12,7 @@ from sayso.demo import model as m
 from tests.console.browser import chromium, console_page
 from tests.fakes.console import ConsoleChat
 from tests.harness.service import Service, free_port
+from tests.harness.waiting import until
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,27 @@ async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(dem
             await expect(answers.last).to_contain_text(outcome)
             await expect(button).to_have_count(0)
             assert await times_filed(demo, "2031-03-03") == times
+
+
+async def test_after_a_lost_browser_the_same_leave_is_asked_for_again(demo, chat):
+    thread = await chat.ask("Book sick leave on 2031-04-01")
+    card = await chat.card(thread)
+    await chat.reply(thread, "Book leave on 2031-04-09 too")
+    await chat.says(thread, "paused until the open request")
+
+    [sandbox] = [
+        child for child in psutil.Process(demo.process.pid).children() if "sandbox" in child.cmdline()
+    ]
+    starts = demo.log().count("sandbox_ready")
+    sandbox.kill()
+    await until(lambda: demo.log().count("sandbox_ready") > starts, describe=demo.log)
+    await chat.click(card, "Approve")
+    again = await chat.card(thread, 2)
+    assert "Nothing was filed" in chat.text(thread)
+    assert "Sick leave" in again.text
+    await chat.click(again, "Approve")
+    await chat.says(thread, "Your leave is filed: sick leave on **Tuesday, 1 April 2031**")
+    assert (await times_filed(demo, "Sick leave"), await times_filed(demo, "2031-04-09")) == (1, 0)
 
 
 async def test_the_script_answers_from_the_handbook_or_says_why_not(chat):
