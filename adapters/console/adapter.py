@@ -40,6 +40,7 @@ LIMITS = Limits(
     stream_seconds=math.inf,
     after_stream="edits",
     edit_interval=0.12,
+    has_history=False,
 )
 
 

@@ -8,7 +8,6 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.guards import Guards
 from adapters.console.pages import SECTIONS, Section, refusal
-from storage.database import DatabaseDown
 
 MAX_BODY_BYTES = 64 * 1024
 """For every request but a message, which has a limit of its own."""
@@ -31,19 +30,17 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 @web.middleware
-async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _explain_missing(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPNotFound:
         return refusal(request, 404, "console.not_found")
-    except DatabaseDown:
-        return refusal(request, 503, "console.database_down")
 
 
 def console_app(token: str, hosts: Sequence[str]) -> web.Application:
     """Every route added to it needs the token. `hosts` are the names it answers to, besides loopback's."""
     guards = Guards(token, hosts)
-    app = web.Application(middlewares=[_explain, guards.check], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[_explain_missing, guards.check], client_max_size=MAX_BODY_BYTES)
     app[SECTIONS] = [Section("/", "console.chat", "chat")]
     app.on_response_prepare.append(_add_headers)
     app.add_routes(guards.routes())

@@ -1,0 +1,64 @@
+"""On every platform: a write in the real browser waits for a say-so."""
+
+import pytest
+
+from tests.contract.site import send_note
+
+
+@pytest.fixture
+def sent(running):
+    running.site.notes.clear()
+    return running.site.notes
+
+
+async def settled(chat, thread, words):
+    """Waits until the card has lost its buttons and says this."""
+    await chat.wait(
+        thread, lambda: [m for m in chat.shown(thread) if m.is_card and not m.buttons and words in m.text]
+    )
+
+
+async def test_only_an_approver_sends_the_write_and_only_once(chat, model, sent, topic):
+    note = "*Trip* <!here> <b>&amp; [x](https://example.com) 가족 여행"
+    model.on(topic, send_note(note), "It is filed.", "You are welcome.")
+
+    thread = await chat.ask(f"File my leave {topic}", channel=topic)
+
+    card = await chat.card(thread)
+    for words in (f"File my leave {topic}", "Note to your manager", note, "POST", "/leave"):
+        assert words in card.text
+    assert card.buttons[:2] == ["Approve", "Deny"]
+    await chat.wait(thread, lambda: any(shown.files for shown in chat.shown(thread)))
+
+    for wrong in ("ana", "ben"):
+        told = len(chat.notices(wrong))
+        await chat.click(card, "Approve", by=wrong)
+        await chat.wait(thread, lambda wrong=wrong, told=told: chat.notices(wrong)[told:])
+    assert (await chat.card(thread)).buttons == card.buttons
+    assert sent == []
+
+    await chat.click(card, "Approve")
+    await chat.click(card, "Approve")
+
+    await chat.says(thread, "It is filed.")
+    await settled(chat, thread, "200")
+    await chat.reply(thread, "Thanks")
+    await chat.says(thread, "You are welcome.")
+    assert "Thanks" in model.asked(topic)[-1].text
+    assert sent == [note]
+
+
+async def test_a_denial_sends_nothing_and_its_reason_reaches_the_model(chat, model, sent, topic):
+    model.on(topic, send_note("All of August"), "It was not filed.")
+    thread = await chat.ask(f"File my leave {topic}", channel=topic)
+    card = await chat.card(thread)
+
+    await chat.click(card, "Deny", reason="We ship in *August*")
+
+    await chat.says(thread, "It was not filed.")
+    await settled(chat, thread, "We ship in *August*")
+    assert "We ship in *August*" in model.asked(topic)[-1].text
+    told = len(chat.notices("admin"))
+    await chat.click(card, "Approve")
+    await chat.wait(thread, lambda: chat.notices("admin")[told:])
+    assert sent == []
