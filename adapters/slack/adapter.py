@@ -11,7 +11,7 @@ from adapters.base import Check, Parts, StartError
 from adapters.slack import cards, escape
 from adapters.slack.api import Api, BadToken, Json, cause
 from adapters.slack.background import Background
-from adapters.slack.blocks import MAX_TEXT_CHARS, cut
+from adapters.slack.blocks import MAX_TEXT_CHARS
 from adapters.slack.checks import (
     APP_TOKEN_REMEDY,
     BOT_TOKEN_REMEDY,
@@ -34,6 +34,7 @@ from adapters.slack.streaming import Streaming
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
 from bot.platform import Limits, PlatformError, ThreadState, Throttled, Unavailable, Write
+from bot.text import cut
 from bot.values import Attachment, File, Message, Thread
 
 log = structlog.get_logger()
@@ -146,9 +147,8 @@ class SlackAdapter:
         await self._states.set(thread, state)
 
     async def open_thread(self, to: str, title: str) -> Thread:
-        return (
-            await self._post(to, {"text": escape.plain(cut(title, MAX_TEXT_CHARS)), "mrkdwn": False})
-        ).thread
+        content = {"text": escape.plain(cut(title, MAX_TEXT_CHARS)), "mrkdwn": False}
+        return (await self._post(to, content)).thread
 
     async def show_card(self, where: str | Thread | Posted, card: Card) -> Posted:
         if not isinstance(where, Posted):
@@ -165,11 +165,10 @@ class SlackAdapter:
         # A post to a person lands in a channel that only the answer names.
         channel = answer["channel"]
         if is_direct(channel):
-            thread = thread_at(
-                channel, answer["ts"], user="" if channel == target["channel"] else theirs(where)
-            )
+            user = "" if channel == target["channel"] else theirs(where)
+            thread = thread_at(channel, answer["ts"], user=user)
         else:
-            info = await self._directory.channel(channel)
+            info = await self._directory.destination(channel)
             thread = thread_at(channel, answer["ts"], name=info.name, external=info.external)
         return Posted(thread=thread, message_id=answer["ts"])
 

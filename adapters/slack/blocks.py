@@ -6,10 +6,6 @@ MAX_TEXT_CHARS = 3000
 MAX_CONTEXT_ELEMENTS = 10
 
 
-def cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def plain_text(text: str) -> Json:
     return {"type": "plain_text", "text": text, "emoji": False}
 

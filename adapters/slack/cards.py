@@ -4,9 +4,10 @@ import re
 
 from adapters.slack import escape
 from adapters.slack.api import Json
-from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, cut, mrkdwn, plain_text
+from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, mrkdwn, plain_text
 from adapters.slack.ids import is_group, theirs
 from bot.cards import MAX_VALUE_CHARS, Button, Card, CardField
+from bot.text import cut
 
 ACTION_PREFIX = "card:"
 REASON = "reason"

@@ -44,8 +44,10 @@ class Deferred:
 
     async def add(self, body: Json) -> None:
         key = f"{_PREFIX}{body['event']['ts']}:{body['event']['channel']}"
-        await self._memory.put(key, body)
-        self._enqueue(key, body)
+        # A mention comes twice.
+        if key not in self._by_author.get(body["event"]["user"], ()):
+            await self._memory.put(key, body)
+            self._enqueue(key, body)
 
     async def close(self) -> None:
         await self._background.close()

@@ -47,11 +47,11 @@ class Directory:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.identity: Identity | None = None
-        self._people = Lookup(self._fetch_person, seconds=900, wait=_NEEDED_WAIT)
-        self._channels = Lookup(self._fetch_channel, seconds=900, wait=_OPTIONAL_WAIT)
+        self._people = Lookup(self._fetch_person, seconds=900)
+        self._channels = Lookup(self._fetch_channel, seconds=900)
         # Groups say who may approve, so an old list never serves.
-        self._groups = Lookup(self._fetch_group, seconds=30, wait=_NEEDED_WAIT, stale=False)
-        self._members = Lookup(self._fetch_members, seconds=10, wait=_OPTIONAL_WAIT, stale=False)
+        self._groups = Lookup(self._fetch_group, seconds=30, stale=False)
+        self._members = Lookup(self._fetch_members, seconds=10, stale=False)
 
     async def identify(self) -> Identity:
         answer = await self._api.call("auth.test", {})
@@ -79,18 +79,25 @@ class Directory:
             return Person(id=ours(user), name="Slackbot", kind="bot")
         # On Enterprise Grid another workspace may be the same company's, and only the lookup can say.
         foreign = team and not self.me.is_home(team)
-        person = await self._people.get(user)
+        person = await self._people.get(user, _NEEDED_WAIT)
         if foreign and not self.me.enterprise:
             return person.model_copy(update={"kind": "outsider"}) if person else stranger(user)
         return person
 
     async def channel(self, channel: str) -> Channel:
-        return await self._channels.get(channel) or Channel()
+        """Blank if Slack is not quick to say."""
+        return await self._channels.get(channel, _OPTIONAL_WAIT) or Channel()
+
+    async def destination(self, channel: str) -> Channel:
+        """For a thread that the bot opens, where no event says who is there. Unknown counts as external."""
+        return await self._channels.get(channel, _NEEDED_WAIT) or Channel(external=True)
 
     async def people(self, ids: Sequence[str], seeing: Thread | str | None) -> set[str]:
         named = [theirs(one) for one in ids if platform_of(one) == PLATFORM]
         found = {one for one in named if not is_group(one)}
-        for members in await asyncio.gather(*(self._groups.get(one) for one in named if is_group(one))):
+        for members in await asyncio.gather(
+            *(self._groups.get(one, _NEEDED_WAIT) for one in named if is_group(one))
+        ):
             found.update(members or ())
         if seeing and found and (audience := await self._audience(seeing)) is not None:
             found &= audience
@@ -103,7 +110,8 @@ class Directory:
                 return frozenset([seeing.address["user"]])
             seeing = seeing.channel
         channel = theirs(seeing)
-        return await self._members.get(channel) if (await self.channel(channel)).private else None
+        private = (await self.destination(channel)).private
+        return await self._members.get(channel, _NEEDED_WAIT) if private else None
 
     async def _fetch_person(self, user: str) -> Person:
         try:

@@ -30,18 +30,15 @@ class _Entry(Generic[T]):
 class Lookup(Generic[T]):
     """Callers share one fetch per key. A fetch that outlasts their wait goes on, for the next caller."""
 
-    def __init__(
-        self, fetch: Callable[[str], Awaitable[T]], *, seconds: float, wait: float, stale: bool = True
-    ) -> None:
+    def __init__(self, fetch: Callable[[str], Awaitable[T]], *, seconds: float, stale: bool = True) -> None:
         """With `stale`, a value older than `seconds` serves while Slack gives no newer one."""
         self._fetch = fetch
         self._seconds = seconds
-        self._wait = wait
         self._stale = stale
         self._entries: OrderedDict[str, _Entry[T]] = OrderedDict()
 
-    async def get(self, key: str) -> T | None:
-        """None if Slack did not say in time."""
+    async def get(self, key: str, wait: float) -> T | None:
+        """None if Slack did not say within `wait` seconds."""
         entry = self._entries.get(key)
         if entry is None:
             entry = self._entries[key] = _Entry()
@@ -55,7 +52,7 @@ class Lookup(Generic[T]):
             entry.since = now
             entry.fetching = asyncio.create_task(self._refresh(key, entry))
         # The wait counts from the start of the fetch, so that one that hangs delays only its first callers.
-        if entry.fetching and (left := entry.since + self._wait - now) > 0:
+        if entry.fetching and (left := entry.since + wait - now) > 0:
             await asyncio.wait([entry.fetching], timeout=left)
         return entry.value
 

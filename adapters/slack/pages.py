@@ -5,10 +5,11 @@ from urllib.parse import quote
 
 from adapters.slack import escape
 from adapters.slack.api import Json
-from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, cut, mrkdwn, plain_text
+from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, mrkdwn, plain_text
 from bot.draft import Reply, Source, Status
 from bot.platform import Page
 from bot.reply.markdown import literal
+from bot.text import cut
 from bot.words import Words
 
 FEEDBACK = "feedback"

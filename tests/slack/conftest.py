@@ -1,5 +1,6 @@
 import pytest
 
+from adapters.slack import directory
 from storage.database import Database
 from storage.memory import Memory
 from tests.fakes.slack import FakeSlack
@@ -19,6 +20,12 @@ async def slack(request):
     async with FakeSlack(socket_mode=getattr(request, "param", "") == "socket") as slack:
         yield slack
         assert slack.violations == []
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A busy test machine can stall for longer than a channel's name is waited for."""
+    monkeypatch.setattr(directory, "_OPTIONAL_WAIT", directory._NEEDED_WAIT)
 
 
 @pytest.fixture

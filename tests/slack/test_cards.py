@@ -116,3 +116,10 @@ async def test_a_thread_is_opened_with_plain_text_in_a_channel_or_with_a_person(
     assert (channel.kind, channel.name, channel.external) == ("channel", "joint", True)
     assert (direct.kind, direct.channel) == ("direct", "slack:D0ADMIN")
     assert slack.notices("admin") == ["Your digest failed"]
+
+
+@pytest.mark.parametrize(("how", "external"), [(500, True), ("unknown_method", False)])
+async def test_a_channel_that_slack_fails_to_describe_counts_as_shared(slack, adapter, how, external):
+    slack.fail("conversations.info", how)
+
+    assert (await adapter.open_thread(slack.channel("general"), "Digest")).external == external

@@ -51,7 +51,7 @@ async def test_on_enterprise_grid_a_sister_workspace_is_home(slack, memory, inbo
 async def test_a_burst_shares_one_lookup_of_each_kind(slack, inbox):
     await asyncio.gather(*(slack.ask("Hi") for _ in range(20)))
 
-    await until(lambda: len(inbox.messages) == 40)
+    await until(lambda: len({message.id for message in inbox.messages}) == 20)
     assert [len(slack.called(method)) for method in ("users.info", "conversations.info")] == [1, 1]
 
 
@@ -148,9 +148,9 @@ async def test_an_expired_value_serves_only_where_that_is_safe(stale, expected):
             raise PlatformError("down")
         return answers.pop()
 
-    cache = lookup.Lookup(fetch, seconds=0, wait=30, stale=stale)
+    cache = lookup.Lookup(fetch, seconds=0, stale=stale)
 
-    assert [await cache.get("k"), await cache.get("k")] == ["old", expected]
+    assert [await cache.get("k", 30), await cache.get("k", 30)] == ["old", expected]
 
 
 async def test_the_cache_forgets_the_least_recently_used(monkeypatch):
@@ -161,9 +161,9 @@ async def test_the_cache_forgets_the_least_recently_used(monkeypatch):
         fetched.append(key)
         return key
 
-    cache = lookup.Lookup(fetch, seconds=60, wait=30)
+    cache = lookup.Lookup(fetch, seconds=60)
     for key in "abacab":
-        await cache.get(key)
+        await cache.get(key, 30)
 
     assert fetched == list("abcb")
 

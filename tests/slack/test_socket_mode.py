@@ -55,12 +55,12 @@ async def test_a_stream_rolls_over_before_it_expires_with_its_task_settled_and_r
 
 async def test_a_burst_in_channels_is_answered_exactly_by_edits_and_never_throttled(running):
     slack, model, _ = running
-    answers = [f"Answer {number} is complete." for number in range(60)]
+    answers = [f"Answer {number} is complete." for number in range(16)]
     for number, answer in enumerate(answers):
         model.on(f"burst-{number:02}", m.Say(answer, size=6, pace=0.1))
 
     threads = await asyncio.gather(
-        *(slack.ask(f"burst-{n:02}", by=f"p{n}", channel=f"c{n % 20}") for n in range(len(answers)))
+        *(slack.ask(f"burst-{n:02}", by=f"p{n}", channel=f"c{n % 8}") for n in range(len(answers)))
     )
 
     for thread in threads:

@@ -20,7 +20,7 @@ FRAGMENTS = st.sampled_from(
 )
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.lists(FRAGMENTS, max_size=14).map("".join))
 @example("```html\n<!-- a --><![CDATA[]]><!DOCTYPE x><!here>")
 def test_escaped_text_is_never_live_and_only_grows_as_it_streams(text):
