@@ -185,6 +185,12 @@ def test_a_web_page_gives_what_a_reader_sees():
     ]
 
 
+def test_struck_out_and_raised_text_stay_marked():
+    marked = "<s>90</s> 80 for 10<sup>3</sup>"
+    text = lines("a.html", f"<p>{marked}<table><tr><td>Item<td>Price<tr><td>Pens<td>{marked}")
+    assert (text[0], text[2]) == ("~~90~~ 80 for 10^3", "Item: Pens | Price: ~~90~~ 80 for 10^3")
+
+
 @pytest.mark.parametrize("name", ["a.py", "Makefile", "a.txt"])
 def test_code_keeps_its_layout(name):
     source = "def f():\n\tif a, b:\n\n\t\treturn '<b>'"

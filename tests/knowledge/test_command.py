@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bot.knowledge.sync import SyncError
 from tests.documents.files import ole
 from tests.harness.service import Service
 
@@ -62,9 +63,7 @@ async def test_a_dry_run_lists_its_plan_and_a_missing_folder_fails_it(world, say
 async def test_remove_deletes_the_uploads_and_a_wrong_name_is_refused(world, sayso):
     world.write({"a.md": "Apples"})
     await world.sync()
-    assert await sayso.run("knowledge", "sync", "handbok") == (
-        2,
-        "There is no [knowledge.handbok]; defined: handbook.\n",
-    )
+    with pytest.raises(SyncError, match=r"no \[knowledge.handbok\]; defined: handbook"):
+        await world.sync("handbok")
     code, output = await sayso.run("knowledge", "remove", "handbook")
     assert (code, output.splitlines()[-1], world.texts()) == (0, "handbook: 1 removed", [])

@@ -9,6 +9,8 @@ from bot.documents.tables import Cell, Table, unmerge
 
 _UNSEEN = ["script", "style", "template", "noscript", "svg", "head"]
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_MARKS = {"sup": ("^", ""), **dict.fromkeys(("s", "del", "strike"), ("~~", "~~"))}
+"""Without these, a price that is struck out would still hold, and 10³ would be 103."""
 _BLOCKS = {
     *_HEADINGS,
     *("p", "div", "br", "hr", "li", "ul", "ol", "dl", "dt", "dd", "blockquote", "form", "address"),
@@ -59,8 +61,10 @@ class _Flow:
                 self.end_line()
                 self._mark = ""
             elif node.is_element_node:
+                before, after = _around(node)
+                self._pieces.append(before)
                 self.walk(node)
-                self._pieces.append(_beside(node))
+                self._pieces.append(after)
 
     def _table(self, table: LexborNode) -> None:
         for caption in _children(table, "caption"):
@@ -102,21 +106,19 @@ def _number(node: LexborNode, attribute: str) -> int:
     return int(value) if value.isdecimal() and len(value) < 7 else 1
 
 
-def _beside(node: LexborNode) -> str:
-    """What an element says without showing it: a link's target, a picture's description."""
+def _around(node: LexborNode) -> tuple[str, str]:
+    """What an element says beyond its text, to go before and after it."""
+    if node.tag in _BLOCKS:
+        return " ", " "
     if node.tag == "a" and (target := node.attributes.get("href") or "").startswith(("http://", "https://")):
-        return "" if target == node.text().strip() else f" ({target})"
+        return "", "" if target == node.text().strip() else f" ({target})"
     if node.tag == "img" and (description := node.attributes.get("alt")):
-        return f" [{description}] "
-    return ""
+        return "", f" [{description}] "
+    return _MARKS.get(node.tag or "", ("", ""))
 
 
 def _text(parent: LexborNode) -> str:
     return "".join(
-        (node.text_content or "")
-        if node.tag == "-text"
-        else f" {_text(node)} "
-        if node.tag in _BLOCKS
-        else _text(node) + _beside(node)
+        (node.text_content or "") if node.tag == "-text" else _text(node).join(_around(node))
         for node in parent.iter(include_text=True)
     )
