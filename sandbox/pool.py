@@ -12,12 +12,15 @@ from sandbox.launcher import Launcher
 from sandbox.results import MAX_RECEIPTS, Key, Results
 from sandbox.settings import Settings
 from sandbox.tasks import Tasks
-from sandbox.wire import Act, Close, Command, Drop, Goto, Health, Order, Release, Result
+from sandbox.wire import Act, Close, Command, Drop, Goto, Health, Order, Release, Result, Visit
 
 log = structlog.get_logger()
 
 YIELD_SECONDS = 120
 """At the cap, a browser that has been idle for this long gives its place to a task that needs one."""
+
+LOGIN_PAUSE_SECONDS = 60
+"""After a failed login, so that a wrong password does not lock the service account."""
 
 _REOPENED = (
     "The browser had been closed, so a new one was opened on the site's start page. "
@@ -33,6 +36,7 @@ class Pool:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._evicted: OrderedDict[str, None] = OrderedDict()
         self._running: dict[Key, asyncio.Task[Result]] = {}
+        self._failed_logins: dict[str, tuple[float, Visit, Result]] = {}
         self._results = Results()
         self._tasks = Tasks()
         self._closing = Tasks()
@@ -67,6 +71,9 @@ class Pool:
             result = await self._obey(key.browser, order)
             if browser := self._browsers.get(key.browser):
                 browser.used = time.monotonic()
+                if result.problem == "login_failed":
+                    until = browser.used + LOGIN_PAUSE_SECONDS
+                    self._failed_logins[browser.visit.site] = (until, browser.visit, result)
                 if not browser.alive:
                     self._discard(key.browser)
         if result.problem != "busy":
@@ -101,14 +108,17 @@ class Pool:
         return await self._open(name, order)
 
     async def _open(self, name: str, order: Step) -> Result:
+        until, visit, failure = self._failed_logins.get(order.visit.site, (0, order.visit, Result()))
+        if time.monotonic() < until and visit.rules == order.visit.rules:
+            return Result(problem=failure.problem, notes=failure.notes)
         limit = self._settings.sandbox_max_browsers
         if len(self._browsers) >= limit:
             if not (idle := self._idle_for(YIELD_SECONDS)):
                 return Result(problem="busy", notes=[f"All {limit} browsers are in use."])
             self._evict(idle[0])
         browser = self._browsers[name] = Browser(order.visit, self._launcher, self._settings.home)
-        if name in self._evicted:
-            del self._evicted[name]
+        if name in self._evicted or (isinstance(order, Act) and order.resume):
+            self._evicted.pop(name, None)
             # The model aimed at a screen that is gone; only an address still means the same.
             if not isinstance(order, Goto):
                 browser.journal.note(_REOPENED)

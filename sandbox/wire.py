@@ -84,6 +84,16 @@ class Rule(Wire):
     fields: dict[str, str] = {}
     """Globs over query or body fields, by name. The empty glob also matches a field that is absent."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_table(cls, given: object) -> object:
+        if isinstance(given, cls) or (
+            isinstance(given, dict) and given and given.keys() <= cls.model_fields.keys()
+        ):
+            return given
+        keys = ", ".join(cls.model_fields)
+        raise ValueError(f'write a rule as {{ method = "POST", path = "/search" }}, with any of {keys}')
+
 
 class LoginStep(Wire):
     """Fills a field or clicks, by Playwright selector."""
@@ -166,6 +176,8 @@ class Act(Wire):
     visit: Visit
     actions: list[dict[str, Any]]
     """As the model gave them. A wrong one is named in `Result.notes` and ends the batch."""
+    resume: bool = False
+    """They aim at a page that the model saw earlier, so none runs if the browser has to be started anew."""
 
 
 class Goto(Wire):
