@@ -6,15 +6,19 @@ the engine's tables hold no text, and an upgrade can change what a step does whi
 
 import asyncio
 import contextvars
+import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, error
 
+from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, promptly
 from storage.turns import Queued
 
 _QUEUE = "turns"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
+_ENQUEUE_SECONDS = 10
 
 
 def _workflow_id(turn: Queued, rescue: bool) -> str:
@@ -22,15 +26,23 @@ def _workflow_id(turn: Queued, rescue: bool) -> str:
     return f"{turn.id:012d}:{turn.thread_id}{':rescue' if rescue else ''}"
 
 
-def _wake(_: object = None) -> None:
+def _wake() -> None:
     """Saves the wait for the queue's next poll."""
     with suppress(error.DBOSException):
         DBOS.wake_queue(_QUEUE)
 
 
+_pending = partial(DBOS.list_workflows_async, status="PENDING", load_input=False, load_output=False)
+
+
 class Engine:
     def __init__(self, url: str, replica: str) -> None:
+        self._url = url
         self._launched = asyncio.Event()
+        self._broken: set[str] = set()
+        """The workflows that ended here with an error."""
+        # With a handler there already, it adds none of its own, and its lines join our log.
+        logging.getLogger("dbos").addHandler(logging.NullHandler())
         DBOS(
             config={
                 "name": "sayso",
@@ -40,31 +52,53 @@ class Engine:
                 "executor_id": replica,
                 "serializer": DBOSPortableJSONSerializer(),
                 "max_executor_threads": 8,
+                "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
                 "log_level": "WARNING",
             }
         )
 
-    async def launch(self, advance: Callable[[int, bool], Awaitable[str]]) -> None:
-        """Also resumes the turns that this replica left unfinished."""
+    async def migrate(self) -> None:
+        """`launch` would do it too, but blocking the loop. On PostgreSQL it waits for our open transactions."""
+        await asyncio.to_thread(DBOS.migrate, self._url)
+
+    async def launch(
+        self, advance: Callable[[int, bool], Awaitable[str]], drop: Callable[[int], Awaitable[None]]
+    ) -> None:
+        """Also resumes the turns that this replica left unfinished. `drop` is told when a workflow has ended."""
 
         @DBOS.workflow(name="turn", max_recovery_attempts=20)
         async def turn(turn_id: int, rescue: bool) -> None:
             if task := asyncio.current_task():
                 # The thread is free only once the outcome is stored, which is when the task ends.
-                task.add_done_callback(_wake)
+                task.add_done_callback(partial(self._ended, str(DBOS.workflow_id)))
             phase = "begin"
-            while phase != "done":
-                phase = await DBOS.run_step_async({"name": phase}, advance, turn_id, rescue)
+            try:
+                while phase != "done":
+                    phase = await DBOS.run_step_async({"name": phase}, advance, turn_id, rescue)
+            finally:
+                await drop(turn_id)
 
         self._turn = turn
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
         self._launched.set()
 
+    def _ended(self, workflow_id: str, task: asyncio.Task[object]) -> None:
+        if task.cancelled() or task.exception():
+            self._broken.add(workflow_id)
+        _wake()
+
     async def enqueue(self, turn: Queued, *, rescue: bool = False) -> None:
+        """Raises `DatabaseDown`, where the engine by itself would try for ever."""
         await self._launched.wait()
         # A task with a fresh context, because a step may enqueue too, and the engine forbids that.
-        await asyncio.create_task(self._enqueue(turn, rescue), context=contextvars.Context())
+        task = asyncio.create_task(self._enqueue(turn, rescue), context=contextvars.Context())
+        try:
+            await promptly(task, _ENQUEUE_SECONDS)
+        except DatabaseDown:
+            raise
+        except Exception as failure:
+            raise DatabaseDown(f"the engine could not queue a turn: {type(failure).__name__}") from failure
 
     async def _enqueue(self, turn: Queued, rescue: bool) -> None:
         with (
@@ -83,8 +117,24 @@ class Engine:
         found = await DBOS.list_workflows_async(workflow_ids=[*ids], load_input=False, load_output=False)
         return {ids[workflow.workflow_id]: workflow.status in _ALIVE for workflow in found}
 
-    async def recover(self, replica: str) -> bool:
-        """Takes over a dead replica's turns. True once it has none left."""
+    async def resume_broken(self) -> None:
+        """One whose end could not be stored, as on a full disk, counts as running and blocks its thread."""
+        for workflow_id in [*self._broken]:
+            self._broken.remove(workflow_id)
+            try:
+                for workflow in await _pending(workflow_ids=[workflow_id], executor_id=DBOS.executor_id):
+                    await DBOS.resume_workflow_async(
+                        workflow_id, queue_name=_QUEUE, queue_partition_key=workflow.queue_partition_key
+                    )
+                    _wake()
+            except Exception:
+                self._broken.add(workflow_id)
+                raise
+
+    async def busy_replicas(self) -> set[str]:
+        return {str(workflow.executor_id) for workflow in await _pending()}
+
+    async def recover(self, replica: str) -> None:
+        """Puts a dead replica's turns back in the queue. A repeat does nothing."""
         await DBOS.recover_workflows_async([replica])
         _wake()
-        return not await DBOS.list_workflows_async(executor_id=replica, status="PENDING", limit=1)

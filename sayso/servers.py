@@ -1,6 +1,5 @@
 """The public port and the console's port."""
 
-import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -13,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
 from sayso.settings import Settings, SetupError
-from storage.database import Database, DatabaseDown
+from storage.database import Database, DatabaseDown, promptly
 
 log = structlog.get_logger()
 
@@ -58,9 +57,11 @@ async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[s
     """Why the bot is deaf, by part."""
     found = {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
     try:
-        await asyncio.wait_for(database.ping(), 3)
-    except (DatabaseDown, TimeoutError):
-        found["database"] = "it does not answer"
+        await promptly(database.ping(), 3)
+    except DatabaseDown as error:
+        # Only in the log, since the cause can name hosts and users, and this port is public.
+        log.warning("not ready", error=str(error))
+        found["database"] = "it does not answer, or takes no writes"
     return found
 
 

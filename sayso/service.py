@@ -28,15 +28,16 @@ from bot.inbox import Inbox
 from bot.knowledge.library import Library
 from bot.model.client import Model
 from bot.model.features import Features
+from bot.replicas import Replica
 from bot.reply.pacer import Pacer
-from bot.sweeper import Replicas, every, sweep_turns
+from bot.sweeper import every, sweep_turns
 from bot.turn.runner import Runner
 from sayso import logs, servers
 from sayso.child import ChildSandbox
 from sayso.clients import open_database, open_http, open_openai
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
-from storage.database import DatabaseDown
+from storage.database import DatabaseDown, promptly
 from storage.store import Store
 
 log = structlog.get_logger()
@@ -61,10 +62,14 @@ async def serve(
         print(f"Sayso is running. The console: {service.console_link}\n{greeting}".strip(), flush=True)
         await stopping.wait()
         await service.stop()
-        # Turns that are still running go on in the next process, exactly as after a crash. Unwinding them
-        # here would be a second way to recover, and the engine would record them as failed.
-        sys.stderr.flush()
-        os._exit(0)
+        _exit(0)
+
+
+def _exit(status: int) -> NoReturn:
+    # Turns that are still running go on in the next process, exactly as after a crash. Unwinding them
+    # here would be a second way to recover, and the engine would record them as failed.
+    sys.stderr.flush()
+    os._exit(status)
 
 
 class _Service:
@@ -74,7 +79,7 @@ class _Service:
         self._config = config
         self._listening = AsyncExitStack()
         self._jobs: list[asyncio.Task[None]] = []
-        self._replicas: Replicas | None = None
+        self._replica: Replica | None = None
         self._ready = False
 
     async def start(self, banner: str, suggestions: Sequence[str]) -> None:
@@ -114,15 +119,17 @@ class _Service:
         except StartError as error:
             raise SetupError(str(error)) from None
         if database.shared:
-            self._replicas = Replicas(core, engine, replica, settings.replica_seconds)
-            await self._replicas.join()
-        await engine.launch(self._runner.advance)
+            await engine.migrate()
+            self._replica = Replica(core, engine, replica, settings.replica_seconds, partial(_exit, 1))
+            await self._replica.join()
+            self._every(self._replica.interval, self._replica.beat)
+        await engine.launch(self._runner.advance, self._runner.drop)
         await sweep_turns(core, engine, older_than=0)
         self._every(5, partial(sweep_turns, core, engine, older_than=5))
         self._every(1, partial(desk.expire_and_remind, core))
         self._every(1, partial(desk.refresh_stale, core))
-        if self._replicas:
-            self._every(settings.replica_seconds / 5, self._replicas.beat)
+        if self._replica:
+            self._every(self._replica.interval, self._replica.take_over)
             self._every(0.25, self._runner.notice_stops)
         self._ready = True
         log.info("started", platforms=[*core.platforms], database=database.name, replica=replica)
@@ -130,13 +137,14 @@ class _Service:
     async def _sandbox(self, parts: Parts) -> Sandbox:
         settings = self._settings
         if settings.sandbox_url or not self._config.sites:
-            return Sandbox(parts.http, settings.sandbox_url, settings.sandbox_token or "")
+            return Sandbox(parts.http, settings.sandbox_url, settings.sandbox_token or "", parts.pacer.lease)
         child = ChildSandbox(settings.home)
         self.stack.push_async_callback(child.close)
         await child.start()
         self._every(1, child.keep_alive)
         # Its own session, since a proxy could not reach our loopback.
-        return Sandbox(await self.stack.enter_async_context(aiohttp.ClientSession()), child.url, child.token)
+        http = await self.stack.enter_async_context(aiohttp.ClientSession())
+        return Sandbox(http, child.url, child.token, parts.pacer.lease)
 
     async def _listen(self, console: ConsoleAdapter) -> None:
         settings, token = self._settings, servers.console_token(self._settings)
@@ -172,9 +180,9 @@ class _Service:
             await asyncio.wait_for(self._runner.drain(), self._settings.grace_seconds)
         for job in self._jobs:
             job.cancel()
-        if self._replicas:
-            with suppress(DatabaseDown, TimeoutError):
-                await asyncio.wait_for(self._replicas.retire(), 2)
+        if self._replica:
+            with suppress(DatabaseDown):
+                await promptly(self._replica.leave(), 2)
 
 
 def only_process(lock_file: Path, otherwise: str) -> IO[str]:

@@ -1,17 +1,24 @@
 """The connection to SQLite or PostgreSQL, and its migrations."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
+import structlog
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+
+from storage.tables import replicas
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
 
 _DRIVERS = {
     "sqlite": "sqlite+aiosqlite",
@@ -20,6 +27,12 @@ _DRIVERS = {
 }
 _MIGRATION_LOCK = 0x5A750
 _WAIT_SECONDS = 10
+IDLE_TRANSACTION_SECONDS = 10
+"""Then PostgreSQL ends the transaction, so that a frozen replica's locks do not hold up the others."""
+# Otherwise a query to a server that has vanished, as in a failover, waits for a quarter of an hour or more.
+_KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "20000"}
+# PostgreSQL's "internal" errors include an ended transaction and a server that has become read-only.
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 
 
 class DatabaseDown(Exception):
@@ -32,6 +45,29 @@ class NewerData(Exception):
 
 class Conflict(Exception):
     """Someone else changed the row first, and nothing of this transaction was stored."""
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a database that is down. For storing what has happened and cannot be done again."""
+    while True:
+        try:
+            return await attempt()
+        except DatabaseDown as error:
+            log.warning("waiting for the database", error=str(error))
+            await asyncio.sleep(1)
+
+
+async def promptly(work: Awaitable[T], seconds: float) -> T:
+    """Takes a database that hangs for one that is down. A plain timeout would wait for it to confirm the cancel."""
+    task = asyncio.ensure_future(work)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    try:
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done():
+            raise DatabaseDown(f"no answer in {seconds:g} s")
+        return task.result()
+    finally:
+        task.cancel()
 
 
 def parse_url(text: str) -> sa.URL:
@@ -51,11 +87,20 @@ def _tune_sqlite(connection: Any, _: object) -> None:
     cursor.close()
 
 
+def _tune_postgresql(connection: Any, _: object) -> None:
+    cursor = connection.cursor()
+    cursor.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
+    cursor.close()
+    connection.commit()
+
+
 class Database:
     def __init__(self, url: str) -> None:
         self._url = parse_url(url)
         self.shared = self._url.get_backend_name() == "postgresql"
         """Whether replicas can share it."""
+        if self.shared:
+            self._url = self._url.set(query={**_KEEPALIVE, **self._url.query})
         self._engine = create_async_engine(
             self._url,
             pool_size=10 if self.shared else 4,
@@ -68,12 +113,13 @@ class Database:
         )
         # SQLite makes a second writer poll; queueing here is quicker and fair.
         self._writing: AbstractAsyncContextManager[object] = nullcontext() if self.shared else asyncio.Lock()
-        if not self.shared:
-            sa.event.listen(self._engine.sync_engine, "connect", _tune_sqlite)
+        sa.event.listen(
+            self._engine.sync_engine, "connect", _tune_postgresql if self.shared else _tune_sqlite
+        )
 
     @property
     def name(self) -> str:
-        return self._url.set(drivername=self._url.get_backend_name()).render_as_string(hide_password=True)
+        return self._url.set(drivername=self._url.get_backend_name(), query={}).render_as_string()
 
     @property
     def file(self) -> Path | None:
@@ -84,7 +130,7 @@ class Database:
         try:
             async with self._engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except _OUTAGES as error:
             raise DatabaseDown(str(getattr(error, "orig", error)).partition("\n")[0]) from error
 
     @asynccontextmanager
@@ -98,8 +144,11 @@ class Database:
         return postgresql.insert(table) if self.shared else sqlite.insert(table)
 
     async def ping(self) -> None:
-        async with self.read() as connection:
-            await connection.execute(sa.select(1))
+        """Whether a message could be stored. Reading alone works on one that is locked, read-only or deleted."""
+        if self.file and not self.file.exists():
+            raise DatabaseDown("its file is gone")
+        async with self.write() as connection:
+            await connection.execute(replicas.delete().where(sa.false()))
 
     async def migrate(self) -> None:
         async with self.write() as connection:
@@ -117,7 +166,8 @@ class Database:
         url = f"sqlite:///{self.file.with_suffix('.engine.db')}"
         # Connecting once puts the file in WAL mode, which the engine does not do by itself.
         other = Database(url)
-        await other.ping()
+        async with other.read():
+            pass
         await other.close()
         return url
 

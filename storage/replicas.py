@@ -1,4 +1,7 @@
-"""Heartbeats. They use the database's clock, so that replicas need not agree on the time."""
+"""Heartbeats. They use the database's clock, so that replicas need not agree on the time.
+
+A replica is alive for as long as it has a row. Once that is deleted, its name never comes back.
+"""
 
 import sqlalchemy as sa
 
@@ -11,24 +14,35 @@ _NOW = sa.extract("epoch", sa.func.clock_timestamp())
 class Heartbeats:
     """PostgreSQL only."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, replica: str) -> None:
         self._database = database
+        self._replica = replica
 
-    async def beat(self, replica: str) -> dict[str, float]:
-        """Returns how many seconds each replica has been silent."""
-        insert = self._database.insert(replicas).values(id=replica, beat_at=_NOW)
-        async with self._database.write() as connection:
-            await connection.execute(
-                insert.on_conflict_do_update(index_elements=["id"], set_={"beat_at": _NOW})
-            )
-            rows = await connection.execute(sa.select(replicas.c.id, _NOW - replicas.c.beat_at))
-            return {name: float(silence) for name, silence in rows}
+    async def join(self) -> None:
+        await self._change(replicas.insert().values(id=self._replica, beat_at=_NOW))
 
-    async def retire(self, replica: str) -> None:
-        """Lets the others take over its turns at once."""
-        async with self._database.write() as connection:
-            await connection.execute(replicas.update().where(replicas.c.id == replica).values(beat_at=0))
+    async def beat(self) -> bool:
+        """False if this replica has been taken for dead."""
+        return bool(
+            await self._change(replicas.update().where(replicas.c.id == self._replica).values(beat_at=_NOW))
+        )
 
-    async def forget(self, replica: str) -> None:
+    async def leave(self) -> None:
+        await self._change(replicas.delete().where(replicas.c.id == self._replica))
+
+    async def remove_silent(self, seconds: float) -> list[str]:
+        # One that froze in the middle of a beat has its row locked, and waiting would hold up our own beat.
+        silent = sa.select(replicas.c.id).where(
+            replicas.c.beat_at < _NOW - seconds, replicas.c.id != self._replica
+        )
+        return await self._change(
+            replicas.delete().where(replicas.c.id.in_(silent.with_for_update(skip_locked=True)))
+        )
+
+    async def alive(self) -> set[str]:
+        async with self._database.read() as connection:
+            return set(await connection.scalars(sa.select(replicas.c.id)))
+
+    async def _change(self, statement: sa.Insert | sa.Update | sa.Delete) -> list[str]:
         async with self._database.write() as connection:
-            await connection.execute(replicas.delete().where(replicas.c.id == replica))
+            return list(await connection.scalars(statement.returning(replicas.c.id)))

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import time
 from contextlib import suppress
+from functools import partial
 
 import structlog
 
@@ -23,6 +24,7 @@ from bot.text import clock, fenced
 from bot.turn.run import Run, paragraphs
 from bot.values import File
 from sandbox.wire import Drop, Hold
+from storage.database import patiently
 
 log = structlog.get_logger()
 
@@ -131,7 +133,7 @@ async def post_card(run: Run, approval_id: str) -> None:
     if approval is None:
         return
     question = approval.question
-    if approval.posted is None:
+    if (posted := approval.posted) is None:
         if run.stopped or approval.state != "open":
             await states.move(run.core, approval, "withdrawn", decision=Decision(cause="unseen"))
             return
@@ -142,8 +144,13 @@ async def post_card(run: Run, approval_id: str) -> None:
             run.say("approval.undelivered", code=code(str(error)))
             await states.move(run.core, approval, "withdrawn", decision=Decision(cause="unseen"))
             return
-        await run.core.store.approvals.shown(approval_id, "open", posted=posted.model_dump_json())
+        await patiently(
+            partial(run.core.store.approvals.shown, approval_id, "open", posted=posted.model_dump_json())
+        )
+    if not run.progress.attached:
         await _attach(run, approval, posted)
+        run.progress.attached, run.progress.screenshot = True, None
+        await run.save()
     key = "approval.waiting_elsewhere" if question.channel else "approval.waiting"
     run.say(key, time=clock(approval.expires_at, question.timezone))
 

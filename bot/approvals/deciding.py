@@ -166,6 +166,20 @@ def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
     )
 
 
+async def break_off(run: Run, approval_id: str) -> None:
+    """For a decision whose turn cannot go on. Left as it is, it would keep the thread's browser paused for ever."""
+    if (approval := await states.find(run.core, approval_id)) is None:
+        return
+    if approval.state == "approved" and (claimed := await states.move(run.core, approval, "claimed")):
+        approval = await _move(run, claimed, "not_sent", outcome=Outcome(cause="lost"))
+    elif approval.state == "claimed":
+        approval = await _move(run, approval, "unknown", outcome=Outcome())
+    if run.state.approval == approval_id:
+        run.state.approval = None
+        await close_browser(run)
+        _report(run, approval, "The request")
+
+
 async def ask_again(run: Run, approval_id: str) -> bool:
     """An expired hold is dropped, so asking again means doing the steps again."""
     approval = await states.find(run.core, approval_id)

@@ -5,6 +5,7 @@ import time
 
 import aiohttp
 
+from bot.lease import Lease
 from sandbox.wire import Command, Health, Order, Result
 
 
@@ -17,11 +18,18 @@ class SandboxDown(Exception):
 
 class Sandbox:
     def __init__(
-        self, http: aiohttp.ClientSession, url: str | None, token: str, *, timeout: float = 180
+        self,
+        http: aiohttp.ClientSession,
+        url: str | None,
+        token: str,
+        lease: Lease | None = None,
+        *,
+        timeout: float = 180,
     ) -> None:
         self._http = http
         self._url = url and url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._lease = lease or Lease()
         self._timeout = timeout
 
     async def send(self, browser: str, key: str, order: Order, *, patience: float = 10) -> Result:
@@ -29,6 +37,7 @@ class Sandbox:
         body, reached = Command(key=key, order=order).model_dump_json(), False
         give_up = time.monotonic() + patience
         while True:
+            await self._lease.held()
             try:
                 answer = await self._request("POST", f"/browsers/{browser}/commands", body, self._timeout)
             except SandboxDown as error:

@@ -13,7 +13,6 @@ log = structlog.get_logger()
 
 QUIET_SECONDS = 0.7
 """A stream that begins sooner than this needs no call to say that it is coming."""
-_STORE_SECONDS = 10.0
 
 
 class Recorder:
@@ -29,17 +28,16 @@ class Recorder:
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._save())
 
-    async def flush(self) -> None:
-        if self._task:
-            await asyncio.wait([self._task])
+    async def flush(self, seconds: float | None = None) -> None:
         if self._unsaved:
-            await self._save()
+            self.record(self._unsaved)
+        if self._task:
+            await asyncio.wait([self._task], timeout=seconds)
 
     async def _save(self) -> None:
         while written := self._unsaved:
             try:
-                async with asyncio.timeout(_STORE_SECONDS):
-                    await self._remember(written)
+                await self._remember(written)
             except Exception as error:
                 log.warning("reply_not_remembered", turn_id=self._turn_id, error=type(error).__name__)
                 return

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
+from bot.lease import Lease
 from bot.platform import Budget, Throttled, Unavailable
 
 T = TypeVar("T")
@@ -135,6 +136,8 @@ class Pacer:
     def __init__(self) -> None:
         self.replicas = 1
         """Each replica takes an equal share of every budget."""
+        self.lease = Lease()
+        """Checked before every attempt, however long it has waited for its turn."""
         self._windows: dict[tuple[str, float], _Window] = {}
         self._sweep_at = 0
         self._numbers = itertools.count()
@@ -149,6 +152,7 @@ class Pacer:
             ticket = self.ask(budgets, Priority.NORMAL, granted.set)
             try:
                 await granted.wait()
+                await self.lease.held()
                 return await attempt()
             except (Throttled, Unavailable) as error:
                 failures += 1

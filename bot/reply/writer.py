@@ -18,6 +18,7 @@ __all__ = ["Writer", "Written"]
 
 PATIENCE = 300.0
 """Seconds that `finish` goes on trying while the platform accepts nothing."""
+_STORE_SECONDS = 10.0
 
 
 class Writer:
@@ -29,18 +30,22 @@ class Writer:
         reply: Reply,
         *,
         written: Sequence[Written] = (),
+        maybe_working: bool = False,
         remember: Callable[[list[Written]], Awaitable[None]],
         on_stop: Callable[[], None],
         on_first_text: Callable[[], None],
     ) -> None:
-        """`written` is what `remember` was last given, if the turn is being recovered."""
+        """`written` is what `remember` was last given, if the turn is being recovered.
+
+        With `maybe_working`, an earlier try at it may have left the thread's status on without a message.
+        """
         self._platform, self._pacer, self._thread = platform, pacer, thread
         self._on_stop, self._on_first_text = on_stop, on_first_text
         self._limits = limits = platform.limits(thread)
         self._modes = Modes(platform.name, pacer, limits, reply)
         self._plan = Plan(Pages(platform, limits, Words(reply.locale)), self._modes, limits, reply, written)
         self._recorder = Recorder(remember, reply.turn_id)
-        self._states = ThreadStates(platform, thread, working=bool(written))
+        self._states = ThreadStates(platform, thread, working=maybe_working or bool(written))
         self._loop = asyncio.get_running_loop()
         self._task: asyncio.Task[None] | None = None
         self._wake = asyncio.Event()
@@ -80,14 +85,14 @@ class Writer:
             raise
         finally:
             if not self._abandoned:
-                await self._recorder.flush()
+                await self._recorder.flush(_STORE_SECONDS)
                 if not isinstance(self._ended, Gone):
                     await self._states.rest(resting_state(draft))
         if isinstance(self._ended, Gone):
             raise self._ended
 
     async def abandon(self) -> None:
-        """Writes nothing more. An open stream is left for the recovered turn to close."""
+        """Writes nothing more. An open stream is left for the recovered turn to close, so its id must be stored."""
         self._abandoned = True
         self._states.cancel()
         if self._task:
@@ -172,6 +177,7 @@ class Writer:
                 if not ticket.granted and self._priority(newer) < ticket.priority:
                     return
                 step = newer
+            await self._pacer.lease.held()
             used = True
             await self._attempt(step)
         finally:

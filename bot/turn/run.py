@@ -4,10 +4,9 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
-import structlog
 from pydantic import TypeAdapter
 
 from bot import metrics, spend
@@ -22,11 +21,9 @@ from bot.reply.writer import Writer
 from bot.turn.access import Access
 from bot.turn.state import Progress, ThreadState
 from bot.words import Words
-from storage.database import DatabaseDown
+from storage.database import patiently
 from storage.records import AuditEntry, Event, Record, ResponseRecord
 from storage.turns import Checkpoint, StoredTurn
-
-log = structlog.get_logger()
 
 _WRITTEN = TypeAdapter(list[Written])
 
@@ -39,7 +36,7 @@ class Run:
     access: Access
     """Set before the first step, from today's config: a recovered turn gets nothing that was taken away."""
 
-    def __init__(self, core: Core, stored: StoredTurn) -> None:
+    def __init__(self, core: Core, stored: StoredTurn, *, rescue: bool = False) -> None:
         self.core = core
         self.id = stored.id
         self.input = INPUT.validate_json(stored.input)
@@ -59,7 +56,7 @@ class Run:
         self.words = Words(self.profile.locale)
         self.platform = core.platforms[self.thread.platform]
         self.stopped = stored.stopped_by is not None
-        self.recovered = stored.written is not None
+        self.recovered = rescue or stored.version > 0 or stored.written is not None
         self.meters: list[spend.Meter] = []
         self.new_approval: dict[str, Any] | None = None
         self._stored = stored
@@ -82,6 +79,7 @@ class Run:
             self.thread,
             Reply(self.id, self.profile.locale, asker, reply_to, self.progress.from_model),
             written=_WRITTEN.validate_json(self._stored.written or "[]"),
+            maybe_working=self.recovered or self.stopped,
             remember=self._remember,
             on_stop=self.stop,
             on_first_text=self._note_first_text,
@@ -89,7 +87,8 @@ class Run:
 
     async def _remember(self, written: list[Written]) -> None:
         last = f"{self.thread.channel} {written[-1].id}" if written else ""
-        await self.core.store.turns.remember_written(self.id, _WRITTEN.dump_json(written).decode(), last)
+        ids = _WRITTEN.dump_json(written).decode()
+        await patiently(partial(self.core.store.turns.remember_written, self.id, ids, last))
 
     def _note_first_text(self) -> None:
         self._first_text_at = time.time()
@@ -183,13 +182,7 @@ class Run:
     async def save(self) -> None:
         """Waits out a database that is down, since a response that was paid for may be at stake."""
         point = self._checkpoint()
-        while True:
-            try:
-                await self.core.store.turns.save(point)
-                break
-            except DatabaseDown as error:
-                log.warning("waiting for the database", error=str(error))
-                await asyncio.sleep(1)
+        await patiently(partial(self.core.store.turns.save, point))
         self._version += 1
         if point.thread_state is not None:
             self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1

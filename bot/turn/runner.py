@@ -5,6 +5,7 @@ again after a crash loads that state and does whatever is next.
 """
 
 import asyncio
+from functools import partial
 
 import structlog
 
@@ -14,10 +15,13 @@ from bot.turn.access import access_for
 from bot.turn.run import Run
 from bot.turn.state import Phase
 from bot.turn.steps import fail, take_step
-from storage.database import Conflict, DatabaseDown
+from bot.values import platform_of
+from storage.database import Conflict, DatabaseDown, patiently
 from storage.turns import Queued
 
 log = structlog.get_logger()
+
+DIED = "its workflow died"
 
 
 class Runner:
@@ -35,48 +39,55 @@ class Runner:
             # It stays pending in the engine, for the next process.
             await asyncio.Future()
         with structlog.contextvars.bound_contextvars(turn=turn_id):
-            while True:
-                try:
-                    return await self._advance(turn_id, rescue)
-                except Conflict:
-                    # Another replica has taken the turn over, or our own commit went through unconfirmed.
-                    await self._drop(turn_id)
-                    return "begin"
-                except DatabaseDown as error:
-                    log.warning("waiting for the database", error=str(error))
-                    await self._drop(turn_id)
-                    await asyncio.sleep(1)
-                except BaseException:
-                    await self._drop(turn_id)
-                    raise
+            return await patiently(partial(self._try, turn_id, rescue))
+
+    async def _try(self, turn_id: int, rescue: bool) -> Phase:
+        """After any failure, memory may be ahead of what is stored, so the next try reads the turn again."""
+        await self._core.pacer.lease.held()
+        try:
+            return await self._advance(turn_id, rescue)
+        except Conflict:
+            # Another replica has taken the turn over, or our own commit went through unconfirmed.
+            await self.drop(turn_id)
+            return "begin"
+        except BaseException:
+            await self.drop(turn_id)
+            raise
 
     async def _advance(self, turn_id: int, rescue: bool) -> Phase:
-        run = self._runs.get(turn_id) or await self._load(turn_id)
+        run = self._runs.get(turn_id) or await self._load(turn_id, rescue)
         if run is None:
             return "done"
         finishing = run.progress.phase == "finish"
         try:
             if rescue and not finishing:
-                fail(run, "its workflow died")
+                await fail(run, DIED)
             else:
                 await take_step(run)
         except (Conflict, DatabaseDown):
             raise
         except Exception as error:
-            if finishing:
-                raise
             log.exception("a turn failed")
-            fail(run, f"internal error: {type(error).__name__}")
+            if finishing:
+                if not run.progress.card:
+                    raise
+                # The reply can still be closed without its card, which then expires unseen.
+                run.progress.card = None
+            await fail(run, f"internal error: {type(error).__name__}")
         await run.save()
         if run.progress.phase == "done":
-            await self._drop(turn_id)
+            await self.drop(turn_id)
         return run.progress.phase
 
-    async def _load(self, turn_id: int) -> Run | None:
+    async def _load(self, turn_id: int, rescue: bool) -> Run | None:
         stored = await self._core.store.turns.load(turn_id)
         if stored is None or stored.status != "open":
             return None
-        run = self._runs[turn_id] = Run(self._core, stored)
+        if (platform := platform_of(stored.thread_id)) not in self._core.platforms:
+            log.error("a turn was given up, because its platform is switched off", platform=platform)
+            await self._core.store.turns.give_up(turn_id, f"not delivered: {platform} is switched off")
+            return None
+        run = self._runs[turn_id] = Run(self._core, stored, rescue=rescue)
         self._count()
         # A stop that was stored while the turn was being read.
         if any(stop.thread_id == stored.thread_id and stop.id > turn_id for stop in self._stops):
@@ -84,7 +95,8 @@ class Runner:
         run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
         return run
 
-    async def _drop(self, turn_id: int) -> None:
+    async def drop(self, turn_id: int) -> None:
+        """Forgets the turn and stops its writer. Whoever takes its next step reads it from the database."""
         if run := self._runs.pop(turn_id, None):
             self._count()
             await run.abandon()

@@ -64,5 +64,7 @@ class Progress(BaseModel):
     """The approval that this turn opened."""
     screenshot: bytes | None = None
     """Goes with that card."""
+    attached: bool = False
+    """The card's screenshot and whole request have been posted too."""
     status: Literal["done", "stopped", "failed"] = "done"
     error: str | None = None

@@ -6,7 +6,7 @@ import structlog
 
 from bot import metrics, spend
 from bot.approvals.asking import post_card
-from bot.approvals.deciding import ask_again, carry_out
+from bot.approvals.deciding import ask_again, break_off, carry_out
 from bot.browser.calls import act
 from bot.commands.handlers import obey
 from bot.inputs import Asked, Commanded, Decided, Flooded
@@ -47,10 +47,12 @@ async def take_step(run: Run) -> None:
             run.end("failed", "out of time")
 
 
-def fail(run: Run, error: str) -> None:
+async def fail(run: Run, error: str) -> None:
     """Ends a turn that cannot go on, whatever it was doing."""
     if run.progress.phase == "act":
         run.close_calls("The turn broke off, and it is not known how much of this ran.")
+    if isinstance(run.input, Decided):
+        await break_off(run, run.input.approval_id)
     run.say("turn.internal_error", turn=run.id)
     run.end("failed", error)
 
