@@ -6,12 +6,26 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationInfo, model_validator
+import regex
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationInfo,
+    model_validator,
+)
 
+from bot.automations.payload import check_path, check_title
+from bot.automations.result import Schema, check_schema
+from bot.automations.ticks import check_line
 from bot.values import Locale, Thread, platform_of
 from sandbox.wire import SiteRules
 
 DEFAULT_MODEL = "gpt-6.2-sol"
+MOST_BURST = 20
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -48,7 +62,8 @@ def _timezone(name: str) -> str:
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
-    except re.error as error:
+        regex.compile(text)
+    except (re.error, regex.error, OverflowError) as error:
         raise ValueError(f"{text!r} is not a regular expression: {error}") from None
     return text
 
@@ -61,6 +76,10 @@ Id = Annotated[str, AfterValidator(_platform_id)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Dollars = Annotated[float, Field(ge=0)]
+Paths = Annotated[
+    list[Annotated[str, AfterValidator(check_path)]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
 
 
 class Section(BaseModel):
@@ -93,6 +112,9 @@ class Profile(Section):
     max_cost: float = Field(5, gt=0)
     cap: Cap = Cap()
     person_cap: Cap = Cap(daily=100)
+    max_schedules: int = Field(5, ge=0)
+    """How many schedules one person may make from chat."""
+    min_schedule_minutes: int = Field(15, ge=1)
 
 
 class Site(SiteRules):
@@ -128,6 +150,42 @@ class Knowledge(Section):
         return self
 
 
+class Automation(Section):
+    channel: Id
+    prompt: str = Field(min_length=1)
+    schedule: Annotated[str, AfterValidator(check_line)] | None = None
+    match: Pattern | None = Field(None, min_length=1)
+    webhook_secret_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    timezone: Timezone | None = None
+    owner: Id | None = None
+    result_schema: Annotated[Schema, BeforeValidator(check_schema)] | None = Field(None, alias="schema")
+    quiet_if: str | None = None
+    """The result's field that means "nothing to report"."""
+    title: Annotated[str, AfterValidator(check_title)] | None = None
+    cooldown_seconds: float = Field(30, ge=0, le=24 * 3600)
+    burst: int = Field(5, ge=1, le=MOST_BURST)
+    url_token: bool = False
+    thread_key: Paths = []
+    thread_hours: float = Field(24, gt=0)
+    duplicate_key: Paths = []
+    duplicate_minutes: float = Field(60, gt=0)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if sum(each is not None for each in (self.schedule, self.match, self.webhook_secret_env)) != 1:
+            raise ValueError("give exactly one of schedule, match and webhook_secret_env")
+        if self.kind != "webhook" and (self.url_token or self.thread_key or self.duplicate_key):
+            raise ValueError("url_token, thread_key and duplicate_key are only for a webhook")
+        flag = (self.result_schema or {}).get("properties", {}).get(self.quiet_if)
+        if self.quiet_if is not None and not (isinstance(flag, dict) and flag.get("type") == "boolean"):
+            raise ValueError(f"quiet_if: the schema has no boolean property {self.quiet_if!r}")
+        return self
+
+    @property
+    def kind(self) -> Literal["schedule", "match", "webhook"]:
+        return "schedule" if self.schedule else "match" if self.match else "webhook"
+
+
 class Price(Section):
     """Dollars for a million tokens, or for a thousand searches."""
 
@@ -158,6 +216,7 @@ class Config(Section):
     profiles: dict[str, Profile]
     knowledge: dict[str, Knowledge] = {}
     sites: dict[str, Site] = {}
+    automations: dict[str, Automation] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -189,6 +248,16 @@ class Config(Section):
                     raise ValueError(
                         f"profiles.{name}.channels: {channel} is in profiles.{owners[channel]} too"
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _automations_can_run(self) -> Self:
+        for name, automation in self.automations.items():
+            profile = self.profile_for(automation.channel)
+            if not re.fullmatch(r"[\w.-]{1,64}", name):
+                raise ValueError(f"automations.{name}: a name takes up to 64 letters, digits, dots, - and _")
+            if automation.owner is None and self.profiles[profile].users is not None:
+                raise ValueError(f"automations.{name}.owner: name one of the users of profiles.{profile}")
         return self
 
     @cached_property

@@ -62,21 +62,21 @@ class Engine:
         await asyncio.to_thread(DBOS.migrate, self._url)
 
     async def launch(
-        self, advance: Callable[[int, bool], Awaitable[str]], drop: Callable[[int], Awaitable[None]]
+        self, advance: Callable[[Queued, bool], Awaitable[str]], drop: Callable[[Queued], Awaitable[None]]
     ) -> None:
         """Also resumes the turns that this replica left unfinished. `drop` is told when a workflow has ended."""
 
         @DBOS.workflow(name="turn", max_recovery_attempts=20)
-        async def turn(turn_id: int, rescue: bool) -> None:
+        async def turn(turn_id: int, thread_id: str, rescue: bool) -> None:
             if task := asyncio.current_task():
                 # The thread is free only once the outcome is stored, which is when the task ends.
                 task.add_done_callback(partial(self._ended, str(DBOS.workflow_id)))
-            phase = "begin"
+            phase, queued = "begin", Queued(turn_id, thread_id)
             try:
                 while phase != "done":
-                    phase = await DBOS.run_step_async({"name": phase}, advance, turn_id, rescue)
+                    phase = await DBOS.run_step_async({"name": phase}, advance, queued, rescue)
             finally:
-                await drop(turn_id)
+                await drop(queued)
 
         self._turn = turn
         DBOS.launch()
@@ -106,7 +106,7 @@ class Engine:
             SetWorkflowID(_workflow_id(turn, rescue), workflow_id_reuse_policy="reject"),
             SetEnqueueOptions(queue_partition_key=turn.thread_id),
         ):
-            await DBOS.enqueue_workflow_async(_QUEUE, self._turn, turn.id, rescue)
+            await DBOS.enqueue_workflow_async(_QUEUE, self._turn, turn.id, turn.thread_id, rescue)
         _wake()
 
     async def alive(self, turns: Sequence[Queued], *, rescue: bool = False) -> dict[Queued, bool]:

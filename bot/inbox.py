@@ -6,8 +6,10 @@ import structlog
 
 from bot import metrics
 from bot.approvals import desk
+from bot.automations import schedules
+from bot.automations.desk import Desk
 from bot.cards import Click, ClickAnswer
-from bot.commands.names import parse
+from bot.commands.names import parse, split_number
 from bot.core import Core
 from bot.flood import Window
 from bot.inputs import INPUT, Asked, Commanded, Flooded, Input, new_turn
@@ -23,9 +25,10 @@ _FLOOD_NOTICES = 3
 
 
 class Inbox:
-    def __init__(self, core: Core, runner: Runner) -> None:
+    def __init__(self, core: Core, runner: Runner, automations: Desk) -> None:
         self._core = core
         self._runner = runner
+        self._automations = automations
         self._window = Window()
 
     async def receive(self, message: Message) -> None:
@@ -33,7 +36,15 @@ class Inbox:
         if message.author.kind == "outsider":
             verdict = "outsider"
         elif await self._is_for_us(message):
-            verdict = await self._take(message)
+            # Where every message is for us, only an automation's pattern tells those that are for it.
+            may_match = message.thread.kind == "direct" and message.opens_thread and not parse(message.text)
+            verdict = (
+                "matched"
+                if may_match and await self._automations.match(message)
+                else await self._take(message)
+            )
+        elif await self._automations.match(message):
+            verdict = "matched"
         else:
             verdict = "overheard"
         metrics.INPUTS.labels(verdict).inc()
@@ -64,7 +75,9 @@ class Inbox:
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
             name = "help"
         given: Input = (
-            Commanded(thread=thread, person=person, name=name, at=message.at)
+            Commanded(
+                thread=thread, person=person, name=name, argument=split_number(message.text)[1], at=message.at
+            )
             if name
             else Asked(message=message)
         )
@@ -98,6 +111,8 @@ class Inbox:
 
     async def click(self, click: Click) -> ClickAnswer:
         """Makes at most one stored change and returns; the work follows in the background."""
+        if click.card_id.startswith(schedules.PREFIX):
+            return await self._automations.click(click)
         return await desk.click(self._core, click)
 
     async def feedback(self, turn_id: int, person: Person, *, good: bool) -> None:
@@ -109,9 +124,11 @@ class Inbox:
 
     async def joined(self, channel: str) -> None:
         log.info("joined a channel", channel=channel)
+        await self._automations.joined(channel)
 
     async def left(self, channel: str) -> None:
         log.info("left a channel", channel=channel)
+        await self._automations.left(channel)
 
     def words(self, thread: Thread, person: Person | None = None) -> Words:
         """The language of the profile that serves this thread."""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from bot.automations.values import Firing
 from bot.values import Message, Person, Thread, Value
 from storage.turns import NewTurn
 
@@ -48,7 +49,16 @@ class Decided(Value):
     approval_id: str
 
 
-Input = Asked | Commanded | Flooded | Decided
+class Fired(Value):
+    """An automation's firing. `person` has its owner's id, and `thread` is its lane until it has a real one."""
+
+    kind: Literal["firing"] = "firing"
+    thread: Thread
+    person: Person
+    firing: Firing
+
+
+Input = Asked | Commanded | Flooded | Decided | Fired
 
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])
 

@@ -5,6 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from bot.model.events import Usage
 
 INPUTS = Counter("sayso_inputs", "Messages by what became of them", ["verdict"])
+TRIGGERS = Counter("sayso_triggers", "Webhook calls and matches, by what became of them", ["verdict"])
 TURNS = Counter("sayso_turns", "Finished turns", ["platform", "status"])
 RUNNING = Gauge("sayso_running_turns", "Turns that this process is running")
 FIRST_TEXT = Histogram(

@@ -15,10 +15,12 @@ from urllib.parse import quote
 
 import aiohttp
 import structlog
+from aiohttp import web
 
 from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from bot.approvals import desk
+from bot.automations.desk import Desk
 from bot.browser.client import Sandbox
 from bot.config import Config
 from bot.core import Core
@@ -32,7 +34,7 @@ from bot.replicas import Replica
 from bot.reply.pacer import Pacer
 from bot.sweeper import every, sweep_turns
 from bot.turn.runner import Runner
-from sayso import logs, servers
+from sayso import hooks, logs, servers
 from sayso.child import ChildSandbox
 from sayso.clients import open_database, open_http, open_openai
 from sayso.platforms import chat_platforms
@@ -84,6 +86,7 @@ class _Service:
 
     async def start(self, banner: str, suggestions: Sequence[str]) -> None:
         settings, config, enter = self._settings, self._config, self.stack.enter_async_context
+        hook_secrets = hooks.webhook_secrets(config)
         client = await enter(open_openai(settings, config))
         database = await enter(open_database(settings))
         if database.file:
@@ -110,9 +113,11 @@ class _Service:
             enqueue=engine.enqueue,
         )
         self._runner = Runner(core)
-        inbox = Inbox(core, self._runner)
+        automations = Desk(core)
+        await automations.scheduler.register()
+        inbox = Inbox(core, self._runner, automations)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
-        await self._listen(console)
+        await self._listen(console, hooks.route(config, hook_secrets, automations))
         try:
             for adapter in self._adapters:
                 await adapter.start(inbox)
@@ -128,6 +133,8 @@ class _Service:
         self._every(5, partial(sweep_turns, core, engine, older_than=5))
         self._every(1, partial(desk.expire_and_remind, core))
         self._every(1, partial(desk.refresh_stale, core))
+        await automations.check_platforms()
+        self._every(0, automations.scheduler.step)
         if self._replica:
             self._every(self._replica.interval, self._replica.take_over)
             self._every(0.25, self._runner.notice_stops)
@@ -146,11 +153,11 @@ class _Service:
         http = await self.stack.enter_async_context(aiohttp.ClientSession())
         return Sandbox(http, child.url, child.token, parts.pacer.lease)
 
-    async def _listen(self, console: ConsoleAdapter) -> None:
+    async def _listen(self, console: ConsoleAdapter, hook: web.RouteDef) -> None:
         settings, token = self._settings, servers.console_token(self._settings)
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
-        public = servers.public_app(routes, self._problems)
+        public = servers.public_app([*routes, hook], self._problems)
         private = servers.private_app(settings, token, console)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))

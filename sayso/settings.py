@@ -168,4 +168,4 @@ def _keys_beside(place: tuple[int | str, ...]) -> list[str]:
             named = getattr(kind, "__origin__", None) is dict
         else:
             named = False
-    return list(section.model_fields)
+    return [field.alias or name for name, field in section.model_fields.items()]

@@ -1,6 +1,7 @@
 """The core's queries, together."""
 
 from storage.approvals import Approvals
+from storage.automations import AutomationStore
 from storage.database import Database
 from storage.memory import Memory
 from storage.overheard import Overheard
@@ -12,5 +13,6 @@ class Store:
         self.database = database
         self.turns = Turns(database)
         self.approvals = Approvals(database, self.turns)
+        self.automations = AutomationStore(database, self.turns)
         self.overheard = Overheard(database)
         self.memory = Memory(database)

@@ -13,6 +13,7 @@ from bot.approvals import states
 from bot.approvals.approvers import interested, on_platform
 from bot.approvals.card import card_of, request_line, whole_text
 from bot.approvals.states import Approval, Decision, Flagged, Question
+from bot.automations.placing import place
 from bot.browser.client import SandboxDown
 from bot.cards import Posted
 from bot.chain.chain import Chain
@@ -86,6 +87,8 @@ async def _open(
     if task.cards >= site.max_cards:
         run.say("approval.too_many", most=site.max_cards)
         raise CannotAsk("this task has asked for as many approvals as it may.")
+    if run.in_lane:
+        await _leave_lane(run)
     channel = next(iter(on_platform(site.approval_channels, platform)), None)
     approvers = on_platform(site.approvers, platform)
     try:
@@ -93,7 +96,7 @@ async def _open(
     except PlatformError as error:
         log.warning("could not look up the approvers", error=str(error))
         watching = set()
-    eligible = watching - await interested(run.core, site, run.thread, run.id)
+    eligible = watching - await interested(run.core, site, run.thread, run.id, task)
     if not eligible:
         run.say("approval.nobody", site=code(name))
         raise CannotAsk("no approver who may decide could see the card.")
@@ -126,6 +129,18 @@ async def _open(
     run.progress.screenshot = screenshot
     metrics.APPROVALS.labels("open").inc()
     return approval_id
+
+
+async def _leave_lane(run: Run) -> None:
+    """A firing that has kept quiet so far needs a thread, for the card and for what follows it."""
+    try:
+        if not run.moved:
+            await place(run)
+    except PlatformError as error:
+        run.say("approval.undelivered", code=code(str(error)))
+        raise CannotAsk("the card could not be posted.") from None
+    if run.thread.external and not run.state.thread.external:
+        raise CannotAsk("outsiders read this channel.")
 
 
 async def post_card(run: Run, approval_id: str) -> None:

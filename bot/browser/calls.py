@@ -6,9 +6,11 @@ import json
 import structlog
 
 from bot.approvals.asking import ask_about_hold
+from bot.automations.proposing import propose
 from bot.browser.client import SandboxDown
 from bot.browser.results import say_once, show_step, step_name, take_result
 from bot.chain import items
+from bot.chain.setup import PROPOSE_SCHEDULE
 from bot.draft import Status
 from bot.model.events import Call
 from bot.platform import PlatformError
@@ -41,6 +43,8 @@ async def act(run: Run, *, approved: bool = False) -> None:
 
 
 async def run_call(run: Run, call: Call) -> tuple[str, bytes | None]:
+    if call.name == PROPOSE_SCHEDULE["name"]:
+        return await propose(run, call), None
     try:
         visit, order = await _order(run, call)
         step = step_name(call.actions) if call.name == "computer" else call.name

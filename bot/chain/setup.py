@@ -61,6 +61,17 @@ BROWSER_TOOLS: list[Item] = [
 ]
 
 
+PROPOSE_SCHEDULE = function(
+    "propose_schedule",
+    "Propose a recurring task when a person asks for one. They are shown a card to confirm. Each run posts "
+    "its answer in this channel.",
+    title="A few words that name it.",
+    prompt="The task of each run, in the person's language. It must stand alone: a run sees no conversation.",
+    schedule="A cron line: minute, hour, day, month, weekday.",
+    timezone="An IANA time zone, only if the person names one. Otherwise empty, for their own.",
+)
+
+
 def instructions(profile: Profile, sites: Mapping[str, Site]) -> str:
     sections = [_INSTRUCTIONS.format(language=_LANGUAGES[profile.locale])]
     if sites:
@@ -74,6 +85,7 @@ def tools(profile: Profile, file_search: Item | None, sites: Mapping[str, Site])
         *([file_search] if file_search else []),
         *([_web_search(profile)] if profile.web_search else []),
         *(BROWSER_TOOLS if sites else []),
+        *([PROPOSE_SCHEDULE] if profile.max_schedules else []),
     ]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from bot import spend
 from bot.approvals.approvers import why_not
 from bot.approvals.states import Approval
+from bot.automations import schedules
 from bot.inputs import Commanded
 from bot.reply.markdown import code, literal
 from bot.text import clock, one_line
@@ -18,7 +19,8 @@ _MOST_LISTED = 20
 
 async def obey(run: Run, command: Commanded) -> None:
     # These tell only about oneself, or end work. An approver need not be one of the profile's users.
-    if run.access.allowed or command.name in ("help", "whoami", "usage", "pending", "stop"):
+    for_anyone = ("help", "whoami", "usage", "pending", "stop", "schedules", "cancel_schedule")
+    if run.access.allowed or command.name in for_anyone:
         await _HANDLERS[command.name](run, command)
     else:
         run.say("turn.not_allowed")
@@ -36,6 +38,7 @@ async def _help(run: Run, _: Commanded) -> None:
         run.words("commands.can_sites", names=", ".join(map(code, access.own_sites)))
         if access.own_sites
         else "",
+        run.words("commands.can_schedule") if run.profile.max_schedules else "",
     ]
     run.write(" ".join(filter(None, [run.words("commands.help_intro"), *can])))
     run.say("commands.help")
@@ -147,4 +150,6 @@ _HANDLERS: dict[str, Callable[[Run, Commanded], Awaitable[None]]] = {
     "compact": _compact,
     "usage": _usage,
     "pending": _pending,
+    "schedules": schedules.list_own,
+    "cancel_schedule": schedules.cancel_own,
 }

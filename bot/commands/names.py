@@ -1,5 +1,6 @@
 """Which messages are commands."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -24,4 +25,13 @@ def parse(text: str) -> str | None:
     """The command that the whole message is. Phones add a capital and a full stop; help shows backticks."""
     if len(text) > 40:
         return None
-    return _commands().get(" ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("`/.! "))
+    words, number = split_number(text)
+    name = _commands().get(words)
+    return name if not number or name == "cancel_schedule" else None
+
+
+def split_number(text: str) -> tuple[str, str]:
+    """A command's words, and the number that ends it, if one does."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("`/.! ")
+    found = re.fullmatch(r"(.*?) ?#?([0-9]+)번?", plain)
+    return (found[1], found[2]) if found else (plain, "")

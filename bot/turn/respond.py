@@ -34,12 +34,16 @@ async def wish_for(run: Run) -> Wish:
     if state.saw_page:
         # What a page showed must not leave in a search query.
         withheld.add("web_search")
+    if run.person.kind != "member":
+        withheld.add(tool_name(setup.PROPOSE_SCHEDULE))
+    result = run.progress.task.result
     effort = {None: profile.effort, "think": profile.think_effort, "quick": profile.quick_effort}[state.mode]
     return Wish(
         Setup(
             model=profile.model,
             instructions=setup.instructions(profile, access.sites),
             effort=effort,
+            format=result.format if result else {"type": "text"},
             tools=setup.tools(profile, access.search.tool, access.sites),
         ),
         features=await run.core.features.of(profile.model),
@@ -99,7 +103,7 @@ async def until_finished(
             run.write(answer.text)
             raise
         if isinstance(ended, Finished):
-            run.write(answer.text)
+            run.write_answer(answer.text)
             run.progress.answer = paragraphs(run.progress.answer, answer.text)
             return request, ended
         failures.append(ended)

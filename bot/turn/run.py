@@ -10,16 +10,18 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from bot import metrics, spend
+from bot.automations.values import is_lane
 from bot.chain import items
 from bot.core import Core
 from bot.draft import Draft, Reply, Status
-from bot.inputs import INPUT, Asked, Commanded
+from bot.inputs import INPUT, Asked, Commanded, Fired
 from bot.model.events import Usage
 from bot.reply.fences import close_fence
 from bot.reply.plan import Written
 from bot.reply.writer import Writer
 from bot.turn.access import Access
 from bot.turn.state import Progress, ThreadState
+from bot.values import Thread
 from bot.words import Words
 from storage.database import patiently
 from storage.records import AuditEntry, Event, Record, ResponseRecord
@@ -47,7 +49,15 @@ class Run:
             if stored.thread_state
             else ThreadState(thread=self.input.thread)
         )
-        if isinstance(self.input, Asked | Commanded):
+        self.thread_id = stored.thread_id
+        """Where the turn is queued."""
+        self.in_lane = is_lane(stored.thread_id)
+        """A firing that has no thread yet. It shows nothing, and its state is its own."""
+        if self.in_lane:
+            self.state = self.progress.carried or ThreadState(thread=self.input.thread, since=self.id - 1)
+        if isinstance(self.input, Asked | Commanded) or (
+            isinstance(self.input, Fired) and self.input.thread.external
+        ):
             # The newest word on whether outsiders have joined. Other inputs carry an older copy.
             self.state.thread = self.input.thread
         self.thread = self.state.thread
@@ -60,6 +70,7 @@ class Run:
         self.meters: list[spend.Meter] = []
         self.new_approval: dict[str, Any] | None = None
         self._stored = stored
+        self._written = _WRITTEN.validate_json(stored.written or "[]")
         self._version, self._thread_version = stored.version, stored.thread_version
         self._saved_state = stored.thread_state
         self._records: list[Record] = []
@@ -78,14 +89,27 @@ class Run:
             self.core.pacer,
             self.thread,
             Reply(self.id, self.profile.locale, asker, reply_to, self.progress.from_model),
-            written=_WRITTEN.validate_json(self._stored.written or "[]"),
+            written=self._written,
             maybe_working=self.recovered or self.stopped,
             remember=self._remember,
             on_stop=self.stop,
             on_first_text=self._note_first_text,
         )
 
+    @property
+    def delivered(self) -> bool:
+        return bool(self._written and self._written[-1].id)
+
+    @property
+    def moved(self) -> bool:
+        return self.thread.id != self.thread_id
+
+    def move_to(self, thread: Thread) -> None:
+        """Out of a lane. The next step runs in that thread's queue."""
+        self.thread, self.input = thread, self.input.model_copy(update={"thread": thread})
+
     async def _remember(self, written: list[Written]) -> None:
+        self._written = written
         last = f"{self.thread.channel} {written[-1].id}" if written else ""
         ids = _WRITTEN.dump_json(written).decode()
         await patiently(partial(self.core.store.turns.remember_written, self.id, ids, last))
@@ -100,7 +124,17 @@ class Run:
 
     def show(self, streaming: str = "") -> None:
         self.progress.from_model = True
-        self.writer.show(self.draft(streaming))
+        if not self.in_lane:
+            # Half a structured result is raw JSON.
+            self.writer.show(self.draft("" if self.progress.task.result else streaming))
+
+    def write_answer(self, text: str) -> None:
+        progress, result = self.progress, self.progress.task.result
+        if result is None or not text:
+            self.write(text)
+        elif progress.text or not (self.in_lane and result.is_quiet(text)):
+            marks = " ".join(f"[{number}]" for number in range(1, len(progress.sources) + 1))
+            self.write(paragraphs(result.as_fields(text, self.words), marks))
 
     def write(self, markdown: str) -> None:
         self.progress.text = paragraphs(self.progress.text, close_fence(markdown))
@@ -191,6 +225,9 @@ class Run:
     def _checkpoint(self) -> Checkpoint:
         progress, state = self.progress, self.state.model_dump_json()
         turn: dict[str, Any] = {"profile": self.profile_name}
+        if self.in_lane:
+            progress.carried = self.state
+            turn |= {"thread_id": self.thread.id, "input": self.input.model_dump_json()}
         if progress.phase == "done":
             turn |= progress.model_dump(include={"said", "answer", "status", "error"})
             turn |= {"progress": None, "first_text_at": self._first_text_at, "finished_at": time.time()}
@@ -203,7 +240,7 @@ class Run:
             turn,
             self.thread.id,
             self._thread_version,
-            None if state == self._saved_state else state,
+            None if self.in_lane or state == self._saved_state else state,
             self._records,
             spend.charges(self.core.config, self.profile_name, self.person.id, cost) if cost else (),
             self.new_approval,

@@ -33,30 +33,30 @@ class Runner:
         self._idle = asyncio.Event()
         self._idle.set()
 
-    async def advance(self, turn_id: int, rescue: bool = False) -> Phase:
+    async def advance(self, turn: Queued, rescue: bool = False) -> Phase:
         """Takes and stores one step. With `rescue`, the turn's workflow has died, and it is only closed."""
-        if self._draining and turn_id not in self._runs:
+        if self._draining and turn.id not in self._runs:
             # It stays pending in the engine, for the next process.
             await asyncio.Future()
-        with structlog.contextvars.bound_contextvars(turn=turn_id):
-            return await patiently(partial(self._try, turn_id, rescue))
+        with structlog.contextvars.bound_contextvars(turn=turn.id):
+            return await patiently(partial(self._try, turn, rescue))
 
-    async def _try(self, turn_id: int, rescue: bool) -> Phase:
+    async def _try(self, turn: Queued, rescue: bool) -> Phase:
         """After any failure, memory may be ahead of what is stored, so the next try reads the turn again."""
         await self._core.pacer.lease.held()
         try:
-            return await self._advance(turn_id, rescue)
+            return await self._advance(turn, rescue)
         except Conflict:
             # Another replica has taken the turn over, or our own commit went through unconfirmed.
-            await self.drop(turn_id)
+            await self.drop(turn)
             return "begin"
         except BaseException:
-            await self.drop(turn_id)
+            await self.drop(turn)
             raise
 
-    async def _advance(self, turn_id: int, rescue: bool) -> Phase:
-        run = self._runs.get(turn_id) or await self._load(turn_id, rescue)
-        if run is None:
+    async def _advance(self, turn: Queued, rescue: bool) -> Phase:
+        run = self._runs.get(turn.id) or await self._load(turn, rescue)
+        if run is None or run.thread_id != turn.thread_id:
             return "done"
         finishing = run.progress.phase == "finish"
         try:
@@ -75,29 +75,34 @@ class Runner:
                 run.progress.card = None
             await fail(run, f"internal error: {type(error).__name__}")
         await run.save()
-        if run.progress.phase == "done":
-            await self.drop(turn_id)
+        if run.progress.phase == "done" or run.moved:
+            await self.drop(turn)
         return run.progress.phase
 
-    async def _load(self, turn_id: int, rescue: bool) -> Run | None:
-        stored = await self._core.store.turns.load(turn_id)
+    async def _load(self, turn: Queued, rescue: bool) -> Run | None:
+        stored = await self._core.store.turns.load(turn.id)
         if stored is None or stored.status != "open":
+            return None
+        if stored.thread_id != turn.thread_id:
+            # A firing has left its lane. This workflow ends, and one in its thread's queue goes on.
+            await self._core.enqueue(Queued(turn.id, stored.thread_id))
             return None
         if (platform := platform_of(stored.thread_id)) not in self._core.platforms:
             log.error("a turn was given up, because its platform is switched off", platform=platform)
-            await self._core.store.turns.give_up(turn_id, f"not delivered: {platform} is switched off")
+            await self._core.store.turns.give_up(turn.id, f"not delivered: {platform} is switched off")
             return None
-        run = self._runs[turn_id] = Run(self._core, stored, rescue=rescue)
+        run = self._runs[turn.id] = Run(self._core, stored, rescue=rescue)
         self._count()
         # A stop that was stored while the turn was being read.
-        if any(stop.thread_id == stored.thread_id and stop.id > turn_id for stop in self._stops):
+        if any(stop.thread_id == stored.thread_id and stop.id > turn.id for stop in self._stops):
             run.stop()
         run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
         return run
 
-    async def drop(self, turn_id: int) -> None:
+    async def drop(self, turn: Queued) -> None:
         """Forgets the turn and stops its writer. Whoever takes its next step reads it from the database."""
-        if run := self._runs.pop(turn_id, None):
+        if (run := self._runs.get(turn.id)) and run.thread_id == turn.thread_id:
+            del self._runs[turn.id]
             self._count()
             await run.abandon()
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bot.automations.result import Result
 from bot.chain.chain import Chain
 from bot.draft import Source, Status
 from bot.values import Attachment, Thread, Value
@@ -21,6 +22,10 @@ class Task(Value):
     asked: str = ""
     cards: int = 0
     sent: tuple[str, ...] = ()
+    result: Result | None = None
+    """The structure that an automation wants its answer in."""
+    steered_by: tuple[str, ...] = ()
+    """An automation's owner, and the authors of the messages that fired it."""
 
 
 class ThreadState(BaseModel):
@@ -68,3 +73,5 @@ class Progress(BaseModel):
     """The card's screenshot and whole request have been posted too."""
     status: Literal["done", "stopped", "failed"] = "done"
     error: str | None = None
+    carried: ThreadState | None = None
+    """A firing's state, until it has a thread to keep it in."""

@@ -7,9 +7,10 @@ import structlog
 from bot import metrics, spend
 from bot.approvals.asking import post_card
 from bot.approvals.deciding import ask_again, break_off, carry_out
+from bot.automations import firing, placing
 from bot.browser.calls import act
 from bot.commands.handlers import obey
-from bot.inputs import Asked, Commanded, Decided, Flooded
+from bot.inputs import Asked, Commanded, Decided, Fired, Flooded
 from bot.platform import PlatformError
 from bot.reply.markdown import code
 from bot.text import quoted
@@ -23,6 +24,8 @@ log = structlog.get_logger()
 
 
 async def take_step(run: Run) -> None:
+    if run.progress.carried and not run.in_lane:
+        await placing.arrive(run, run.progress.carried)
     progress = run.progress
     if progress.phase == "finish":
         await _finish(run)
@@ -81,6 +84,8 @@ async def _begin(run: Run) -> bool:
             return await carry_out(run, given.approval_id) and await _may_respond(run)
         case Decided():
             return await _may_respond(run) and await ask_again(run, given.approval_id)
+        case Fired():
+            return await firing.begin(run, given.firing) and await _may_respond(run)
         case Commanded():
             await obey(run, given)
         case Flooded():
@@ -124,6 +129,10 @@ async def _may_respond(run: Run) -> bool:
 
 async def _finish(run: Run) -> None:
     progress = run.progress
+    if isinstance(run.input, Fired):
+        await firing.before_finish(run, run.input.firing)
+        if run.moved:
+            return
     if progress.card:
         await post_card(run, progress.card)
     settled = "failed" if progress.status == "failed" else "done"
@@ -132,10 +141,13 @@ async def _finish(run: Run) -> None:
         for status in progress.statuses
     ]
     try:
-        await run.writer.finish(run.draft(state="waiting" if run.state.approval else "done"))
+        if not run.in_lane:
+            await run.writer.finish(run.draft(state="waiting" if run.state.approval else "done"))
     except PlatformError as error:
         log.error("the reply was not delivered", error=str(error))
         run.end("failed", f"not delivered: {error}")
+    if isinstance(run.input, Fired):
+        await firing.finished(run, run.input.firing)
     if progress.cost:
         await spend.warn_admins(run.core, run.meters, progress.cost)
     metrics.TURNS.labels(run.thread.platform, progress.status).inc()

@@ -27,7 +27,7 @@ async def stream(
                         case Text():
                             answer.add(event.part, event.text)
                         case Citation():
-                            answer.cite(event.part, event.place, await _number(run, event))
+                            await _cite(run, answer, event)
                         case Searching():
                             _searching(run, event)
                         case Commentary():
@@ -75,6 +75,13 @@ def _searching(run: Run, search: Searching) -> None:
     run.set_status(Status(id=search.id, text=text, state=search.state))
     if search.state != "running":
         run.event(f"search_{search.where}", search.query)
+
+
+async def _cite(run: Run, answer: Answer, citation: Citation) -> None:
+    number = await _number(run, citation)
+    # A mark would break a structured result's JSON.
+    if run.progress.task.result is None:
+        answer.cite(citation.part, citation.place, number)
 
 
 async def _number(run: Run, citation: Citation) -> int:

@@ -1,0 +1,155 @@
+"""What reaches automations from outside a turn. Each call stores a little and returns, so that it can be acked."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Coroutine
+from typing import Literal
+
+import regex
+import structlog
+
+from bot import metrics
+from bot.automations import pausing, payload, schedules
+from bot.automations.scheduler import Scheduler
+from bot.automations.values import PAYLOAD_CHARS, TITLE_CHARS
+from bot.cards import Click, ClickAnswer
+from bot.core import Core
+from bot.text import one_line
+from bot.values import Message, platform_of
+from storage.automations import StoredAutomation, Trigger
+
+log = structlog.get_logger()
+
+MOST_WAITING = 5000
+_DELIVERY_SECONDS = 2 * 24 * 3600
+"""How long a sender's retry, or a platform's, is known as one."""
+_MATCH_SECONDS = 0.25
+
+Verdict = Literal["accepted", "duplicate", "full"]
+
+
+class Desk:
+    def __init__(self, core: Core) -> None:
+        self.scheduler = Scheduler(core)
+        self._core = core
+        self._store = core.store.automations
+        self._errands: set[asyncio.Task[None]] = set()
+        self._patterns: dict[str, dict[str, regex.Pattern[str]]] = defaultdict(dict)
+        for name, automation in core.config.automations.items():
+            if automation.match:
+                self._patterns[automation.channel][name] = regex.compile(automation.match)
+
+    async def check_platforms(self) -> None:
+        for row in await self._store.confirmed():
+            if platform_of(row.channel) not in self._core.platforms:
+                await self._set_paused(row, "platform_off")
+            elif row.paused == "platform_off":
+                await self._set_paused(row, None)
+
+    async def called(self, name: str, body: object, idempotency_key: str | None) -> Verdict:
+        """`body` is the call's JSON, or else its text."""
+        automation, now = self._core.config.automations[name], time.time()
+        seen = {}
+        if idempotency_key:
+            seen[f"call:{payload.digest(idempotency_key)}"] = now + _DELIVERY_SECONDS
+        if duplicate := payload.key_of(automation.duplicate_key, body):
+            seen[f"duplicate:{duplicate}"] = now + automation.duplicate_minutes * 60
+        thread_key = payload.key_of(automation.thread_key, body)
+        trigger = Trigger(
+            now,
+            one_line(payload.fill(automation.title or "{title}", body), TITLE_CHARS) or name,
+            self._kept(payload.as_text(body)),
+            thread_key=thread_key and f"thread:{automation.channel}:{thread_key}",
+        )
+        return await self._add(name, trigger, seen)
+
+    async def match(self, message: Message) -> bool:
+        """Whether the message triggers any automation of its channel."""
+        thread, author = message.thread, message.author
+        if thread.channel not in self._patterns:
+            return False
+        text = "\n".join([message.text, *(quote.text for quote in message.quotes)])
+        names = [
+            name for name in self._patterns[thread.channel] if await self._finds(name, thread.channel, text)
+        ]
+        # Where the bot has spoken, people are following up, and another bot could keep it going for ever.
+        if not names or (
+            thread.kind == "channel"
+            and not message.opens_thread
+            and await self._core.store.turns.speakers(thread.id)
+        ):
+            return False
+        # A message from the channel shows that the bot is in it.
+        await self.joined(thread.channel)
+        said, now = f"{one_line(author.name, 80)}: {text}", time.time()
+        trigger = Trigger(
+            now,
+            one_line(said, TITLE_CHARS),
+            self._kept(said),
+            thread=thread.model_dump_json(),
+            author=author.id,
+        )
+        for name in names:
+            await self._add(name, trigger, {f"message:{message.id}": now + _DELIVERY_SECONDS})
+        return True
+
+    async def _finds(self, name: str, channel: str, text: str) -> bool:
+        """Off the event loop and against the clock: a pattern can take for ever on the wrong text."""
+        search = self._patterns[channel][name].search
+        try:
+            return await asyncio.to_thread(search, text, concurrent=True, timeout=_MATCH_SECONDS) is not None
+        except TimeoutError:
+            self._complain(name, "slow_pattern", chars=len(text))
+            return False
+
+    def _kept(self, text: str) -> str:
+        """Masked before it is cut, since half a secret would match no pattern. One more shows that it was cut."""
+        return self._core.config.mask(text[: 2 * PAYLOAD_CHARS])[: PAYLOAD_CHARS + 1]
+
+    async def _add(self, name: str, trigger: Trigger, seen: dict[str, float]) -> Verdict:
+        verdict = await self._store.add_trigger(name, trigger, unless_seen=seen, most=MOST_WAITING)
+        metrics.TRIGGERS.labels(verdict).inc()
+        if verdict == "full":
+            self._complain(name, "full", most=MOST_WAITING)
+        self.scheduler.wake()
+        return verdict
+
+    def _complain(self, name: str, about: str, /, **values: object) -> None:
+        log.warning("an automation could not take a trigger", automation=name, why=about)
+        owner = self._core.config.automations[name].owner
+        self._later(
+            pausing.tell_hourly(
+                self._core, owner, f"{name}:{about}", f"automations.{about}", name=name, **values
+            )
+        )
+
+    async def joined(self, channel: str) -> None:
+        for row in await self._store.posting_in(channel):
+            await self._set_paused(row, None)
+
+    async def left(self, channel: str) -> None:
+        for row in await self._store.posting_in(channel):
+            await self._set_paused(row, "left")
+
+    async def _set_paused(self, row: StoredAutomation, why: pausing.Why | None) -> None:
+        if await pausing.set_paused(self._core, row, why):
+            self._later(pausing.announce(self._core, row, why))
+            self.scheduler.wake()
+
+    async def click(self, click: Click) -> ClickAnswer:
+        answer, posted = await schedules.click(self._core, click)
+        if answer.card and posted:
+            self._later(schedules.redraw(self._core, posted, answer.card))
+            self.scheduler.wake()
+        return answer
+
+    def _later(self, errand: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(errand)
+        self._errands.add(task)
+        task.add_done_callback(self._errand_done)
+
+    def _errand_done(self, task: asyncio.Task[None]) -> None:
+        self._errands.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a notice about an automation failed", exc_info=error)

@@ -1,0 +1,75 @@
+"""Every automation and how it stands, for the console and `sayso doctor`."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.automations.roster import Entry, configured, entry_of
+from bot.config import Config
+from bot.words import Words
+from storage.automations import Activity, AutomationStore, StoredAutomation
+from storage.database import Database
+from storage.turns import Turns
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    kind: Literal["schedule", "match", "webhook"]
+    trigger: str
+    channel: str
+    owner: str | None
+    from_chat: bool
+    state: Literal["active", "paused"]
+    paused_because: str
+    last_run: float | None
+    last_result: str
+    last_failed: bool
+    last_turn: int | None
+    next_run: float | None
+    waiting: int
+    """Webhook calls or matches that no firing has taken yet."""
+
+
+async def overview(database: Database, config: Config) -> list[Summary]:
+    """Reads only the database, so it works while the service is down."""
+    store = AutomationStore(database, Turns(database))
+    rows, activity = {row.name: row for row in await store.confirmed()}, await store.activity()
+    entries = [configured(config, name) for name in config.automations]
+    entries += filter(None, (entry_of(config, row) for row in rows.values() if row.proposal))
+    never = Activity(None, None, None, 0)
+    return [_summary(entry, rows.get(entry.name), activity.get(entry.name, never)) for entry in entries]
+
+
+def _summary(entry: Entry, row: StoredAutomation | None, activity: Activity) -> Summary:
+    automation, timetable = entry.automation, entry.timetable
+    paused, from_chat = row and row.paused, bool(row and row.proposal)
+    next_run = timetable.next(time.time()) if timetable else row.due_at if row and activity.waiting else None
+    return Summary(
+        name=f"{entry.label} (schedule {row.id})" if row and from_chat else entry.name,
+        kind=automation.kind,
+        trigger=str(timetable or automation.match or f"POST /hooks/{entry.name}"),
+        channel=automation.channel,
+        owner=automation.owner,
+        from_chat=from_chat,
+        state="paused" if paused else "active",
+        paused_because=Words("en")(f"automations.because_{paused}") if paused else "",
+        last_run=activity.last_run,
+        last_result=_result(activity),
+        last_failed=activity.status == "failed",
+        last_turn=row.last_turn if row else None,
+        next_run=None if paused else next_run,
+        waiting=activity.waiting,
+    )
+
+
+def _result(activity: Activity) -> str:
+    match activity.status:
+        case "open":
+            return "running"
+        case "done":
+            return activity.error or "delivered"
+        case "failed":
+            return f"failed: {activity.error}"
+        case _:
+            return activity.status or ""

@@ -1,0 +1,139 @@
+"""A person's own schedules: their card and its buttons, and the commands that list and cancel them."""
+
+import time
+from itertools import islice
+from typing import Literal
+
+import structlog
+
+from bot.automations.roster import entry_of
+from bot.automations.values import Proposal
+from bot.cards import Button, Card, CardField, Click, ClickAnswer, Posted
+from bot.core import Core
+from bot.inputs import Commanded
+from bot.platform import PlatformError
+from bot.reply.markdown import code, literal
+from bot.text import clock
+from bot.turn.run import Run
+from bot.words import Words
+from storage.automations import StoredAutomation
+from storage.records import AuditEntry
+
+log = structlog.get_logger()
+
+PREFIX = "schedule:"
+"""Starts the name of a schedule from chat, which is its card's id too. No name in the config has a colon."""
+
+Standing = Literal["proposed", "confirmed", "cancelled", "expired"]
+
+_BUTTONS: dict[Standing, dict[str, Literal["plain", "primary"]]] = {
+    "proposed": {"confirm": "primary", "discard": "plain"},
+    "confirmed": {"cancel": "plain"},
+}
+
+
+def _when(at: float, timezone: str, words: Words) -> str:
+    weekday = words("automations.weekdays").split()[int(clock(at, timezone, "%w")[0])]
+    return clock(at, timezone, f"%Y-%m-%d ({weekday}) %H:%M")
+
+
+def card_of(name: str, proposal: Proposal, standing: Standing, number: int = 0) -> Card:
+    words, owner = Words(proposal.locale), proposal.owner
+    runs = islice(proposal.timetable.following(time.time()), 3 if standing in _BUTTONS else 0)
+    zone = owner.timezone or proposal.timezone
+    title = words("automations.card_title", title=proposal.title)
+    return Card(
+        id=name,
+        summary=title,
+        title=title,
+        lead=(words("automations.card_lead", name=owner.name), proposal.prompt),
+        fields=tuple(
+            CardField(label=words("automations.run", number=place), value=_when(at, zone, words))
+            for place, at in enumerate(runs, 1)
+        ),
+        details=(CardField(label=words("automations.timetable"), value=str(proposal.timetable)),),
+        note=words(f"automations.{standing}", name=owner.name, number=number),
+        buttons=tuple(
+            Button(action=action, label=words(f"automations.button_{action}"), style=style)
+            for action, style in _BUTTONS.get(standing, {}).items()
+        ),
+    )
+
+
+def _audit(kind: str, row: StoredAutomation, proposal: Proposal) -> AuditEntry:
+    detail = {"automation": row.name, "channel": row.channel, "timetable": str(proposal.timetable)}
+    return AuditEntry(f"schedule_{kind}", proposal.owner.id, proposal.thread.id, None, detail)
+
+
+async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]:
+    """Anyone who sees the card can click it. Also returns where the answer's card belongs."""
+    store, now = core.store.automations, time.time()
+    row = await store.get(clicked.card_id)
+    if row is None or row.proposal is None or row.channel != clicked.channel:
+        return ClickAnswer(notice=core.words_for(clicked.channel)("automations.no_such_card")), None
+    proposal = Proposal.model_validate_json(row.proposal)
+    words = Words(proposal.locale)
+    standing: Standing = "confirmed"
+    if clicked.person.id != row.owner or clicked.person.kind != "member":
+        return ClickAnswer(notice=words("automations.not_owner", name=proposal.owner.name)), None
+    if clicked.action != "confirm":
+        await store.remove(row.name, _audit("cancelled", row, proposal))
+        standing = "cancelled"
+    elif row.expires_at and row.expires_at < now:
+        standing = "expired"
+    else:
+        most = core.config.profiles[
+            core.config.profile_name(proposal.thread, proposal.owner.id)
+        ].max_schedules
+        if not await store.confirm(
+            row, proposal.timetable.next(now), most, _audit("confirmed", row, proposal)
+        ):
+            return ClickAnswer(notice=words("automations.too_many", most=most)), None
+    return ClickAnswer(card=card_of(row.name, proposal, standing, row.id)), proposal.posted
+
+
+async def redraw(core: Core, posted: Posted, card: Card) -> None:
+    try:
+        await core.platforms[posted.thread.platform].show_card(posted, card)
+    except PlatformError as error:
+        log.warning("a schedule's card could not be updated", error=str(error))
+
+
+async def list_own(run: Run, _: Commanded) -> None:
+    lines = []
+    for row in await run.core.store.automations.owned_by(run.person.id):
+        entry = entry_of(run.core.config, row)
+        if entry is None or entry.timetable is None:
+            continue
+        # Others read a channel, and what is scheduled elsewhere is not for them.
+        may_show = run.thread.kind == "direct" or row.channel == run.thread.channel
+        next_run = _when(entry.timetable.next(time.time()), run.person.timezone or entry.timezone, run.words)
+        lines.append(
+            run.words(
+                "automations.line" if row.proposal else "automations.line_of_config",
+                number=row.id,
+                title=literal(entry.label) if may_show else run.words("automations.elsewhere"),
+                timetable=code(str(entry.timetable)),
+                state=run.words(
+                    "automations.is_paused" if row.paused else "automations.next_run", time=next_run
+                ),
+            )
+        )
+    run.write("\n".join([run.words("automations.yours" if lines else "automations.none"), *lines]))
+    if lines:
+        run.say("automations.how_to_cancel")
+
+
+async def cancel_own(run: Run, command: Commanded) -> None:
+    store = run.core.store.automations
+    for row in await store.owned_by(run.person.id):
+        if str(row.id) == command.argument and row.proposal:
+            proposal = Proposal.model_validate_json(row.proposal)
+            await store.remove(row.name, _audit("cancelled", row, proposal))
+            run.say("automations.cancelled_number", number=row.id)
+            if proposal.posted:
+                await redraw(run.core, proposal.posted, card_of(row.name, proposal, "cancelled"))
+            return
+    if command.argument:
+        run.say("automations.not_yours", number=command.argument)
+    await list_own(run, command)
