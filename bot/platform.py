@@ -133,6 +133,13 @@ class CannotEdit(PlatformError):
         """It is still there to read, so the new message takes only the rest."""
 
 
+class NoFilesHere(PlatformError):
+    """The platform passes files to and from a bot only in a personal chat."""
+
+    def __init__(self) -> None:
+        super().__init__("files_only_in_personal_chats")
+
+
 class Gone(PlatformError):
     """The bot can no longer write in this channel."""
 

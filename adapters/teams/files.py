@@ -19,7 +19,7 @@ from adapters.teams.activity import Incoming, text_at
 from adapters.teams.connector import Connector, Json
 from adapters.teams.markdown import literal
 from adapters.teams.settings import TeamsSettings
-from bot.platform import PlatformError, TooLong, Unavailable
+from bot.platform import NoFilesHere, PlatformError, TooLong, Unavailable
 from bot.values import Attachment, File, Thread
 from bot.words import Words
 
@@ -45,7 +45,7 @@ class Files:
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         if not (url := attachment.address.get("url")):
-            raise PlatformError("files_only_in_personal_chats")
+            raise NoFilesHere
         with_token = "pasted" in attachment.address and self._settings.is_service(url)
         headers = await self._connector.authorization() if with_token else {}
         try:
@@ -76,7 +76,7 @@ class Files:
         elif thread.kind == "direct":
             activity = _carrying(await self._offer(thread, file))
         else:
-            raise PlatformError("files_only_in_personal_chats")
+            raise NoFilesHere
         await self._connector.deliver(thread, activity)
 
     async def _offer(self, thread: Thread, file: File) -> Json:

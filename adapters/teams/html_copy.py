@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
+from html import unescape
 from typing import Literal
 
 from bot.values import Quote
 
+# Python's HTML parser takes ten seconds over 30 KB of unclosed tags. Teams' own HTML needs no more than this.
+_TAG = re.compile(r"<(/?)([A-Za-z]\w*+)([^<>]*+)>")
+_ATTRIBUTE = re.compile(r"""\s([\w-]++)=(?:"([^"]*+)"|'([^']*+)')""")
 _KINDS: dict[str, Literal["quoted", "forwarded"]] = {"reply": "quoted", "forward": "forwarded"}
 _LINE_BREAKS = {"br", "p", "div", "li", "tr", "pre", "h1", "h2", "h3"}
 # The other placeholders, for quotes and cards, have numbers or bare hex as their ids.
@@ -32,9 +35,8 @@ class _OpenQuote:
         return Quote(kind=self.kind, text=text, author=self.read("mri"), truncated=bool(preview and not copy))
 
 
-class HtmlCopy(HTMLParser):
+class HtmlCopy:
     def __init__(self, html: str) -> None:
-        super().__init__()
         self.links: list[tuple[str, str]] = []
         """The label and target of each link that the author wrote."""
         self.quotes: list[Quote] = []
@@ -45,11 +47,17 @@ class HtmlCopy(HTMLParser):
         self._link: tuple[str, list[str]] | None = None
         self._rows: list[list[list[str]]] = []
         self._tables = 0
-        self.feed(html)
-        self.close()
+        done = 0
+        for tag in _TAG.finditer(html):
+            self._text(unescape(html[done : tag.start()]))
+            done = tag.end()
+            if tag[1]:
+                self._end(tag[2].lower())
+            else:
+                self._start(tag[2].lower(), tag[3])
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = {name: value or "" for name, value in attrs}
+    def _start(self, tag: str, attributes: str) -> None:
+        values = {name: unescape(double or single) for name, double, single in _ATTRIBUTE.findall(attributes)}
         if tag in _LINE_BREAKS:
             self._add("\n")
         if tag == "a" and values.get("href", "").lower().startswith(("https://", "http://")):
@@ -77,7 +85,7 @@ class HtmlCopy(HTMLParser):
         elif quote.kind == "quoted" and part in ("mri", "copy", "preview"):
             quote.part, quote.part_tag = part, tag
 
-    def handle_endtag(self, tag: str) -> None:
+    def _end(self, tag: str) -> None:
         if tag == "a" and self._link:
             (target, pieces), self._link = self._link, None
             label = " ".join("".join(pieces).split())
@@ -98,7 +106,7 @@ class HtmlCopy(HTMLParser):
                 self.quotes.append(Quote(kind="table", text=_table(self._rows)))
                 self._rows = []
 
-    def handle_data(self, data: str) -> None:
+    def _text(self, data: str) -> None:
         if self._quote and self._quote.kind == "forwarded":
             self.forwarded[-1].append(data)
         self._add(data)

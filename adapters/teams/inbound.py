@@ -8,8 +8,9 @@ from adapters.teams.activity import Incoming, text_at
 from adapters.teams.html_copy import HtmlCopy
 from bot.values import Attachment, Message, Person, Quote, Thread
 
-# Each one costs a pass over the text.
+# Each can cost a pass over the text. Those past these counts stay in it, or follow it, as they are.
 MAX_FORWARDS = 20
+MAX_MISSED_LINKS = 200
 DOWNLOAD_INFO = "application/vnd.microsoft.teams.file.download.info"
 
 _MENTION = re.compile(r"<at\b[^<>]*>([^<>]*)</at>")
@@ -71,7 +72,7 @@ def _with_links(text: str, links: list[tuple[str, str]]) -> str:
         if _bare(target) in seen:
             continue
         seen.add(_bare(target))
-        start = text.find(label, done) if label else -1
+        start = text.find(label, done) if label and len(unplaced) < MAX_MISSED_LINKS else -1
         if start < 0:
             unplaced.append(f"\n{target}")
         elif _bare(label) != _bare(target):

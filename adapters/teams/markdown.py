@@ -12,7 +12,7 @@ BIDI_CONTROLS = dict.fromkeys([0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *
 _TAG = re.compile(r"\\?<(?!https?:|mailto:)(?=[a-z/!?])", re.IGNORECASE)
 _ACTIVE_TAG = re.compile(r"<(?=img|at\b)", re.IGNORECASE)
 _DOLLAR = re.compile(r"(\\.)|\$")
-_HEADING = re.compile(r"^#{1,6} ++(.*\S)", re.MULTILINE)
+_HEADING = re.compile(r"(?<=\n)#{1,6} ++(.*\S)")
 _UNDECIDED_TAIL = re.compile(r"(\\?<[A-Za-z]{0,6}|\\)\Z")
 
 
@@ -43,7 +43,8 @@ def escape(text: str, text_format: TextFormat, *, final: bool) -> str:
         text = (
             text[:line] if text.startswith("#", line) else text[:line] + _UNDECIDED_TAIL.sub("", text[line:])
         )
-    return markdown.treat(text, prose=prose, code=_defuse_tags)
+    # A piece of prose may begin in mid-line, so only a line break marks where a heading can stand.
+    return markdown.treat(f"\n{text}", prose=prose, code=_defuse_tags)[1:]
 
 
 def _defuse_tags(text: str) -> str:

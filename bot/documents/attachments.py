@@ -12,7 +12,7 @@ import structlog
 from bot.documents.extractor import Extractor
 from bot.documents.limits import MB
 from bot.documents.result import Extract, Refused
-from bot.platform import PlatformError, TooLong
+from bot.platform import NoFilesHere, PlatformError, TooLong
 from bot.reply.markdown import code
 from bot.values import Attachment
 from bot.words import Words
@@ -82,6 +82,8 @@ class Reader:
                 data = await download(attachment, MAX_FILE_BYTES)
         except TooLong:
             return too_big
+        except NoFilesHere:
+            return words("files.not_here")
         except (PlatformError, TimeoutError) as error:
             reason = str(error) or "timeout"
             log.warning("file_unreachable", reason=reason)

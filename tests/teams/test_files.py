@@ -7,7 +7,7 @@ import random
 import pytest
 from PIL import Image
 
-from bot.platform import PlatformError, TooLong
+from bot.platform import NoFilesHere, PlatformError, TooLong
 from bot.values import Attachment, File
 from tests.fakes.teams import FakeTeams
 from tests.harness.waiting import until
@@ -42,7 +42,7 @@ async def test_the_token_follows_no_redirect_and_goes_to_no_other_host(local):
 async def test_a_file_in_a_channel_is_reported_and_not_dropped(local):
     _, message = await local.hear(files=[("plan.pdf", b"pages")])
     (attachment,) = message.attachments
-    with pytest.raises(PlatformError, match="files_only_in_personal_chats"):
+    with pytest.raises(NoFilesHere):
         await local.adapter.download(attachment, 100)
 
 

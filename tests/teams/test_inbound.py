@@ -115,6 +115,12 @@ async def test_a_pasted_table_keeps_its_cells(local, rows):
     assert message.quotes == (Quote(kind="table", text=expected),)
 
 
+@pytest.mark.parametrize("junk", ["<a ", '<a b="', "<!--", "<table><tr><td>", "&#1"])
+async def test_broken_html_costs_no_link_and_no_wait(local, junk):
+    _, message = await local.hear("plan", copy='<a href="https://x.test">plan</a>' + junk * 30_000 + "</p>")
+    assert message.text == "[plan](https://x.test)"
+
+
 async def test_another_bots_card_is_its_text(local):
     body = [{"type": "TextBlock", "text": "Outage"}, {"facts": [{"title": "Host", "value": "db1"}]}]
     card = {"body": body, "actions": [{"title": "Open"}]}

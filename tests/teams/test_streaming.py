@@ -16,7 +16,7 @@ async def half_answered(running, options, first="One, ", rest="two."):
     wait = m.Wait()
     marker = running.script([m.Say(first, more=True), wait, m.Say(rest)])
     place = await running.teams.ask(marker, **options)
-    await running.teams.says(place, first.strip())
+    await running.teams.says(place, first.split()[0])
     return place, wait, marker
 
 
@@ -87,11 +87,11 @@ async def test_a_search_in_mid_answer_is_shown_and_then_taken_away(running):
 async def test_a_burst_of_statuses_shows_the_newest_and_keeps_the_stream(running):
     teams, first, last = running.teams, m.Wait(), m.Wait()
     burst = [m.WebSearch(f"query {n}") for n in range(8)]
-    steps = [m.WebSearch("first", during=first), *burst, m.WebSearch("last", during=last), m.Say("Found.")]
+    steps = [m.WebSearch("first", during=first), *burst, last, m.Say("Found.")]
     place = await teams.ask(running.script(steps), direct=True)
     await until(lambda: running.routes(place))
     first.release()
-    await teams.wait(place, lambda: teams.shown(place)[0].statuses[1:])
+    await teams.wait(place, lambda: "query 7" in teams.shown(place)[0].statuses[-1])
     last.release()
     assert (await teams.answer(place)).text == "Found."
     assert len(running.routes(place)) < 8 and running.routes(place)[-1] == "stop"

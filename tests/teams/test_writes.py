@@ -133,6 +133,7 @@ async def test_a_full_page_is_within_teams_advice(local, unit):
         ("$5 or $6", "markdown", None),
         ("## **Leave** days\n```sh\n# comment\n```", "markdown", "**Leave days**\n```sh\n# comment\n```"),
         ("## Leave", "extendedmarkdown", None),
+        ("`C`# is a language", "markdown", None),
     ],
 )
 def test_escaping(text, text_format, expected):
