@@ -110,10 +110,12 @@ class Player:
             self._open_text = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
             self._about_item("content_part.added", content_index=0, part=self._open_text)
         part = self._open_text
-        for delta in _pieces(step.text, step.size):
+        began = time.monotonic()
+        for count, delta in enumerate(_pieces(step.text, step.size), 1):
             self._about_item("output_text.delta", content_index=0, delta=delta, logprobs=[])
-            if step.pace:
-                await self._pause(seconds=step.pace)
+            # By the clock, so that an answer takes as long on a busy machine as on an idle one.
+            if (early := began + count * step.pace - time.monotonic()) > 0:
+                await self._pause(seconds=early)
         part["text"] += step.text
         for citation in step.cite:
             annotation = self._annotation(citation, len(part["text"]))

@@ -87,6 +87,8 @@ class Workspace:
         self.files = {}
         self.sessions = {}
         self.ephemerals = defaultdict(list)
+        self.days_ahead = 0
+        """How far the messages' times are from the real one."""
         self._clock = 0
 
     def user(self, name):
@@ -113,7 +115,7 @@ class Workspace:
         return self.channels.setdefault(channel, Channel(channel, members=[user, BOT_USER]))
 
     def add(self, channel, thread_ts=None, **fields):
-        self._clock = max(self._clock + 1, time.time_ns() // 1000)
+        self._clock = max(self._clock + 1, time.time_ns() // 1000 + self.days_ahead * 86_400 * 10**6)
         ts = f"{self._clock // 10**6}.{self._clock % 10**6:06}"
         message = self.messages[ts] = Message(Thread(channel, thread_ts or ts), ts, **fields)
         self.by_thread[message.thread].append(message)
