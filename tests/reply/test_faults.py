@@ -157,15 +157,20 @@ async def test_a_post_that_is_refused_for_good_raises():
 @pytest.mark.parametrize("trouble", [OSError, None])
 @virtual
 async def test_a_database_that_fails_or_hangs_costs_no_text(trouble):
+    stored = []
+
     async def remember(written):
         if trouble:
             raise trouble
-        await asyncio.Event().wait()
+        await asyncio.sleep(60)
+        stored.append(written)
 
     chat = Chat()
     await chat.answer(remember=remember).give(TEXT)
     assert chat.texts() == [TEXT]
     assert chat.calls[-1].at < 4
+    await asyncio.sleep(60)
+    assert len(stored) == (0 if trouble else 1)
 
 
 @virtual

@@ -1,0 +1,152 @@
+"""One process has a thread at every stage of a turn, and is ended. Each test follows one thread afterwards."""
+
+import asyncio
+from signal import SIGKILL, SIGTERM
+from types import SimpleNamespace
+
+import pytest
+
+from tests.faults.site import CHECK_STOCK
+from tests.faults.stage import CHECK, ORDERED, WHOLE, Stage
+from tests.harness.sandbox import Sandbox
+from tests.harness.waiting import until
+
+# Each database meets each signal, and each of the four meets both kinds of sandbox.
+WAYS = {
+    "sqlite-kill-child": (False, SIGKILL, False),
+    "sqlite-term-separate": (False, SIGTERM, True),
+    "postgres-kill-separate": (True, SIGKILL, True),
+    "postgres-term-child": (True, SIGTERM, False),
+}
+
+
+async def _every_stage(stage):
+    slack, teams = stage.slack, stage.teams
+    starts = {
+        "acked": stage.thinking(slack),
+        "unqueued": stage.thinking(slack),
+        "slack": stage.streaming(slack),
+        "teams_chat": stage.streaming(teams, direct=True),
+        "teams_channel": stage.streaming(teams),
+        "doomed": stage.streaming(slack),
+        "card": stage.card_open(teams),
+        "clicked": stage.card_open(slack),
+        "releasing": stage.card_open(slack),
+    }
+    cases = SimpleNamespace(**dict(zip(starts, await asyncio.gather(*starts.values()), strict=True)))
+    await slack.reply(cases.acked.thread, "next")
+    # The decision's turn waits behind this one.
+    await slack.reply(cases.clicked.thread, "meanwhile")
+    await cases.clicked.reached()
+    await cases.clicked.approve()
+    # These two come last, since the sandbox waits only so long for a page.
+    cases.batch = await stage.ordering(slack, CHECK_STOCK)
+    stage.shop.waits["stock"] = cases.batch.wait
+    await cases.batch.reached()
+    await stage.release(cases.releasing)
+    return cases
+
+
+@pytest.fixture(scope="module", params=WAYS)
+async def after(request, tmp_path_factory, postgres):
+    shared, how, separate = WAYS[request.param]
+    async with Stage(
+        tmp_path_factory.mktemp("crash"), await postgres.database() if shared else None
+    ) as stage:
+        sandbox = (await stage.enter_async_context(Sandbox(stage.folder))).settings if separate else {}
+        service = stage.add_service(
+            config=stage.shop.config(stage.slack, stage.teams), SAYSO_GRACE_SECONDS="0", **sandbox
+        )
+        await service.start()
+        cases = await _every_stage(stage)
+
+        await service.stop(how)
+        assert service.process.returncode == (0 if how == SIGTERM else -SIGKILL)
+        for wait in stage.shop.waits.values():
+            wait.release()
+        # As if it had died between storing the message and queueing it.
+        await stage.sql(
+            f"DELETE FROM workflow_status WHERE {await stage.workflow(cases.unqueued)}", engine=True
+        )
+        # As if this turn had brought down every process that tried it.
+        doomed = await stage.workflow(cases.doomed)
+        await stage.sql(f"UPDATE workflow_status SET recovery_attempts = 99 WHERE {doomed}", engine=True)
+        if shared and how == SIGKILL:
+            # As if it had been down for a minute. The tests of replicas wait for the real silence.
+            await stage.sql("UPDATE replicas SET beat_at = beat_at - 60")
+
+        await service.start()
+        yield SimpleNamespace(**vars(cases), stage=stage, hold_lives=separate)
+        stage.assert_contracts_kept()
+
+
+async def test_acked_messages_are_answered_once_and_in_order(after):
+    case = after.acked
+    await case.chat.redeliver(case.thread)
+    await case.rests_after("Next.")
+    assert [shown.text for shown in case.chat.shown(case.thread)] == [WHOLE, "Next."]
+
+
+async def test_a_stored_turn_that_never_reached_the_engine_is_run(after):
+    await after.unqueued.rests_after(WHOLE)
+
+
+@pytest.mark.parametrize("place", ["slack", "teams_chat", "teams_channel"])
+async def test_an_answer_in_mid_stream_is_finished_in_the_same_message(after, place):
+    await getattr(after, place).ends_as(WHOLE)
+
+
+async def test_a_batch_in_flight_leads_to_one_card_and_one_write(after):
+    case, shop = after.batch, after.stage.shop
+    await case.chat.card(case.thread)
+    # A sandbox that lived on repeats its result, and not the actions.
+    assert (shop.stock_checks, shop.orders[case.topic]) == (1 if after.hold_lives else 2, 0)
+    await case.approve()
+    await case.rests_after(ORDERED)
+    assert (len(case.cards()), shop.orders[case.topic]) == (1, 1)
+
+
+async def _is_sent_once(after, case):
+    orders = after.stage.shop.orders
+    if not after.hold_lives:
+        await case.chat.card(case.thread, 2)
+        await case.chat.wait(case.thread, lambda: "not sent" in case.cards()[0].text)
+        assert orders[case.topic] == 0
+        await case.approve(2)
+    await case.rests_after(ORDERED)
+    await case.chat.wait(case.thread, lambda: "HTTP 200" in case.cards()[-1].text)
+    assert (len(case.cards()), orders[case.topic]) == (1 if after.hold_lives else 2, 1)
+
+
+async def test_a_card_that_was_open_can_still_be_approved(after):
+    await after.card.approve()
+    await _is_sent_once(after, after.card)
+
+
+async def test_a_click_before_the_release_is_carried_out(after):
+    await _is_sent_once(after, after.clicked)
+    assert after.clicked.chat.text(after.clicked.thread).count(WHOLE) == 1
+
+
+async def test_a_release_in_flight_is_never_sent_again(after):
+    case = after.releasing
+    answer, fate = (ORDERED, "HTTP 200") if after.hold_lives else (CHECK, "unknown")
+    await case.rests_after(answer)
+    await case.chat.wait(case.thread, lambda: fate in case.cards()[0].text)
+    assert (len(case.cards()), after.stage.shop.orders[case.topic]) == (1, 1)
+
+
+async def test_a_turn_whose_workflow_died_is_closed_in_its_message(after):
+    case = after.doomed
+    await case.rests_after("Something went wrong on my side")
+    assert [shown.id for shown in case.chat.shown(case.thread)] == [case.message]
+    await case.chat.reply(case.thread, case.topic + " again")
+    await case.rests_after(WHOLE)
+
+
+async def test_no_turn_is_left_open(after):
+    async def none_open():
+        return not await after.stage.sql("SELECT id FROM turns WHERE status = 'open'")
+
+    await until(none_open)
+    assert await after.stage.sql("SELECT error FROM turns WHERE status != 'done'") == [("its workflow died",)]
