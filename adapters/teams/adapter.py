@@ -196,7 +196,8 @@ class TeamsAdapter:
     def _errand_done(self, task: asyncio.Task[object]) -> None:
         self._errands.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("A background task for Teams failed", exc_info=error)
+            code = str(error) if isinstance(error, PlatformError) else None
+            log.error("A background task for Teams failed", code=code, exc_info=error)
 
 
 def _check(name: str, problem: str | None, fine: str, remedy: str) -> Check:

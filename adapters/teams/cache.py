@@ -35,15 +35,19 @@ class Cache(Generic[V]):
     def lock(self, key: str) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
-    async def fetch(self, key: str, load: Callable[[], Awaitable[V]]) -> V:
+    async def fetch(
+        self, key: str, load: Callable[[], Awaitable[V]], keep: Callable[[V], bool] = lambda _: True
+    ) -> V:
         """A burst of callers with one key makes one `load`. In an outage, an old value will do."""
         if (value := self.get(key)) is None:
             async with self.lock(key):
                 if (value := self.get(key)) is None:
                     try:
-                        self.put(key, value := await load())
+                        value = await load()
                     except (Throttled, Unavailable):
                         if key not in self._entries:
                             raise
                         return self._entries[key][1]
+                    if keep(value):
+                        self.put(key, value)
         return value

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
-from adapters.teams.activity import Account, text_at
+from adapters.teams.activity import text_at
 from adapters.teams.connector import Connector, Json
 from adapters.teams.references import Reference, References, our_id, teams_id
-from adapters.teams.roster import Roster
+from adapters.teams.roster import Member, Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
 from bot.platform import Gone, PlatformError
@@ -52,23 +52,22 @@ class Conversations:
             thread=reference.thread(root, conversation), message_id=text_at(answer, "activityId") or root
         )
 
-    async def members(
-        self, thread: Thread, ids: Sequence[str]
-    ) -> dict[str, Account | Literal["absent", "unknown"]]:
+    async def members(self, thread: Thread, ids: Sequence[str]) -> dict[str, Member]:
         """What Teams says of each person's place in the thread. An outage leaves it unknown."""
-
-        async def member(person: str) -> Account | Literal["absent", "unknown"]:
-            if thread.kind == "direct":
-                return "unknown" if person.lower() == thread.address["person"].lower() else "absent"
-            try:
-                return await self._roster.member(
-                    thread.address["service_url"], teams_id(thread.channel), teams_id(person)
-                )
-            except PlatformError:
-                return "unknown"
-
         ours = [person for person in ids if platform_of(person) == "teams"]
-        return dict(zip(ours, await asyncio.gather(*map(member, ours)), strict=True))
+        if thread.kind == "direct":
+            return {
+                each: "unknown" if each.lower() == thread.address["person"] else "absent" for each in ours
+            }
+        place = thread.address["service_url"], teams_id(thread.channel)
+        try:
+            answers = await asyncio.gather(*(self._roster.member(*place, teams_id(each)) for each in ours))
+            # Not every server finds a member by Entra id, and a wrong "absent" would refuse an approval.
+            listed = await self._roster.members(*place) if "absent" in answers else []
+        except PlatformError:
+            return dict.fromkeys(ours, "unknown")
+        by_id = {our_id(account.aad_object_id.lower()): account for account in listed}
+        return {each: by_id.get(each.lower(), answer) for each, answer in zip(ours, answers, strict=True)}
 
     async def _assume(self, key: str) -> Reference:
         """A place that no activity has named. Teams refuses the call unless the app is installed there."""

@@ -109,7 +109,7 @@ class Events:
         await self.references.forget(channel)
 
     async def _greet(self, activity: Incoming, reference: Reference) -> None:
-        chosen = activity.channel_data.settings.selected_channel.id
+        chosen = activity.channel_data.settings.selected_channel.id if reference.kind == "channel" else ""
         thread = await self.conversations.locate(our_id(chosen) if chosen else reference.thread())
         key = "teams.hello_direct" if thread.kind == "direct" else "teams.hello_shared"
         text = self.inbox.words(thread)(key, name=literal(activity.recipient.name or "Sayso"))
@@ -119,11 +119,12 @@ class Events:
         sender, listed = activity.sender, Account()
         kind: Literal["member", "outsider", "bot"] = "bot" if sender.is_bot else "outsider"
         if not sender.is_bot and sender.aad_object_id:
-            listed = await self.roster.account(reference.service_url, reference.conversation, sender.id)
+            found = await self.roster.sender(reference.service_url, reference.conversation, sender.id)
+            listed = found if isinstance(found, Account) else listed
             outside = any(one.is_guest or one.is_from_outside(reference.tenant) for one in (sender, listed))
             # Where other organisations are known to be present, only proof makes a member.
             unproven = reference.external and not (listed.tenant_id or sender.tenant_id)
-            kind = "outsider" if outside or unproven else "member"
+            kind = "outsider" if outside or unproven or found == "absent" else "member"
         zones = (activity.local_timezone, *(entity.timezone for entity in activity.entities))
         return Person(
             id=person_id(activity),

@@ -20,7 +20,10 @@ CHAT_SECONDS = 60
 # Someone's message is waiting for its ack meanwhile.
 LOOKUP_SECONDS = 6
 # A chat has at most 250 members, and a meeting's chat 1,000.
+MAX_LISTED = 1000
 PAGE_SIZE = 500
+
+Member = Account | Literal["absent", "unknown"]
 
 
 class Listing(Part):
@@ -34,21 +37,18 @@ class Roster:
 
     def __init__(self, connector: Connector) -> None:
         self._connector = connector
-        self._accounts: Cache[Account] = Cache(ACCOUNT_SECONDS)
+        self._accounts: Cache[Member] = Cache(ACCOUNT_SECONDS)
         self._mixed: Cache[bool] = Cache(CHAT_SECONDS)
 
-    async def account(self, service_url: str, conversation: str, user: str) -> Account:
-        """Its id is empty where Teams does not tell."""
+    async def sender(self, service_url: str, conversation: str, user: str) -> Member:
+        """Like `member`, but an account is remembered. Only an account holds in other places too."""
+        return await self._accounts.fetch(
+            user,
+            lambda: self.member(service_url, conversation, user),
+            keep=lambda found: isinstance(found, Account),
+        )
 
-        async def load() -> Account:
-            found = await self.member(service_url, conversation, user)
-            return found if isinstance(found, Account) else Account()
-
-        return await self._accounts.fetch(user, load)
-
-    async def member(
-        self, service_url: str, conversation: str, user: str
-    ) -> Account | Literal["absent", "unknown"]:
+    async def member(self, service_url: str, conversation: str, user: str) -> Member:
         """`user` is an Entra object id, or the id that Teams gives the bot for that person."""
         try:
             answer = await self._get(service_url, "conversations", conversation, "members", user)
@@ -61,19 +61,26 @@ class Roster:
             _note_refusal("member", error)
             return "unknown"
 
+    async def members(self, service_url: str, conversation: str) -> list[Account]:
+        """All of a chat, and the start of a large team."""
+        members: list[Account] = []
+        page = {"pageSize": str(PAGE_SIZE)}
+        while len(members) < MAX_LISTED:
+            query = f"?{urlencode(page)}"
+            listing = await self._list(
+                service_url, "conversations", conversation, "pagedmembers", query=query
+            )
+            members += listing.members
+            if not listing.members or not listing.continuation_token:
+                break
+            page["continuationToken"] = listing.continuation_token
+        return members
+
     async def is_mixed(self, service_url: str, chat: str, tenant: str) -> bool:
         """Whether someone from another organisation is in the chat."""
 
         async def load() -> bool:
-            page = {"pageSize": str(PAGE_SIZE)}
-            while True:
-                query = f"?{urlencode(page)}"
-                listing = await self._list(service_url, "conversations", chat, "pagedmembers", query=query)
-                if any(member.is_from_outside(tenant) for member in listing.members):
-                    return True
-                if listing.continuation_token in ("", page.get("continuationToken")):
-                    return False
-                page["continuationToken"] = listing.continuation_token
+            return any(member.is_from_outside(tenant) for member in await self.members(service_url, chat))
 
         return await self._mixed.fetch(chat, load)
 

@@ -25,7 +25,7 @@ class Running:
 
     def places(self):
         """Options for `ask`: a personal chat, a group chat, and a channel of its own."""
-        return {"direct": True}, {"group": ["ben", "admin"]}, {"channel": f"channel-{next(_numbers)}"}
+        return {"direct": True}, {"group": ["ben", "guest"]}, {"channel": f"channel-{next(_numbers)}"}
 
     def routes(self, place):
         """The writes in a place so far."""

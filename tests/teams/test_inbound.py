@@ -163,6 +163,15 @@ async def test_a_refused_lookup_trusts_only_our_own_channels(local, channel, kin
     assert message.author.kind == kind
 
 
+async def test_somebody_who_has_just_left_a_chat_is_not_taken_for_staff(local):
+    place = local.teams.place(group=["ben"])
+    for name, elsewhere in ("guest-gone", "outsider"), ("eun", "member"):
+        await local.teams.reply(place, "bye", by=name)
+        assert local.door.messages[-1].author.kind == "outsider"
+        _, message = await local.hear(by=name)
+        assert message.author.kind == elsewhere
+
+
 async def test_a_guest_does_not_pass_for_staff_while_the_roster_is_down(local, monkeypatch):
     monkeypatch.setattr("adapters.teams.roster.LOOKUP_SECONDS", 0.1)
     activity = local.teams.message(local.teams.place(), "hi", by="guest-two")

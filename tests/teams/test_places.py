@@ -116,5 +116,7 @@ async def test_people_who_cannot_see_a_place_are_left_out(local):
     assert await adapter.people(everyone) == {ana, admin}
     assert await adapter.people(everyone, seeing=channel) == {admin}
     assert await adapter.people(everyone, seeing=direct.thread) == {ana}
+    teams.fail("member", 404, "MemberNotFoundInConversation", times=2)
+    assert await adapter.people(everyone, seeing=channel) == {admin}
     teams.fail("member", 500, times=None)
     assert await adapter.people(everyone, seeing=channel) == {ana, admin}

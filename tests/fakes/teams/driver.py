@@ -144,7 +144,7 @@ class FakeTeams(Server, Chat):
     async def install(self, place, *, by="ana", action="add"):
         """Both of the activities that Teams sends for it. `action` may be "remove"."""
         chat = channel_of(place.conversation)
-        data = {"settings": {"selectedChannel": {"id": chat}}} if place.kind == "channel" else {}
+        data = {"settings": {"selectedChannel": {"id": chat}}}
         whole = Place(TEAM if place.kind == "channel" else chat)
         members = {"membersAdded" if action == "add" else "membersRemoved": [BOT]}
         await self.send(self.activity(whole, "installationUpdate", by=by, action=action, channelData=data))
