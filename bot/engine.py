@@ -11,10 +11,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, error
 
 from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, promptly
 from storage.turns import Queued
+
+log = structlog.get_logger()
 
 _QUEUE = "turns"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
@@ -85,6 +88,7 @@ class Engine:
 
     def _ended(self, workflow_id: str, task: asyncio.Task[object]) -> None:
         if task.cancelled() or task.exception():
+            log.error("a workflow broke off", workflow=workflow_id)
             self._broken.add(workflow_id)
         _wake()
 
