@@ -1,30 +1,16 @@
 """The work that no input starts: jobs that repeat, and turns that have lost their workflow."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Callable
 
 import structlog
 
 from bot.core import Core
 from bot.engine import Engine
 from bot.turn.runner import DIED
-from storage.database import DatabaseDown
 
 log = structlog.get_logger()
 
 _BATCH = 500
-
-
-async def every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        try:
-            await job()
-        except DatabaseDown as error:
-            log.warning("waiting for the database", error=str(error))
-        except Exception:
-            log.exception("a background job failed, and will run again")
-        await asyncio.sleep(seconds)
 
 
 async def sweep_turns(core: Core, engine: Engine, *, older_than: float) -> None:

@@ -21,13 +21,14 @@ log = structlog.get_logger()
 
 
 def main() -> None:
+    level = logging.getLevelNamesMapping().get(os.environ.get("SAYSO_LOG_LEVEL", "").upper(), logging.INFO)
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
             structlog.processors.JSONRenderer(),
         ],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )
     try:

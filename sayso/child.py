@@ -18,7 +18,7 @@ log = structlog.get_logger()
 _INHERITED = {
     *("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "PLAYWRIGHT_BROWSERS_PATH", "SAYSO_CHROMIUM", "SAYSO_CA_FILE"),
-    "SAYSO_HOME",
+    *("SAYSO_HOME", "SAYSO_LOG_LEVEL"),
 }
 
 
@@ -60,7 +60,7 @@ class ChildSandbox:
         log.error("the sandbox ended", status=await self._process.wait())
         await self.start()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._process and self._process.stdin:
             self._process.stdin.close()
             with suppress(TimeoutError):

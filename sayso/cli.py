@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from sayso.child import for_sandbox
-from sayso.commands import demo, knowledge, manifest_slack, manifest_teams, serve
+from sayso.commands import demo, doctor, knowledge, manifest_slack, manifest_teams, serve
 from sayso.settings import SetupError, load_env_file
 
 
@@ -38,6 +38,7 @@ def _read_env_file(context: typer.Context) -> None:
 
 app.command()(serve.serve)
 app.command()(demo.demo)
+app.command()(doctor.doctor)
 app.command()(serve.sandbox)
 app.add_typer(manifest, name="manifest")
 manifest.command("slack")(manifest_slack.manifest_slack)

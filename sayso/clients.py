@@ -1,14 +1,19 @@
 """The connections that the service and the commands share. Each follows the proxy variables and the CA."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
 from urllib.request import getproxies
 
 import aiohttp
 import openai
 
+from bot.browser.client import Sandbox
 from bot.config import Config
+from bot.jobs import every
+from bot.lease import Lease
 from bot.model.client import connect
+from sayso.child import ChildSandbox
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, NewerData
 
@@ -48,11 +53,37 @@ def open_http(settings: Settings) -> aiohttp.ClientSession:
     )
 
 
-def open_openai(settings: Settings, config: Config) -> openai.AsyncOpenAI:
-    if not settings.openai_api_key:
-        raise SetupError(
-            "Set OPENAI_API_KEY, in the environment or in .env. To look around without one: sayso demo"
-        )
-    return connect(
-        settings.openai_api_key, settings.openai_base_url, settings.tls, config.api.timeout_seconds
-    )
+@asynccontextmanager
+async def open_openai(settings: Settings, config: Config) -> AsyncIterator[openai.AsyncOpenAI]:
+    async with open_http(settings) as http:
+        key: str | Callable[[], Awaitable[str]] | None = settings.openai_api_key
+        if settings.openai_auth == "entra":
+            # Slow to import, and few need it.
+            from sayso.entra import token_provider
+
+            key = token_provider(http)
+        if not key:
+            raise SetupError(
+                "Set OPENAI_API_KEY, in the environment or in .env. To look around without one: sayso demo"
+            )
+        async with connect(key, settings.openai_base_url, settings.tls, config.api.timeout_seconds) as client:
+            yield client
+
+
+@asynccontextmanager
+async def open_sandbox(
+    settings: Settings, config: Config, lease: Lease | None = None
+) -> AsyncIterator[Sandbox]:
+    """The one at SAYSO_SANDBOX_URL, else a child, if there is a site for it to serve."""
+    if settings.sandbox_url or not config.sites:
+        async with open_http(settings) as http:
+            yield Sandbox(http, settings.sandbox_url, settings.sandbox_token or "", lease)
+        return
+    # A plain session, since a proxy could not reach our loopback.
+    async with aclosing(ChildSandbox(settings.home)) as child, aiohttp.ClientSession() as http:
+        await child.start()
+        keeper = asyncio.create_task(every(1, child.keep_alive))
+        try:
+            yield Sandbox(http, child.url, child.token, lease)
+        finally:
+            keeper.cancel()

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO, NoReturn
 from urllib.parse import quote
 
-import aiohttp
 import structlog
 from aiohttp import web
 
@@ -21,22 +20,21 @@ from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from bot.approvals import desk
 from bot.automations.desk import Desk
-from bot.browser.client import Sandbox
 from bot.config import Config
 from bot.core import Core
 from bot.documents.attachments import Reader
 from bot.engine import Engine
 from bot.inbox import Inbox
+from bot.jobs import every
 from bot.knowledge.library import Library
 from bot.model.client import Model
 from bot.model.features import Features
 from bot.replicas import Replica
 from bot.reply.pacer import Pacer
-from bot.sweeper import every, sweep_turns
+from bot.sweeper import sweep_turns
 from bot.turn.runner import Runner
 from sayso import hooks, logs, servers
-from sayso.child import ChildSandbox
-from sayso.clients import open_database, open_http, open_openai
+from sayso.clients import open_database, open_http, open_openai, open_sandbox
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
 from storage.database import DatabaseDown, promptly
@@ -107,7 +105,7 @@ class _Service:
             features=Features(store.memory, settings.openai_base_url, config.api.disable),
             library=Library(database, client, config.knowledge),
             reader=Reader(),
-            sandbox=await self._sandbox(parts),
+            sandbox=await enter(open_sandbox(settings, config, pacer.lease)),
             pacer=pacer,
             platforms={adapter.name: adapter for adapter in self._adapters},
             enqueue=engine.enqueue,
@@ -140,18 +138,6 @@ class _Service:
             self._every(0.25, self._runner.notice_stops)
         self._ready = True
         log.info("started", platforms=[*core.platforms], database=database.name, replica=replica)
-
-    async def _sandbox(self, parts: Parts) -> Sandbox:
-        settings = self._settings
-        if settings.sandbox_url or not self._config.sites:
-            return Sandbox(parts.http, settings.sandbox_url, settings.sandbox_token or "", parts.pacer.lease)
-        child = ChildSandbox(settings.home)
-        self.stack.push_async_callback(child.close)
-        await child.start()
-        self._every(1, child.keep_alive)
-        # Its own session, since a proxy could not reach our loopback.
-        http = await self.stack.enter_async_context(aiohttp.ClientSession())
-        return Sandbox(http, child.url, child.token, parts.pacer.lease)
 
     async def _listen(self, console: ConsoleAdapter, hook: web.RouteDef) -> None:
         settings, token = self._settings, servers.console_token(self._settings)

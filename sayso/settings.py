@@ -45,6 +45,7 @@ class Settings(BaseSettings):
 
     openai_api_key: str | None = Field(None, validation_alias="OPENAI_API_KEY", pattern=r"^[!-~]+$")
     openai_base_url: HttpUrl = Field("https://api.openai.com/v1", validation_alias="OPENAI_BASE_URL")
+    openai_auth: Literal["key", "entra"] = "key"
     home: Path = Path(".sayso")
     database_url: Annotated[str, AfterValidator(_database_url)] | None = None
     host: str = "0.0.0.0"

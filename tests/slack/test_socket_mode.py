@@ -7,9 +7,9 @@ import pytest
 
 from sayso.demo import model as m
 from tests.fakes.slack import FakeSlack
+from tests.harness.network import private_tls, proxy
 from tests.harness.service import Service
 from tests.harness.waiting import until
-from tests.slack.network import private_tls, proxy
 
 
 @pytest.fixture(scope="module")

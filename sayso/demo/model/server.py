@@ -1,5 +1,6 @@
 """The server: checks each request, chooses its script and plays it."""
 
+import ssl
 import time
 from collections import deque
 from typing import Self
@@ -45,6 +46,7 @@ class ModelServer:
         key: str = "sk-test",
         port: int = 0,
         fixed_prefix: bool = True,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.default = default
         """Answers the requests that no marker's script does."""
@@ -58,6 +60,7 @@ class ModelServer:
         self.refused: set[tuple[str, str | None]] = set()
         self.library = Library()
         self._port = port
+        self._tls = tls
         self._scripts = Scripts()
         self._chains = Chains()
         self._cache = PromptCache()
@@ -71,8 +74,8 @@ class ModelServer:
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=2048).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=2048, ssl_context=self._tls).start()
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         return self
 
     async def __aexit__(self, *_: object) -> None:

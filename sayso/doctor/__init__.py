@@ -1,0 +1,1 @@
+"""`sayso doctor`: what works, what does not, and how to mend it."""

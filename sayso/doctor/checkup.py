@@ -1,0 +1,99 @@
+"""Runs every check. A part that fails does not hide the others."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+
+import openai
+
+from adapters.base import Check, Parts
+from bot.automations.overview import overview
+from bot.config import Config
+from bot.knowledge.library import BaseStatus, Library
+from bot.model.client import Model
+from bot.model.features import Features
+from bot.reply.pacer import Pacer
+from sayso.clients import open_database, open_http, open_openai, open_sandbox
+from sayso.doctor.model import check_model
+from sayso.doctor.sites import check_approvers, check_sites
+from sayso.hooks import webhook_secrets
+from sayso.platforms import chat_platforms
+from sayso.settings import Settings, SetupError
+from storage.database import Database
+from storage.memory import Memory
+
+
+async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
+    async with AsyncExitStack() as stack:
+        try:
+            database = await stack.enter_async_context(open_database(settings))
+        except SetupError as error:
+            yield Check("Database", False, "cannot be used, and the other checks need it", str(error))
+            return
+        yield Check("Database", True, f"{database.name}, up to date")
+        parts = {"Model": _provider, "Platforms": _platforms, "Sandbox": _sites, "Automations": _automations}
+        for name, part in parts.items():
+            try:
+                async for check in part(settings, config, database):
+                    yield check
+            except SetupError as error:
+                yield Check(name, False, "not set up", str(error))
+
+
+async def _provider(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
+    async with open_openai(settings, config) as client:
+        features = Features(Memory(database), settings.openai_base_url, config.api.disable)
+        for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
+            for check in await check_model(config, Model(client), features, name):
+                yield check
+        for base in await Library(database, client, config.knowledge).status():
+            yield await _knowledge(client, base)
+
+
+async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:
+    title, sync = f"Knowledge {base.name}", f"Run `sayso knowledge sync {base.name}`."
+    if base.store_id is None:
+        return Check(title, False, "never synced", sync)
+    try:
+        store = await client.vector_stores.retrieve(base.store_id)
+    except openai.NotFoundError:
+        remedy = "Correct its `vector_store`." if base.documents is None else sync
+        return Check(title, False, f"the store {base.store_id} does not exist", remedy)
+    except openai.OpenAIError as error:
+        return Check(
+            title, False, f"could not be looked up ({type(error).__name__})", "Mend the model's check first."
+        )
+    documents = store.file_counts.completed if base.documents is None else base.documents
+    detail = f"{documents} documents" + (f", {base.skipped} skipped" if base.skipped else "")
+    return Check(
+        title, documents > 0 and store.status != "expired", detail, "Add documents to it, and sync again."
+    )
+
+
+async def _platforms(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
+    async with open_http(settings) as http:
+        adapters = chat_platforms(Parts(http, settings.tls, Pacer(), Memory(database)))
+        if not adapters:
+            yield Check("Platforms", True, "only the console; set SLACK_* or TEAMS_* to turn one on")
+        for adapter in adapters:
+            for check in await adapter.checks():
+                yield check
+        async for check in check_approvers(config, {adapter.name: adapter for adapter in adapters}):
+            yield check
+
+
+async def _sites(settings: Settings, config: Config, _: Database) -> AsyncIterator[Check]:
+    if config.sites:
+        async with open_sandbox(settings, config) as sandbox:
+            async for check in check_sites(config, sandbox):
+                yield check
+
+
+async def _automations(_: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
+    webhook_secrets(config)
+    for each in await overview(database, config):
+        if not each.from_chat:
+            detail = each.paused_because or each.last_result or "has not run yet"
+            remedy = f"Check that the bot is in {each.channel}, and look at its last turn in the console."
+            yield Check(
+                f"Automation {each.name}", each.state == "active" and not each.last_failed, detail, remedy
+            )

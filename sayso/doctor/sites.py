@@ -1,0 +1,74 @@
+"""The sandbox, each site's reach and login, and whether anyone could approve its writes."""
+
+import secrets
+from collections.abc import AsyncIterator, Mapping
+
+from adapters.base import Check
+from bot.approvals.approvers import on_platform
+from bot.browser.client import Sandbox, SandboxDown
+from bot.config import Config, Site
+from bot.platform import Platform, PlatformError
+from sandbox.wire import Act, Close, Visit
+
+_PROBLEMS = {
+    "unreachable": ("cannot be reached", "Check its origins, the proxy variables and SAYSO_CA_FILE."),
+    "login_failed": ("the login failed", "Check [sites.{name}.login] and its SAYSO_SECRET_* variables."),
+    "login_expired": ("it is not signed in", "Run `sayso site login {name}`."),
+    "busy": ("not tried: every browser is in use", "Try again, or raise SAYSO_SANDBOX_MAX_BROWSERS."),
+}
+
+
+async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
+    try:
+        health = await sandbox.health()
+        yield Check(
+            "Sandbox", True, f"isolation: {health.isolation}" + (f" ({health.why})" if health.why else "")
+        )
+        for name, site in config.sites.items():
+            yield await _visit(sandbox, name, site)
+    except SandboxDown as error:
+        remedy = "Start `sayso sandbox`, and check SAYSO_SANDBOX_URL, SAYSO_SANDBOX_TOKEN and NO_PROXY."
+        yield Check("Sandbox", False, str(error), remedy)
+
+
+async def _visit(sandbox: Sandbox, name: str, site: Site) -> Check:
+    browser = secrets.token_hex(16)
+    result = await sandbox.send(browser, "look", Act(visit=Visit(site=name, rules=site.rules), actions=[]))
+    await sandbox.send(browser, "close", Close())
+    if result.problem:
+        detail, remedy = _PROBLEMS.get(result.problem, (result.problem, "Look at the sandbox's log."))
+        return Check(f"Site {name}", False, " ".join([f"{detail}.", *result.notes]), remedy.format(name=name))
+    return Check(f"Site {name}", True, f"opens {result.url}" + (", signed in" if site.login else ""))
+
+
+async def check_approvers(config: Config, platforms: Mapping[str, Platform]) -> AsyncIterator[Check]:
+    for name, site in config.sites.items():
+        users = [profile for profile in config.profiles.values() if name in profile.sites]
+        for platform in platforms.values():
+            named = on_platform([channel for profile in users for channel in profile.channels], platform.name)
+            if named or name in config.profiles["default"].sites:
+                yield await _approvers(name, site, platform, named)
+
+
+async def _approvers(name: str, site: Site, platform: Platform, channels: list[str]) -> Check:
+    title, approvers = (
+        f"Site {name}: approvers in {platform.name}",
+        on_platform(site.approvers, platform.name),
+    )
+    central = on_platform(site.approval_channels, platform.name)
+    try:
+        if not (people := await platform.people(approvers)):
+            remedy = f"Add people or a group to sites.{name}.approvers. `whoami` shows a person's id."
+            return Check(title, False, "none, so every write is refused", remedy)
+        blind = [each for each in central or channels if not await platform.people(approvers, seeing=each)]
+    except PlatformError as error:
+        return Check(
+            title, False, f"could not be looked up ({error})", "Mend the platform's own checks first."
+        )
+    if blind:
+        remedy = f"Invite an approver there, or set sites.{name}.approval_channels."
+        return Check(title, False, f"none of them can see {', '.join(blind)}", remedy)
+    where = (
+        f"cards go to {central[0]}" if central else "cards go to the thread, so a DM cannot ask for a write"
+    )
+    return Check(title, True, f"{len(people)}; {where}")
