@@ -35,18 +35,13 @@ class Inbox:
         """Takes every new message but the bot's own. It decides who is answered, and drops duplicates."""
         if message.author.kind == "outsider":
             verdict = "outsider"
-        elif await self._is_for_us(message):
-            # Where every message is for us, only an automation's pattern tells those that are for it.
-            may_match = message.thread.kind == "direct" and message.opens_thread and not parse(message.text)
-            verdict = (
-                "matched"
-                if may_match and await self._automations.match(message)
-                else await self._take(message)
-            )
-        elif await self._automations.match(message):
+        elif not await self._is_for_us(message):
+            verdict = "matched" if await self._automations.match(message) else "overheard"
+        # Where every message is for us, only an automation's pattern tells those that are for it.
+        elif message.thread.kind == "direct" and await self._automations.match(message):
             verdict = "matched"
         else:
-            verdict = "overheard"
+            verdict = await self._take(message)
         metrics.INPUTS.labels(verdict).inc()
 
     async def _is_for_us(self, message: Message) -> bool:
@@ -74,13 +69,10 @@ class Inbox:
         name = None if message.attachments or message.quotes else parse(message.text)
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
             name = "help"
-        given: Input = (
-            Commanded(
-                thread=thread, person=person, name=name, argument=split_number(message.text)[1], at=message.at
-            )
-            if name
-            else Asked(message=message)
-        )
+        given: Input = Asked(message=message)
+        if name:
+            _, number = split_number(message.text)
+            given = Commanded(thread=thread, person=person, name=name, argument=number, at=message.at)
         # Someone who has hit the cap can still say stop, within as many again.
         counter = f"stop {person.id}" if name == "stop" else person.id
         if not window.admit(counter, key, self._core.config.messages_per_minute):

@@ -14,6 +14,7 @@ from bot.automations import pausing, payload, schedules
 from bot.automations.scheduler import Scheduler
 from bot.automations.values import PAYLOAD_CHARS, TITLE_CHARS
 from bot.cards import Click, ClickAnswer
+from bot.commands.names import parse
 from bot.core import Core
 from bot.text import one_line
 from bot.values import Message, platform_of
@@ -69,16 +70,14 @@ class Desk:
         thread, author = message.thread, message.author
         if thread.channel not in self._patterns:
             return False
+        if thread.kind == "direct" and (not message.opens_thread or parse(message.text)):
+            return False
         text = "\n".join([message.text, *(quote.text for quote in message.quotes)])
-        names = [
-            name for name in self._patterns[thread.channel] if await self._finds(name, thread.channel, text)
-        ]
+        patterns = self._patterns[thread.channel].items()
+        names = [name for name, pattern in patterns if await self._finds(name, pattern, text)]
+        is_reply = thread.kind == "channel" and not message.opens_thread
         # Where the bot has spoken, people are following up, and another bot could keep it going for ever.
-        if not names or (
-            thread.kind == "channel"
-            and not message.opens_thread
-            and await self._core.store.turns.speakers(thread.id)
-        ):
+        if not names or (is_reply and await self._core.store.turns.speakers(thread.id)):
             return False
         # A message from the channel shows that the bot is in it.
         await self.joined(thread.channel)
@@ -94,11 +93,12 @@ class Desk:
             await self._add(name, trigger, {f"message:{message.id}": now + _DELIVERY_SECONDS})
         return True
 
-    async def _finds(self, name: str, channel: str, text: str) -> bool:
+    async def _finds(self, name: str, pattern: regex.Pattern[str], text: str) -> bool:
         """Off the event loop and against the clock: a pattern can take for ever on the wrong text."""
-        search = self._patterns[channel][name].search
         try:
-            return await asyncio.to_thread(search, text, concurrent=True, timeout=_MATCH_SECONDS) is not None
+            return bool(
+                await asyncio.to_thread(pattern.search, text, concurrent=True, timeout=_MATCH_SECONDS)
+            )
         except TimeoutError:
             self._complain(name, "slow_pattern", chars=len(text))
             return False

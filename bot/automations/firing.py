@@ -16,13 +16,16 @@ _EXCERPT_CHARS = 1500
 
 async def begin(run: Run, firing: Firing) -> bool:
     """Whether the turn goes on here. If not, it has moved to its thread, or has been ended."""
-    if run.in_lane and not firing.may_stay_quiet:
+    # An alert is shown whoever owns it. A tick that may not run is a matter for its owner alone.
+    shown = run.access.allowed or firing.triggers
+    if run.in_lane and shown and not firing.may_stay_quiet:
         await place_or_fail(run)
         return False
     run.audit("fired", automation=firing.automation, channel=run.thread.channel, triggers=firing.triggers)
     run.event("firing", "\n".join(filter(None, [firing.title, firing.note, *firing.titles])))
     if not run.access.allowed:
-        run.say("automations.owner_not_allowed")
+        if shown:
+            run.say("automations.owner_not_allowed")
         run.end("failed", "its owner is not among the profile's users")
         return False
     steered_by = (run.person.id, *firing.authors)

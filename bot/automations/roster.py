@@ -14,6 +14,8 @@ class Entry:
     label: str
     automation: Automation
     timezone: str
+    direct: bool = False
+    """It was made in a direct message, so its owner's own profile serves it."""
 
     @property
     def timetable(self) -> Timetable | None:
@@ -34,4 +36,4 @@ def entry_of(config: Config, row: StoredAutomation) -> Entry | None:
     automation = Automation.model_construct(
         channel=row.channel, prompt=proposal.prompt, schedule=proposal.schedule, owner=row.owner
     )
-    return Entry(row.name, proposal.title, automation, proposal.timezone)
+    return Entry(row.name, proposal.title, automation, proposal.timezone, proposal.thread.kind == "direct")

@@ -158,7 +158,10 @@ class Scheduler:
         name = self._core.words_for(channel)("automations.speaker", name=entry.label)
         given = Fired(
             thread=Thread(
-                id=lane_of(entry.name, channel), channel=channel, kind="channel", external=external
+                id=lane_of(entry.name, channel),
+                channel=channel,
+                kind="direct" if entry.direct else "channel",
+                external=external,
             ),
             # It acts with its owner's rights and caps, but nobody is there to be streamed to.
             person=Person(id=firing.owner or f"automation:{entry.name}", name=name, kind="bot"),

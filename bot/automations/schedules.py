@@ -6,6 +6,7 @@ from typing import Literal
 
 import structlog
 
+from bot.automations.pausing import tell_owner
 from bot.automations.roster import entry_of
 from bot.automations.values import Proposal
 from bot.cards import Button, Card, CardField, Click, ClickAnswer, Posted
@@ -15,6 +16,7 @@ from bot.platform import PlatformError
 from bot.reply.markdown import code, literal
 from bot.text import clock
 from bot.turn.run import Run
+from bot.values import Person
 from bot.words import Words
 from storage.automations import StoredAutomation
 from storage.records import AuditEntry
@@ -37,7 +39,9 @@ def _when(at: float, timezone: str, words: Words) -> str:
     return clock(at, timezone, f"%Y-%m-%d ({weekday}) %H:%M")
 
 
-def card_of(name: str, proposal: Proposal, standing: Standing, number: int = 0) -> Card:
+def card_of(
+    name: str, proposal: Proposal, standing: Standing, number: int = 0, by: Person | None = None
+) -> Card:
     words, owner = Words(proposal.locale), proposal.owner
     runs = islice(proposal.timetable.following(time.time()), 3 if standing in _BUTTONS else 0)
     zone = owner.timezone or proposal.timezone
@@ -52,7 +56,7 @@ def card_of(name: str, proposal: Proposal, standing: Standing, number: int = 0) 
             for place, at in enumerate(runs, 1)
         ),
         details=(CardField(label=words("automations.timetable"), value=str(proposal.timetable)),),
-        note=words(f"automations.{standing}", name=owner.name, number=number),
+        note=words(f"automations.{standing}", name=(by or owner).name, number=number),
         buttons=tuple(
             Button(action=action, label=words(f"automations.button_{action}"), style=style)
             for action, style in _BUTTONS.get(standing, {}).items()
@@ -60,9 +64,9 @@ def card_of(name: str, proposal: Proposal, standing: Standing, number: int = 0) 
     )
 
 
-def _audit(kind: str, row: StoredAutomation, proposal: Proposal) -> AuditEntry:
+def _audit(kind: str, row: StoredAutomation, proposal: Proposal, by: Person) -> AuditEntry:
     detail = {"automation": row.name, "channel": row.channel, "timetable": str(proposal.timetable)}
-    return AuditEntry(f"schedule_{kind}", proposal.owner.id, proposal.thread.id, None, detail)
+    return AuditEntry(f"schedule_{kind}", by.id, proposal.thread.id, None, detail)
 
 
 async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]:
@@ -77,7 +81,7 @@ async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]
     if clicked.person.id != row.owner or clicked.person.kind != "member":
         return ClickAnswer(notice=words("automations.not_owner", name=proposal.owner.name)), None
     if clicked.action != "confirm":
-        await store.remove(row.name, _audit("cancelled", row, proposal))
+        await store.remove(row.name, _audit("cancelled", row, proposal, clicked.person))
         standing = "cancelled"
     elif row.expires_at and row.expires_at < now:
         standing = "expired"
@@ -125,14 +129,20 @@ async def list_own(run: Run, _: Commanded) -> None:
 
 
 async def cancel_own(run: Run, command: Commanded) -> None:
-    store = run.core.store.automations
-    for row in await store.owned_by(run.person.id):
+    """An admin may cancel anyone's, since its owner may have left."""
+    core, person, store = run.core, run.person, run.core.store.automations
+    is_admin = await core.is_among(person.id, core.config.admins)
+    for row in await (store.confirmed() if is_admin else store.owned_by(person.id)):
         if str(row.id) == command.argument and row.proposal:
             proposal = Proposal.model_validate_json(row.proposal)
-            await store.remove(row.name, _audit("cancelled", row, proposal))
+            await store.remove(row.name, _audit("cancelled", row, proposal, person))
             run.say("automations.cancelled_number", number=row.id)
             if proposal.posted:
-                await redraw(run.core, proposal.posted, card_of(row.name, proposal, "cancelled"))
+                await redraw(core, proposal.posted, card_of(row.name, proposal, "cancelled", by=person))
+            if row.owner != person.id:
+                await tell_owner(
+                    core, row.owner, "automations.cancelled_by", name=person.name, title=proposal.title
+                )
             return
     if command.argument:
         run.say("automations.not_yours", number=command.argument)
