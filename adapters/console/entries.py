@@ -11,7 +11,7 @@ from bot.values import Person, Thread, Value
 CHANNEL = "console:chat"
 
 # The operator plays two people, so that one person can try a site that forbids self-approval.
-YOU = Person(id="console:you", name="You")
+YOU = Person(id="console:you", name="Operator")
 ADMIN = Person(id="console:admin", name="Admin")
 PEOPLE = frozenset({YOU.id, ADMIN.id})
 

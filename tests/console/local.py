@@ -41,8 +41,8 @@ class Local:
 
 
 @asynccontextmanager
-async def local_console(folder, *, token=CONSOLE_TOKEN, **options):
-    database = Database(f"sqlite:///{folder}/sayso.db")
+async def local_console(folder, *, url=None, token=CONSOLE_TOKEN, **options):
+    database = Database(url or f"sqlite:///{folder}/sayso.db")
     await database.migrate()
     adapter = ConsoleAdapter(Parts(http=None, tls=None, pacer=Pacer(), memory=None), database, **options)
     inbox = RecordingInbox()

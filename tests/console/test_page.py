@@ -91,7 +91,7 @@ async def test_a_write_is_approved_on_a_phone(service, model, site, browser):
 
         await card.get_by_role("button", name="Approve").tap()
 
-        await expect(page.get_by_text("It is filed.")).to_be_visible()
+        await expect(page.get_by_text("It is filed.")).to_be_in_viewport()
         await expect(card.get_by_role("button")).to_have_count(0)
         assert site.notes == ["Family trip"]
 

@@ -9,6 +9,7 @@ from bot.platform import Gone, Page, TooLong, Write
 from bot.values import File
 from tests.console.local import BEARER, local_console
 from tests.fakes.console import ConsoleChat
+from tests.harness.postgres import Postgres
 from tests.harness.waiting import until
 
 CARD = Card(
@@ -71,13 +72,23 @@ async def test_the_bot_opens_threads_in_the_channel_and_for_people(console, chat
         await console.adapter.open_thread("console:elsewhere", "Hello")
 
 
-async def test_a_page_sees_what_another_replica_writes(console, chat, tmp_path):
-    thread = await chat.ask("Hi")
-    async with local_console(tmp_path) as other:
-        page = Page("From next door", closed=True, last=True)
-        await other.adapter.write(console.inbox.received[0].thread, Write("post", Reply(1, "en"), page))
+async def test_replicas_share_threads_and_files_on_postgresql(tmp_path):
+    async with Postgres() as postgres:
+        url = await postgres.database()
+        async with (
+            local_console(tmp_path, url=url) as one,
+            local_console(tmp_path, url=url) as other,
+            ConsoleChat() as chat,
+        ):
+            chat.connect(one)
+            thread = await chat.ask("Hi\0there", files=[("a.bin", b"\0\xff")])
+            [message] = one.inbox.received
+            page = Page("From next\0door", closed=True, last=True)
 
-    assert (await chat.answer(thread)).text == "From next door"
+            await other.adapter.write(message.thread, Write("post", Reply(1, "en"), page))
+
+            assert (await chat.answer(thread)).text == page.text
+            assert await other.adapter.download(message.attachments[0], 2) == b"\0\xff"
 
 
 async def test_an_attachment_is_kept_whole_and_refused_past_the_cores_limit(console, chat):

@@ -40,11 +40,13 @@ listen(`/threads/events?current=${chat.dataset.key}`, (html) => {
 
 stop.onclick = () => send(stop, "POST", "/stop");
 
-entries.onsubmit = (event) => {
+entries.onsubmit = async (event) => {
   event.preventDefault();
   const form = event.target;
   const body = new URLSearchParams(new FormData(form, event.submitter));
-  send(form, "POST", `/entries/${form.closest(".entry").dataset.id}/${form.dataset.to}`, body);
+  const taken = await send(form, "POST", `/entries/${form.closest(".entry").dataset.id}/${form.dataset.to}`, body);
+  // What comes of a decision is said at the end of the thread.
+  if (taken && form.matches(".decision")) scroller.scrollTop = 0;
 };
 
 // Enter in the reason box would press the form's first button, and so approve by accident.
