@@ -4,6 +4,7 @@ from bot.automations import pausing
 from bot.automations.placing import place_or_fail
 from bot.automations.values import NOTHING_TO_REPORT, PAYLOAD_CHARS, Firing
 from bot.chain.items import Item
+from bot.reply.markdown import code
 from bot.text import clock, cut, fenced, one_line, quoted
 from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
@@ -28,6 +29,8 @@ async def begin(run: Run, firing: Firing) -> bool:
             run.say("automations.owner_not_allowed")
         run.end("failed", "its owner is not among the profile's users")
         return False
+    for name in run.access.search.missing:
+        run.say("turn.not_synced", name=code(name))
     steered_by = (run.person.id, *firing.authors)
     run.progress.task = Task(asked=firing.prompt, result=firing.result, steered_by=steered_by)
     _drop_backlog(run)

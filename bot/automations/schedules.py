@@ -89,9 +89,8 @@ async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]
         most = core.config.profiles[
             core.config.profile_name(proposal.thread, proposal.owner.id)
         ].max_schedules
-        if not await store.confirm(
-            row, proposal.timetable.next(now), most, _audit("confirmed", row, proposal)
-        ):
+        entry = _audit("confirmed", row, proposal, clicked.person)
+        if not await store.confirm(row, proposal.timetable.next(now), most, entry):
             return ClickAnswer(notice=words("automations.too_many", most=most)), None
     return ClickAnswer(card=card_of(row.name, proposal, standing, row.id)), proposal.posted
 
