@@ -1,0 +1,114 @@
+"""Two schedulers on one database, as two replicas are, under a clock that the test sets."""
+
+import asyncio
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from bot.automations import desk, pausing, scheduler
+from bot.automations.desk import Desk
+from bot.config import Config
+from bot.core import Core
+from bot.inputs import INPUT
+from storage.database import Database
+from storage.store import Store
+from tests.harness.postgres import Postgres
+
+NOON = 1_800_014_400
+COMMON = {"channel": "console:chat", "prompt": "Go."}
+AUTOMATIONS = {
+    "hourly": COMMON | {"schedule": "0 * * * *"},
+    "hook": COMMON | {"webhook_secret_env": "SECRET", "burst": 2, "duplicate_key": ["id", "status"]},
+}
+
+
+@pytest.fixture(scope="module")
+async def postgres():
+    async with Postgres() as cluster:
+        yield cluster
+
+
+class Replicas:
+    def __init__(self, store):
+        self.now, self.store, self.queued = NOON - 1, store, []
+        unused = dict.fromkeys(("model", "features", "library", "reader", "sandbox", "pacer"))
+        config = Config.model_validate({"automations": AUTOMATIONS})
+        core = Core(config, store, **unused, platforms={"console": None}, enqueue=self._enqueue)
+        self.desks = [Desk(core), Desk(core)]
+
+    async def _enqueue(self, turn):
+        self.queued.append(turn.id)
+
+    async def at(self, now, name="hourly"):
+        """Sets the clock, and returns the automation's firings that come of it."""
+        self.now, before = now, len(self.queued)
+        for _ in range(4):
+            for each in self.desks:
+                each.scheduler.wake()
+            await asyncio.gather(*(each.scheduler.step() for each in self.desks))
+        turns = [await self.store.turns.load(turn) for turn in self.queued[before:]]
+        firings = (INPUT.validate_json(turn.input).firing for turn in turns)
+        return [firing for firing in firings if firing.automation == name]
+
+    async def call(self, *bodies):
+        return await asyncio.gather(
+            *(self.desks[n % 2].called("hook", b, None) for n, b in enumerate(bodies))
+        )
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+async def replicas(request, tmp_path, postgres, monkeypatch):
+    database = Database(
+        f"sqlite:///{tmp_path}/x.db" if request.param == "sqlite" else await postgres.database()
+    )
+    await database.migrate()
+    replicas = Replicas(Store(database))
+    for module in (desk, pausing, scheduler):
+        monkeypatch.setattr(
+            module, "time", SimpleNamespace(time=lambda: replicas.now, monotonic=time.monotonic)
+        )
+    await asyncio.gather(*(each.scheduler.register() for each in replicas.desks))
+    yield replicas
+    await database.close()
+
+
+async def test_a_tick_fires_once_however_the_clock_is_set(replicas):
+    assert await replicas.at(NOON - 1) == []
+    assert len(await replicas.at(NOON)) == 1
+    assert await replicas.at(NOON - 600) == []
+    assert await replicas.at(NOON + 1) == []
+
+    (late,) = await replicas.at(NOON + 100 * 3600 + 1800)
+    assert "late" in late.note
+    assert "skipped: 99" in late.note
+
+    # That was a clock gone wrong. Once it is mended, the schedule does not wait for its four days to pass.
+    assert await replicas.at(NOON + 60) == []
+    assert len(await replicas.at(NOON + 3600)) == 1
+
+
+async def test_calls_beyond_the_burst_wait_for_the_cooldown_and_each_is_taken_once(replicas):
+    assert sorted(await replicas.call(*[{"id": 1, "status": "firing"}] * 2)) == ["accepted", "duplicate"]
+    assert await replicas.call({"status": "firing"}) == ["accepted"]
+    assert [firing.triggers for firing in await replicas.at(NOON, "hook")] == [1, 1]
+
+    assert await replicas.call(*[{"status": "firing"}] * 30) == ["accepted"] * 30
+
+    assert await replicas.at(NOON + 29, "hook") == []
+    (merged,) = await replicas.at(NOON + 30, "hook")
+    assert (merged.triggers, len(merged.payloads)) == (30, 20)
+    assert await replicas.at(NOON + 100, "hook") == []
+    await replicas.at(NOON + 3601)
+    assert await replicas.call({"id": 1, "status": "firing"}) == ["accepted"]
+
+
+async def test_a_paused_automation_keeps_calls_up_to_a_limit_and_is_tried_hourly(replicas, monkeypatch):
+    monkeypatch.setattr(desk, "MOST_WAITING", 3)
+    await replicas.desks[0].left("console:chat")
+
+    assert sorted(await replicas.call({}, {}, {}, {})) == ["accepted"] * 3 + ["full"]
+
+    assert await replicas.at(NOON) == []
+    assert await replicas.at(NOON + 3000, "hook") == []
+    assert [firing.triggers for firing in await replicas.at(NOON + 3600, "hook")] == [3]
