@@ -1,0 +1,54 @@
+"""Each module here gets one running service with Slack on, set up by its own `configure(rig)`."""
+
+import secrets
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import pytest
+
+from sayso.demo.model import ModelServer
+from tests.contract.site import Site, leave_site
+from tests.fakes.slack import FakeSlack
+from tests.harness.service import Service
+
+
+@dataclass
+class Rig:
+    model: ModelServer
+    slack: FakeSlack
+    site: Site
+    service: Service = None
+
+
+@pytest.fixture(scope="module")
+async def rig(request, tmp_path_factory):
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        rig = Rig(await enter(ModelServer()), await enter(FakeSlack()), await enter(leave_site()))
+        folder, config = tmp_path_factory.mktemp("core"), request.module.configure(rig)
+        env = rig.slack.env | {"SAYSO_SANDBOX_MAX_BROWSERS": "30"}
+        rig.service = await enter(Service(folder, rig.model.url, config=config, env=env))
+        rig.slack.connect(rig.service)
+        yield rig
+
+
+@pytest.fixture
+def slack(rig):
+    yield rig.slack
+    violations = rig.slack.violations + rig.model.violations
+    rig.slack.violations.clear()
+    rig.model.violations.clear()
+    assert violations == []
+    assert "Traceback" not in rig.service.log()
+    assert '"exception"' not in rig.service.log()
+
+
+@pytest.fixture
+def model(rig):
+    return rig.model
+
+
+@pytest.fixture
+def topic():
+    """A word of this test's own, which picks the model's script."""
+    return f"t{secrets.token_hex(4)}"

@@ -1,0 +1,123 @@
+"""The core without a process of its own, so that it can crash and restart hundreds of times in a test.
+
+The database and the model's wire are real. The platform, the sandbox and the queue are the simplest that do.
+"""
+
+import asyncio
+import itertools
+import ssl
+
+from bot.automations.desk import Desk
+from bot.cards import Posted
+from bot.config import Config
+from bot.core import Core
+from bot.documents.attachments import Reader
+from bot.inbox import Inbox
+from bot.knowledge.library import Library
+from bot.model.client import Model, connect
+from bot.model.features import Features
+from bot.platform import Limits
+from bot.reply.pacer import Pacer
+from bot.turn.runner import Runner
+from sandbox import wire
+from storage.store import Store
+
+TLS = ssl.create_default_context()
+
+
+class Platform:
+    name = "console"
+
+    def __init__(self):
+        self.cards = {}
+        self._ids = itertools.count()
+
+    def limits(self, thread):
+        return Limits({}, lambda page: len(page.text), 10**6, False, 0, "edits", edit_interval=0)
+
+    def escape(self, markdown, *, final):
+        return markdown
+
+    async def write(self, thread, write):
+        return write.message_id or str(next(self._ids))
+
+    async def show_card(self, where, card):
+        self.cards[card.id] = card
+        return where if isinstance(where, Posted) else Posted(thread=where, message_id=card.id)
+
+    async def people(self, ids, *, seeing=None):
+        return set(ids)
+
+    async def history(self, thread, after):
+        return []
+
+    async def set_state(self, thread, state):
+        pass
+
+    async def send_file(self, thread, file):
+        pass
+
+
+class Browser:
+    """Holds a write for every key press."""
+
+    def __init__(self):
+        self.released = []
+
+    async def send(self, browser, key, order, **_):
+        if isinstance(order, wire.Release):
+            self.released.append(order.hold)
+            return wire.Result(deliveries=[wire.Delivery(state="sent", status=200)])
+        writes = isinstance(order, wire.Act) and order.actions[0]["type"] == "keypress"
+        request = wire.HeldRequest(method="POST", url="https://hr.example/leave")
+        return wire.Result(screenshot=b"png", hold=wire.Hold(id=key, requests=[request]) if writes else None)
+
+
+class Bot:
+    def __init__(self, database, model_url):
+        self.platform, self.browser = Platform(), Browser()
+        self._database = database
+        self._client = connect("sk-test", model_url, TLS, 60)
+        self._tasks = {}
+
+    async def start(self, config):
+        config, store = Config.model_validate(config), Store(self._database)
+        core = Core(
+            config=config,
+            store=store,
+            model=Model(self._client),
+            features=Features(store.memory, "fake", config.api.disable),
+            library=Library(self._database, self._client, config.knowledge),
+            reader=Reader(),
+            sandbox=self.browser,
+            pacer=Pacer(),
+            platforms={"console": self.platform},
+            enqueue=self._enqueue,
+        )
+        self._runner = Runner(core)
+        self.inbox = Inbox(core, self._runner, Desk(core))
+        for turn in await store.turns.open(before=float("inf")):
+            await self._enqueue(turn)
+
+    async def _enqueue(self, turn):
+        async def run(earlier):
+            await asyncio.gather(*earlier)
+            while await self._runner.advance(turn) != "done":
+                pass
+
+        if turn not in self._tasks:
+            self._tasks[turn] = asyncio.create_task(run(list(self._tasks.values())))
+
+    async def idle(self):
+        while not all(task.done() for task in self._tasks.values()):
+            await asyncio.gather(*self._tasks.values())
+
+    async def crash(self):
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        self._tasks = {}
+
+    async def aclose(self):
+        await self.crash()
+        await self._client.close()
