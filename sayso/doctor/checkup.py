@@ -60,7 +60,7 @@ async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:
         return Check(title, False, f"the store {base.store_id} does not exist", remedy)
     except openai.OpenAIError as error:
         return Check(
-            title, False, f"could not be looked up ({type(error).__name__})", "Mend the model's check first."
+            title, False, f"could not be looked up ({type(error).__name__})", "Mend the model first."
         )
     documents = store.file_counts.completed if base.documents is None else base.documents
     detail = f"{documents} documents" + (f", {base.skipped} skipped" if base.skipped else "")

@@ -1,0 +1,80 @@
+from sayso.demo.model import ModelServer
+from tests.contract.site import leave_site
+from tests.fakes.slack import FakeSlack
+from tests.fakes.teams import FakeTeams
+from tests.harness.service import Service, free_port
+
+
+async def test_a_sound_set_up_passes(tmp_path):
+    async with ModelServer() as model, FakeSlack() as slack, leave_site() as site:
+        model.refuse_feature("compaction_trigger")
+        config = f"""
+        [profiles.it]
+        channels = ["{slack.channel("it")}"]
+        sites = ["hr"]
+        knowledge = ["handbook"]
+        [knowledge.handbook]
+        vector_store = "{model.library.add_store({"a.md": "Hello"})}"
+        {site.config([slack.person("admin")])}
+        """
+        code, output = await Service(tmp_path, model.url, config=config, env=slack.env).run("doctor")
+
+    assert code == 0, output
+    for words in (
+        "ok    Database: sqlite",
+        "takes the key, and answers",
+        "takes additional_tools, allowed_tools, configuration_update",
+        "refuses compaction_trigger,",
+        "Knowledge handbook: 1 documents",
+        "Slack scopes: all granted",
+        "Site hr: approvers in slack: 1",
+        "Sandbox: isolation: ",
+        f"Site hr: opens {site.origin}/",
+        "All is well.",
+    ):
+        assert words in output
+    assert model.violations == slack.violations == []
+
+
+async def test_each_fault_is_named_with_its_remedy(tmp_path):
+    async with ModelServer() as model, FakeSlack() as slack, FakeTeams() as teams:
+        model.unknown_models.add("typo")
+        slack.make_private("board", ["ana"])
+        (tmp_path / "docs").mkdir()
+        config = f"""
+        [profiles.default]
+        model = "our-deployment"
+        sites = ["hr"]
+        [profiles.board]
+        channels = ["{slack.channel("board")}"]
+        model = "typo"
+        [knowledge.docs]
+        path = "docs"
+        [knowledge.gone]
+        vector_store = "vs_gone"
+        [sites.hr]
+        origins = ["http://127.0.0.1:{free_port()}"]
+        approvers = ["{slack.person("admin")}"]
+        [automations.alerts]
+        channel = "{slack.channel("board")}"
+        prompt = "Explain."
+        webhook_secret_env = "ALERTS_SECRET"
+        """
+        env = slack.env | teams.env | {"TEAMS_APP_PASSWORD": "hunter2"}
+        code, output = await Service(tmp_path, model.url, config=config, env=env).run("doctor")
+
+    faults = [line for line in output.replace("\n      ", " ").splitlines() if line.startswith("FAIL")]
+    assert code == 1
+    for name, remedy in {
+        "Model typo": "deployment's name",
+        "Model our-deployment: price": '[prices."our-deployment"]',
+        "Knowledge docs": "sayso knowledge sync docs",
+        "Knowledge gone": "vector_store",
+        "Teams": "TEAMS_APP_PASSWORD",
+        "approvers in slack": "Invite an approver",
+        "approvers in teams": "sites.hr.approvers",
+        "Site hr: cannot be reached": "origins",
+        "Automations": "ALERTS_SECRET",
+    }.items():
+        assert any(name in fault and remedy in fault for fault in faults), (name, output)
+    assert "hunter2" not in output
