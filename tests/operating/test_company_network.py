@@ -1,4 +1,4 @@
-"""The model's and Teams' clients behind a proxy, with a private CA. Slack's and the sandbox's have their own tests."""
+"""The model's clients behind a proxy, with a private CA. The platforms and the sandbox have tests of their own."""
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer

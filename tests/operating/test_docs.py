@@ -29,7 +29,7 @@ def samples():
     yield pytest.param(re.sub(r"(?m)^#(?=\S)", "", example), id="example with every line in use")
 
 
-@pytest.mark.parametrize("sample", samples())
+@pytest.mark.parametrize("sample", list(samples()))
 def test_a_config_sample_loads_and_sets_something(tmp_path, sample):
     (tmp_path / "empty.toml").touch()
     (tmp_path / "sample.toml").write_text(sample, encoding="utf-8")
