@@ -11,6 +11,7 @@ from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntr
 from adapters.console.events import MAX_LISTED, Events
 from adapters.console.pages import form_of, image_type, refusal, render
 from adapters.console.threads import Threads, new_id
+from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
 from bot.values import Attachment, File, Message, Thread
@@ -133,7 +134,8 @@ class ChatPage:
         action, reason = str(form.get("action", "")), str(form.get("reason", "")).strip()
         if len(reason) > MAX_VALUE_CHARS:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
-        person = YOU if action == "withdraw" else ADMIN
+        # The operator decides on approvals as the admin, and on what they asked for as themselves.
+        person = YOU if action == "withdraw" or entry.card.id.startswith(SCHEDULE_PREFIX) else ADMIN
         answer = await self._inbox.click(
             Click(card_id=entry.card.id, action=action, person=person, channel=CHANNEL, reason=reason)
         )
