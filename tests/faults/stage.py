@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 
 import aiohttp
+import pytest
 
 from sayso.demo import model as m
 from tests.fakes.chat import Chat
@@ -114,6 +115,22 @@ class Stage(AsyncExitStack):
         """An SQL condition for that turn's workflow."""
         (turn_id,) = await self.turn(case, "id")
         return f"workflow_uuid LIKE '{turn_id:012d}:%'"
+
+    def answered(self, chat):
+        case = Case(chat)
+        self.model.on(case.topic, lambda _: WHOLE)
+        return case
+
+    async def refused(self, chat):
+        """A message that gets no ack."""
+        case = self.answered(chat)
+        if chat is self.teams:
+            case.thread = chat.place(channel=case.topic)
+        else:
+            case.thread = chat.workspace.add(chat.workspace.channel(case.topic).id).thread
+        with pytest.raises(AssertionError, match=r"50[03]"):
+            await chat.reply(case.thread, case.topic)
+        return case
 
     async def thinking(self, chat):
         """Acked, with a status on and no word written."""

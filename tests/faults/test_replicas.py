@@ -1,0 +1,212 @@
+"""Two replicas share PostgreSQL and one sandbox. A test that ends one starts it again."""
+
+import asyncio
+import json
+from signal import SIGCONT, SIGSTOP, SIGTERM
+
+import pytest
+
+from tests.faults.relay import Relay
+from tests.faults.stage import HALF, ORDERED, REST, WHOLE, Case, Stage, problems
+from tests.harness.sandbox import Sandbox
+from tests.harness.waiting import until
+
+SILENCE = 6
+"""Short enough to wait for, and long enough that a loaded machine does not look like a dead one."""
+
+SCHEDULE = """
+[automations.tick]
+channel = "{channel}"
+prompt = "Say the time."
+schedule = "*/3 * * * * *"
+"""
+
+
+def names(service):
+    """It takes a new one at each start."""
+    return [
+        json.loads(line)["replica"] for line in service.log().splitlines() if '"event": "started"' in line
+    ]
+
+
+class Pair(Stage):
+    async def owner(self, case):
+        """The replica that runs the thread's first turn."""
+        condition = await self.workflow(case)
+
+        async def named():
+            rows = await self.sql(
+                f"SELECT executor_id FROM workflow_status WHERE {condition} AND status != 'ENQUEUED'"
+            )
+            return [service for service in self.services for (name,) in rows if name in names(service)]
+
+        return (await until(named))[0]
+
+    async def on(self, service, begin, *arguments, **how):
+        """Mostly the replica that takes a message runs its turn, but the other may be quicker."""
+        self.connect(service)
+        while await self.owner(case := await begin(*arguments, **how)) is not service:
+            case.wait.release()
+        return case
+
+    async def silences(self):
+        rows = await self.sql(
+            "SELECT extract(epoch FROM clock_timestamp()) - beat_at FROM replicas ORDER BY 1"
+        )
+        return [seconds for (seconds,) in rows]
+
+
+@pytest.fixture(scope="module")
+async def running(tmp_path_factory, postgres):
+    async with Pair(tmp_path_factory.mktemp("replicas"), await postgres.database()) as pair:
+        sandbox = await pair.enter_async_context(Sandbox(pair.folder))
+        pair.links = [await pair.enter_async_context(Relay(pair.database)) for _ in range(2)]
+        for link in pair.links:
+            pair.add_service(
+                config=pair.shop.config(pair.slack) + SCHEDULE.format(channel=pair.slack.channel("ticks")),
+                SAYSO_DATABASE_URL=link.url,
+                SAYSO_REPLICA_SECONDS=str(SILENCE),
+                SAYSO_GRACE_SECONDS="60",
+                SLACK_CHANNEL_POSTS_PER_SECOND="2",
+                **sandbox.settings,
+            )
+        # At once, on an empty database, as in a first deploy.
+        await asyncio.gather(*(service.start() for service in pair.services))
+        yield pair
+
+
+@pytest.fixture
+async def pair(running):
+    yield running
+    running.assert_contracts_kept()
+
+
+@pytest.fixture
+async def both(pair):
+    await asyncio.gather(*(each.start() for each in pair.services if each.process.returncode is not None))
+    return pair.services
+
+
+async def test_events_and_clicks_land_on_either(pair, both):
+    slack = pair.slack
+    slack.connect(*both)
+    case = await pair.card_open(slack)
+    await slack.redeliver(case.thread)
+    await asyncio.gather(case.approve(), case.approve())
+    await case.rests_after(ORDERED)
+    assert (len(case.cards()), pair.shop.orders[case.topic], len(pair.model.asked(case.topic))) == (1, 1, 2)
+
+
+async def test_stop_crosses_over(pair, both):
+    case = await pair.on(both[0], pair.streaming, pair.slack)
+    pair.connect(both[1])
+    await pair.slack.reply(case.thread, "stop")
+    await case.rests_after("Stopped before the end")
+    await until(lambda: pair.model.asked(case.topic)[0].outcome == "disconnected")
+
+
+async def test_each_replica_takes_half_of_a_budget(pair, both):
+    """Of two posts a second in a channel, one replica makes only one."""
+    slack = pair.slack
+
+    async def alone_with_two():
+        case = Case(slack)
+        threads = await asyncio.gather(*(slack.ask("whoami", channel=case.topic) for _ in range(2)))
+        await until(lambda: all(map(slack.shown, threads)))
+        theirs = f"queue_partition_key LIKE '{slack.channel(case.topic)}:%'"
+        owners = await pair.sql(f"SELECT DISTINCT executor_id FROM workflow_status WHERE {theirs}")
+        return len(owners) == 1 and [slack.called("chat.postMessage", each)[0].at for each in threads]
+
+    pair.connect(both[0])
+    first, second = await until(alone_with_two)
+    assert abs(second - first) >= 1
+
+
+async def test_a_schedule_fires_once(pair, both):
+    threads = (await until(lambda: len(opened := pair.slack.threads("ticks")) >= 2 and opened))[:]
+    for thread in threads:
+        await pair.slack.answer(thread)
+    ticks = [
+        int(key.rpartition(":")[2])
+        for (key,) in await pair.sql("SELECT key FROM turns WHERE kind = 'firing'")
+    ]
+    assert len(threads) <= len({tick // 3 for tick in ticks}) == len(ticks)
+    assert all(sum(shown.rateable for shown in pair.slack.shown(thread)) == 1 for thread in threads)
+
+
+async def test_a_frozen_replica_is_replaced_and_writes_nothing_when_it_thaws(pair, both):
+    (frozen, other), link, slack = both, pair.links[0], pair.slack
+    case = await pair.on(frozen, pair.streaming, slack)
+    frozen.process.send_signal(SIGSTOP)
+    # The rest of its answer waits in its socket.
+    case.wait.release()
+    await case.ends_as(WHOLE)
+    calls = len(slack.called(thread=case.thread))
+
+    # Cut off from the database it cannot learn its fate, so only its lease holds it back.
+    link.stall()
+    frozen.process.send_signal(SIGCONT)
+    assert "database" in await problems(frozen)
+    link.mend()
+    assert await frozen.process.wait() == 1
+    assert "this replica was taken for dead" in frozen.log()
+    assert len(slack.called(thread=case.thread)) == calls
+    pair.connect(other)
+    await slack.reply(case.thread, "once more")
+    await slack.answer(case.thread, 2)
+    assert "The first try" not in pair.model.asked(case.topic)[-1].context_text
+
+
+async def test_replicas_that_lose_the_database_together_keep_their_turns(pair, both):
+    cases = [await pair.on(service, pair.streaming, pair.slack) for service in both]
+    for link in pair.links:
+        link.cut()
+
+    async def all_silent():
+        return (await pair.silences())[0] > SILENCE
+
+    async def beaten_since(seconds):
+        return (await pair.silences())[0] < seconds
+
+    await until(all_silent)
+    # One comes back first, and finds the other long silent.
+    pair.links[0].mend()
+    await until(lambda: beaten_since(SILENCE))
+    cases[0].wait.release()
+    await pair.slack.says(cases[0].thread, REST)
+    pair.links[1].mend()
+    cases[1].wait.release()
+    for case in cases:
+        await case.ends_as(HALF + REST)
+    assert [await problems(service) for service in both] == [{}, {}]
+    assert len(await pair.silences()) == 2
+
+
+async def test_a_killed_replicas_turns_are_finished_by_the_other(pair, both):
+    killed, other = both
+    order = await pair.card_open(pair.slack)
+    streams = [await pair.on(killed, pair.streaming, chat) for chat in (pair.slack, pair.teams)]
+    await pair.release(order)
+    await killed.kill()
+    order.wait.release()
+    for case in streams:
+        await case.ends_as(WHOLE)
+    await order.rests_after(ORDERED)
+    assert (len(order.cards()), pair.shop.orders[order.topic]) == (1, 1)
+    assert await problems(other) == {}
+
+
+async def test_sigterm_lets_a_running_turn_end_and_leaves_the_group(pair):
+    last = next(service for service in pair.services if service.process.returncode is None)
+    before = len(await pair.silences())
+    case = await pair.on(last, pair.streaming, pair.slack)
+    last.process.send_signal(SIGTERM)
+
+    async def deaf():
+        return not await last.ready()
+
+    await until(deaf)
+    case.wait.release()
+    assert await last.process.wait() == 0
+    await case.ends_as(HALF + REST)
+    assert len(await pair.silences()) == before - 1
