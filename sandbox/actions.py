@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
+from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
@@ -137,7 +138,12 @@ async def _point_at(page: Page, action: Click | Move | Scroll | Drag) -> None:
 async def _holding(page: Page, keys: list[str]) -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as stack:
         for key in keys:
-            await page.keyboard.down(key)
+            try:
+                await page.keyboard.down(key)
+            except BrowserError as error:
+                if "Unknown key" not in error.message:
+                    raise
+                raise ValueError(f"this keyboard has no key {key!r}") from None
             stack.push_async_callback(page.keyboard.up, key)
         yield
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
+from playwright.async_api import Error as BrowserError
+
 from sandbox import actions
 from sandbox.actions import Action, Keypress, Look, Move, Scroll, Type
 from sandbox.describe import describe
@@ -67,6 +69,10 @@ class Browser:
     def alive(self) -> bool:
         connected = self._chromium is not None and self._chromium.browser.is_connected()
         return self._usable and connected and not self._driver.tabs.crashed
+
+    async def check(self) -> bool:
+        self._usable = self.alive and await self._driver.answers()
+        return self._usable
 
     async def step(self, order: Step) -> Result:
         return await self._answer(self._step(order), [])
@@ -195,6 +201,10 @@ class Browser:
             problem = failure.problem
             self.journal.note(str(failure))
             await self._driver.settle()
+        except BrowserError:
+            if not await self.check():
+                raise
+            self.journal.note("The page changed under this step, so it may not have run to its end.")
         driver = self._driver
         if await self._account.keep_signed_in(self._url):
             self.journal.note(_SIGNED_IN_AGAIN)

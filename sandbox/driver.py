@@ -39,6 +39,7 @@ class Driver:
         masker: Masker,
     ) -> None:
         self._chromium = chromium
+        self._session = session
         self._context = context
         self._rules = rules
         self._journal = journal
@@ -47,13 +48,14 @@ class Driver:
         self.gate = Gate(session, rules, chromium.proxy, journal, self._tasks, self._write_held)
         self.downloads = Downloads(chromium.jail.downloads, journal)
         self.tabs = Tabs(context, journal, self._tasks, self.downloads)
-        self._settling = Settling(context, self.tabs)
+        self._settling = Settling(session, context, self.tabs, self.gate)
         self.controls: dict[str, Control] = {}
         self.rested = True
         self._stopped = asyncio.Event()
         self._typing = False
         self._park_order = 0
         self._screenshot: bytes | None = None
+        self._tidying: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(
@@ -70,11 +72,22 @@ class Driver:
         session = await chromium.browser.new_browser_cdp_session()
         driver = cls(chromium, session, context, visit.rules, journal, masker)
         await driver.gate.open()
+        await session.send(
+            "Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]}
+        )
         return driver
 
     @property
     def only_autosaves(self) -> bool:
         return all(is_autosave(self._rules, paused.request) for paused in self.gate.waiting)
+
+    async def answers(self) -> bool:
+        """Playwright does not report a browser as gone when it has died itself."""
+        try:
+            await self._session.send("Browser.getVersion")
+        except Exception:
+            return False
+        return True
 
     async def run(self, work: Coroutine[Any, Any, object], *, typing: bool = False) -> None:
         self._begin(typing)
@@ -96,6 +109,8 @@ class Driver:
         await self.settle()
 
     def _begin(self, typing: bool) -> None:
+        if self._tidying:
+            self._tidying.cancel()
         self._typing = typing
         self.tabs.confirmed = ""
         self._settling.mark()
@@ -150,12 +165,12 @@ class Driver:
             self._stop()
         if any(paused.request.kind == "Document" for paused in self.gate.waiting):
             await asyncio.sleep(0.05)
-        elif await self._settling.wait(_HUNG_SECONDS, but=lambda: {p.request.url for p in self.gate.waiting}):
+        elif await self._settling.wait(_HUNG_SECONDS):
             before = self.controls
             await self.read_page()
             self.controls |= before
         for cookie in await attempt(self._context.cookies(), _HUNG_SECONDS) or []:
-            if is_secret(cookie["name"], cookie["value"]) or cookie["httpOnly"]:
+            if cookie["httpOnly"] or "sess" in cookie["name"].lower() or is_secret(cookie["name"], "?"):
                 self._masker.learn_token(cookie["value"])
         await self.gate.prune()
         if not self.gate.waiting:
@@ -201,4 +216,5 @@ class Driver:
         if not shot:
             self._journal.note("The page could not be pictured, so the screenshot is the one from before.")
         self._screenshot = shot or self._screenshot
+        self._tidying = self._tasks.spawn(tab.tidy())
         return self._screenshot

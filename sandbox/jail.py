@@ -47,6 +47,7 @@ class Jail:
             "certificates": {"ca_certificates": certificates},
             # Nothing is fetched or connected on a guess.
             "net": {"network_prediction_options": 2},
+            "plugins": {"always_open_pdf_externally": True},
         }
         (profile / "Default" / "Preferences").write_text(json.dumps(preferences), encoding="utf-8")
         own.chmod(0o700)

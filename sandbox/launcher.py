@@ -16,7 +16,7 @@ from playwright.async_api import Error as BrowserError
 from sandbox.jail import NOBODY, Confinement, Jail
 from sandbox.proxy import Proxy
 from sandbox.settings import Settings, StartError
-from sandbox.tasks import Tasks, attempt
+from sandbox.tasks import Tasks, attempt, log_failure
 from sandbox.wire import ISOLATION_LEVELS, Isolation
 
 _FLAGS = [
@@ -25,15 +25,25 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
     # Reports are POSTs that the network service sends by itself, unseen by the gate.
-    "--disable-features=Reporting,NetworkErrorLogging,SpareRendererForSitePerProcess",
+    "--disable-features=Reporting,NetworkErrorLogging",
+    # Each of these keeps a process or a library in memory that a headless browser has no use for.
+    "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+    "--disable-software-rasterizer",
     "--disable-smooth-scrolling",
     "--disable-gpu",
 ]
 
 
-def find_chromium(named: str | None, playwright: Playwright) -> Path:
-    names = [named] if named else ["chromium", "chromium-browser", playwright.chromium.executable_path]
+def find_chromium(named: str | None, playwright: Playwright, *, whole: bool) -> Path:
+    """The headless shell needs less memory, but only the `whole` browser has a window or takes a private CA."""
+    usual = [*([] if whole else ["chromium-headless-shell"]), "chromium", "chromium-browser"]
+    names = [named] if named else [*usual, playwright.chromium.executable_path]
     if found := next(filter(None, map(shutil.which, names)), None):
+        if whole and re.search("headless.shell", Path(found).name):
+            raise StartError(
+                "SAYSO_CHROMIUM: a headless shell has no window and takes no private CA; give Chromium"
+            )
         return Path(found).resolve()
     if named:
         raise StartError(f"SAYSO_CHROMIUM: {named} is not a program; give the path of Chromium")
@@ -70,8 +80,10 @@ class Chromium:
         # First the way out, so that nothing held can slip through while the browser goes down.
         self.proxy.close()
         self.tasks.cancel()
-        await attempt(self.browser.close(), 15)
-        self.jail.remove()
+        try:
+            await attempt(self.browser.close(), 15)
+        finally:
+            self.jail.remove()
 
 
 class Launcher:
@@ -79,6 +91,7 @@ class Launcher:
         self._settings = settings
         self._certificates = _certificates(settings.ca_file)
         self._playwright: Playwright | None = None
+        self._restarting = asyncio.Lock()
         self.why = ""
 
     @property
@@ -87,7 +100,9 @@ class Launcher:
 
     async def start(self) -> None:
         self._playwright = await async_playwright().start()
-        self._chromium = find_chromium(self._settings.chromium, self._playwright)
+        self._chromium = find_chromium(
+            self._settings.chromium, self._playwright, whole=bool(self._certificates)
+        )
         await self._probe()
         least = self._settings.sandbox_min_isolation
         if ISOLATION_LEVELS.index(self.isolation) < ISOLATION_LEVELS.index(least):
@@ -110,12 +125,23 @@ class Launcher:
                 self.why = self.why or cause
         raise StartError(f"Chromium ({self._chromium}) does not start: {cause}")
 
+    async def _running_playwright(self) -> Playwright:
+        """Its process can die alone, as when a page makes it run out of memory."""
+        async with self._restarting:
+            assert self._playwright
+            try:
+                await (await self._playwright.request.new_context()).dispose()
+            except Exception as error:
+                log_failure("playwright_died", error)
+                self._playwright = await async_playwright().start()
+            return self._playwright
+
     async def launch(self, proxy: Proxy) -> Chromium:
-        assert self._playwright
+        playwright = await self._running_playwright()
         jail = Jail(self._chromium, self._confinement, self._settings.home, self._certificates)
         handover = asyncio.create_task(_take_over(jail.handover, proxy))
         try:
-            browser = await self._playwright.chromium.launch(
+            browser = await playwright.chromium.launch(
                 executable_path=jail.script,
                 args=_FLAGS,
                 env=jail.env,

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import signal
 import sys
@@ -21,18 +20,18 @@ log = structlog.get_logger()
 
 
 def main() -> None:
-    level = logging.getLevelNamesMapping().get(os.environ.get("SAYSO_LOG_LEVEL", "").upper(), logging.INFO)
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.processors.JSONRenderer(),
-        ],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )
     try:
-        asyncio.run(_serve(load_settings(), child="--child" in sys.argv))
+        settings = load_settings()
+        structlog.configure(
+            processors=[
+                structlog.processors.add_log_level,
+                structlog.processors.TimeStamper(fmt="iso"),
+                structlog.processors.JSONRenderer(),
+            ],
+            wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
+            logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        )
+        asyncio.run(_serve(settings, child="--child" in sys.argv))
     except StartError as error:
         sys.exit(str(error))
 

@@ -84,7 +84,7 @@ class Pool:
         return result
 
     async def _obey(self, name: str, order: Order) -> Result:
-        if name in self._browsers and not self._browsers[name].alive:
+        if name in self._browsers and not await self._browsers[name].check():
             self._evict(name)
         browser = self._browsers.get(name)
         match order:

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,6 +15,18 @@ class SavedLogin(BaseModel):
 
     cookies: list[dict[str, Any]]
     origins: list[dict[str, Any]] = []
+
+    def only_for(self, origins: list[str]) -> "SavedLogin":
+        """Without whatever else the admin's browser was signed in to."""
+        hosts = tuple(f".{urlsplit(origin).hostname}" for origin in origins)
+
+        def is_sent(cookie: dict[str, Any]) -> bool:
+            return any(host.endswith("." + str(cookie.get("domain")).lstrip(".")) for host in hosts)
+
+        return SavedLogin(
+            cookies=list(filter(is_sent, self.cookies)),
+            origins=[stored for stored in self.origins if stored.get("origin") in origins],
+        )
 
 
 def _path(home: Path, site: str) -> Path:

@@ -1,6 +1,7 @@
 """The sandbox's environment."""
 
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
@@ -21,6 +22,7 @@ class Settings(BaseSettings):
     sandbox_max_browsers: int = Field(8, ge=1)
     sandbox_idle_seconds: float = Field(900, gt=0)
     sandbox_min_isolation: Isolation = "proxy"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     home: Path = Path(".sayso")
     chromium: str | None = None
     ca_file: FilePath | None = None

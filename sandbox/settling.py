@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections import deque
+from typing import Any
 
-from playwright.async_api import BrowserContext, Frame, Request
+from playwright.async_api import BrowserContext, CDPSession, Frame, Request
 from playwright.async_api import Error as BrowserError
 
 from sandbox import frames
+from sandbox.gate import Gate
 from sandbox.tabs import Tabs
 
 SETTLE_SECONDS = 5
@@ -34,13 +36,16 @@ def _is_awaited_page(request: Request) -> bool:
 
 
 class Settling:
-    def __init__(self, context: BrowserContext, tabs: Tabs) -> None:
+    def __init__(self, session: CDPSession, context: BrowserContext, tabs: Tabs, gate: Gate) -> None:
         self._tabs = tabs
+        self._gate = gate
         self._open: set[Request] = set()
         self._moved = 0.0
+        self._worker_scripts: deque[str] = deque(maxlen=50)
         self._since = time.time()
         self.begun = 0
         """Counts requests, so that a screenshot can be checked against a late one."""
+        session.on("Target.targetCreated", self._worker_started)
         context.on("request", self._began)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
@@ -55,7 +60,13 @@ class Settling:
             self._open.add(request)
             self.begun += 1
 
+    def _worker_started(self, event: dict[str, Any]) -> None:
+        """Playwright reports the request for a shared worker's script, and never its end."""
+        self._worker_scripts.append(event["targetInfo"]["url"])
+
     def _ended(self, request: Request) -> None:
+        if request.is_navigation_request() and request.failure and not _frame_of(request):
+            self._tabs.expect(0)
         if request in self._open:
             self._open.remove(request)
             self._moved = time.monotonic()
@@ -63,16 +74,19 @@ class Settling:
     def _loading(self) -> list[Request]:
         for request in list(self._open):
             frame = _frame_of(request)
-            if frame and (frame.is_detached() or frame.page.is_closed()):
+            if request.url in self._worker_scripts or (
+                frame and (frame.is_detached() or frame.page.is_closed())
+            ):
                 self._open.remove(request)
-        return list(self._open)
+        held = {(paused.request.method, paused.request.url) for paused in self._gate.waiting}
+        return [request for request in self._open if (request.method, request.url) not in held]
 
-    async def wait(self, seconds: float = SETTLE_SECONDS, but: Callable[[], Collection[str]] = tuple) -> bool:
-        """Whether the page came to rest, leaving aside the requests to the addresses that `but` gives."""
+    async def wait(self, seconds: float = SETTLE_SECONDS) -> bool:
+        """Whether the page came to rest, but for its held requests."""
         started, acted = time.monotonic(), time.time()
         deadline = started + seconds
         while (left := deadline - time.monotonic()) > 0:
-            loading = [request for request in self._loading() if request.url not in but()]
+            loading = self._loading()
             if any(map(_is_awaited_page, loading)):
                 # Until its page arrives there is nothing new to show, so the wait starts over then.
                 deadline = min(time.monotonic() + seconds, started + seconds * _PATIENCE)

@@ -25,6 +25,11 @@ class Tab:
         shot = await attempt(self.session.send("Page.captureScreenshot", {"optimizeForSpeed": True}), seconds)
         return base64.b64decode(shot["data"]) if shot else None
 
+    async def tidy(self) -> None:
+        """Frees the pages that were left, while the model thinks. Chromium would keep 70 MB of them."""
+        await asyncio.sleep(0.5)
+        await attempt(self.session.send("HeapProfiler.collectGarbage"), 5)
+
     async def title(self) -> str:
         """Asked of the browser, since the page itself may be hanging on a held request."""
         found = await attempt(self.session.send("Target.getTargetInfo"), 1)
@@ -92,7 +97,7 @@ class Tabs:
             self._journal.note(otherwise)
 
     def _opened(self, page: Page) -> None:
-        self._expected_until = 0
+        self.expect(0)
         if len(self._tabs) >= MAX_TABS:
             self._journal.remark(f"A new tab was closed, because {MAX_TABS} are open. CTRL+W closes one.")
             self._tasks.spawn(page.close())
@@ -109,12 +114,12 @@ class Tabs:
 
     async def _attach(self, page: Page) -> Tab:
         session = await self._context.new_cdp_session(page)
-        session.on("Page.windowOpen", self._expect)
+        session.on("Page.windowOpen", lambda _: self.expect(3))
         self._tasks.spawn(session.send("Page.enable"))
         return Tab(page, session)
 
-    def _expect(self, _: object) -> None:
-        self._expected_until = time.monotonic() + 3
+    def expect(self, seconds: float) -> None:
+        self._expected_until = time.monotonic() + seconds
 
     def _closed(self, page: Page) -> None:
         if page is self.pages[-1] and len(self._tabs) > 1:

@@ -1,0 +1,35 @@
+"""`sayso site login`, as an admin runs it."""
+
+import json
+import stat
+
+from tests.harness.service import Service
+
+CONFIG = '[sites.hr]\norigins = ["https://hr.example.com"]\napprovers = ["slack:U0ADMIN"]\n'
+OURS = {"name": "id", "value": "s3cret", "domain": ".example.com", "path": "/"}
+OTHER = {**OURS, "domain": "mail.example.com"}
+
+
+async def run_login(folder, state, env=None):
+    service = Service(folder, None, config=CONFIG, env=env)
+    (folder / "state.json").write_text(json.dumps(state))
+    return await service.run("site", "login", "hr", "--from-file", "state.json")
+
+
+async def test_it_saves_only_the_sites_cookies_for_its_owner_alone(tmp_path):
+    code, output = await run_login(tmp_path, {"cookies": [OURS, OTHER]})
+    saved = tmp_path / "home/logins/hr.json"
+    assert (code, "s3cret" in output) == (0, False), output
+    assert (json.loads(saved.read_text())["cookies"], stat.S_IMODE(saved.stat().st_mode)) == ([OURS], 0o600)
+
+
+async def test_it_sends_the_login_to_a_separate_sandbox(tmp_path, sandbox):
+    code, output = await run_login(tmp_path, {"cookies": [OURS]}, sandbox.settings)
+    assert code == 0, output
+    assert json.loads((sandbox.folder / "home/logins/hr.json").read_text())["cookies"] == [OURS]
+    assert not (tmp_path / "home/logins").exists()
+
+
+async def test_a_file_of_another_kind_is_refused_with_advice(tmp_path):
+    code, output = await run_login(tmp_path, [OURS])
+    assert (code, "--save-storage" in output, "s3cret" in output) == (2, True, False)
