@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from sayso.child import for_sandbox
-from sayso.commands import demo, doctor, knowledge, manifest_slack, manifest_teams, serve
+from sayso.commands import demo, doctor, knowledge, manifest_slack, manifest_teams, serve, site
 from sayso.settings import SetupError, load_env_file
 
 
@@ -44,3 +44,4 @@ app.add_typer(manifest, name="manifest")
 manifest.command("slack")(manifest_slack.manifest_slack)
 manifest.command("teams")(manifest_teams.manifest_teams)
 app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(site.app, name="site")

@@ -25,7 +25,8 @@ def keys(*names):
 
 
 def button(script):
-    return f"<button class=here>Next</button><script>document.querySelector('.here').onclick = async () => {{ {script} }}</script>"
+    handler = f"document.querySelector('.here').onclick = async () => {{ {script} }}"
+    return f"<button class=here>Next</button><script>{handler}</script>"
 
 
 class Arrival(NamedTuple):

@@ -61,26 +61,25 @@ async def test_the_page_sees_the_action(pilot, action, event, what, expected):
 
 async def test_every_key_name_reaches_the_page(pilot):
     names = {
-
-            "ENTER": "Enter",
-            "RETURN": "Enter",
-            "ESC": "Escape",
-            "SPACE": "Space",
-            "TAB": "Tab",
-            "DEL": "Delete"
-        ,
-        "BACKSPACE": "Backspace", "ARROWDOWN": "ArrowDown", "UP": "ArrowUp", "Page_Down": "PageDown",
-
-            "HOME": "Home",
-            "END": "End",
-            "SUPER": "ControlLeft",
-            "OPTION": "AltLeft",
-            "F2": "F2",
-            "+": "Equal"
-        ,
+        "ENTER": "Enter",
+        "RETURN": "Enter",
+        "ESC": "Escape",
+        "SPACE": "Space",
+        "TAB": "Tab",
+        "DEL": "Delete",
+        "BACKSPACE": "Backspace",
+        "ARROWDOWN": "ArrowDown",
+        "UP": "ArrowUp",
+        "Page_Down": "PageDown",
+        "HOME": "Home",
+        "END": "End",
+        "SUPER": "ControlLeft",
+        "OPTION": "AltLeft",
+        "F2": "F2",
+        "+": "Equal",
     }
     await pilot.open(
-        "<script>let all = []; onkeydown = (e) => { document.title = all = [...all, e.code]; return false }</script>"
+        "<script>all = []; onkeydown = (e) => { document.title = all = [...all, e.code]; return false }</script>"
     )
     result = await pilot.act(*map(keys, names))
     assert result.title.split(",") == list(names.values())

@@ -55,7 +55,8 @@ async def test_a_password_is_in_no_result_and_no_log(pilot):
         document.cookie = 'session=c00kie-c00kie-c00kie';
         history.pushState({}, '', `/set/${encodeURIComponent(typed)}?access_token=t0ken-one#code=t0ken-two`);
         fetch(`/save/${encodeURIComponent(typed)}`, { method: 'POST', body: JSON.stringify({ a: { b: typed } }),
-          headers: { Authorization: 'Bearer t0ken-three', 'X-Tenant': 'seoul', 'X-Echo': 'c00kie-c00kie-c00kie' } })"""
+          headers: { Authorization: 'Bearer t0ken-three', 'X-Tenant': 'seoul',
+            'X-Echo': 'c00kie-c00kie-c00kie' } })"""
     await pilot.open(button(script) + "<input id=word type=password autofocus>")
     results = [await pilot.act(typed('hunter"2 é'), keys("END"), CLICK), await pilot.release()]
     assert results[0].hold.requests[0].headers == {"authorization": MASK, "x-tenant": "seoul", "x-echo": MASK}

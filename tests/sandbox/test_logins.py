@@ -11,7 +11,9 @@ from sandbox.wire import Back
 from tests.sandbox.conftest import PASSWORD
 from tests.sandbox.site import CLICK, LOOK, Pilot, Site, html, told
 
-SIGN_IN = "<form method=post><input id=user name=user><input id=word name=word type=password><button>Go</button></form>"
+SIGN_IN = (
+    "<form method=post><input id=user name=user><input id=word name=word type=password><button>Go</button>"
+)
 HOME = "<title>Home</title><form method=post action=/save><button class=here>Save</button></form>"
 
 

@@ -1,6 +1,7 @@
 """A page tries every way to reach a server that is not on the allow-list."""
 
 import asyncio
+import contextlib
 import socket
 
 import pytest
@@ -58,10 +59,8 @@ class Outside:
         self.page = site.add(button(";\n".join(tries)))
 
     def reached(self):
-        try:
+        with contextlib.suppress(BlockingIOError):
             self._datagrams += len(self._udp.recv(2048))
-        except BlockingIOError:
-            pass
         return ({path[1:] for path in self.forbidden.paths} & set(WAYS)) | (
             {"webrtc"} if self._datagrams else set()
         )

@@ -1,0 +1,82 @@
+"""`sayso site`. Each command imports only what it runs, so that the others start quickly."""
+
+import asyncio
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+from pydantic import ValidationError
+
+from sandbox.saved_logins import SavedLogin, save_login
+from sandbox.wire import SiteRules
+from sayso.commands.common import ConfigOption
+from sayso.settings import Settings, SetupError, load_config, load_settings
+
+app = typer.Typer(help="Set up the web apps that the browser may open.", no_args_is_help=True)
+
+_FROM_FILE = "Take a Playwright storage state, for a machine without a screen."
+
+
+@app.command()
+def login(
+    site: Annotated[str, typer.Argument(help="The name of a [sites.<name>] table.")],
+    from_file: Annotated[Path | None, typer.Option(help=_FROM_FILE, exists=True, dir_okay=False)] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Sign a site's service account in, and save that for the browser."""
+    settings, sites = load_settings(), load_config(config).sites
+    if site not in sites:
+        raise SetupError(f"There is no site {site!r}; the config has: {', '.join(sites) or 'none'}.")
+    state = from_file.read_bytes() if from_file else asyncio.run(_sign_in_by_hand(sites[site]))
+    try:
+        saved = SavedLogin.model_validate_json(state).only_for(sites[site].reachable)
+    except ValidationError:
+        raise SetupError(f"{from_file}: give what `playwright open --save-storage=FILE` writes.") from None
+    if not (saved.cookies or saved.origins):
+        raise SetupError(f"Nothing was saved: there is no cookie or storage of {sites[site].origins[0]}.")
+    state = saved.model_dump_json().encode()
+    if settings.sandbox_url:
+        asyncio.run(_send(settings, site, state))
+    place = settings.sandbox_url or save_login(settings.home, site, state)
+    typer.echo(f"Saved the login for {site} at {place}. New browsers use it.")
+
+
+async def _sign_in_by_hand(rules: SiteRules) -> bytes:
+    from playwright.async_api import Error as BrowserError
+    from playwright.async_api import async_playwright
+
+    from sandbox.launcher import find_chromium
+    from sandbox.settings import StartError
+
+    try:
+        async with async_playwright() as playwright:
+            chromium = find_chromium(os.environ.get("SAYSO_CHROMIUM"), playwright, whole=True)
+            browser = await playwright.chromium.launch(executable_path=chromium, headless=False)
+            page = await browser.new_page(no_viewport=True)
+            await page.goto(rules.login.url if rules.login else rules.origins[0], wait_until="commit")
+            await asyncio.to_thread(input, "Sign in as the service account, then press Enter here. ")
+            return json.dumps(await page.context.storage_state(indexed_db=True)).encode()
+    except StartError as error:
+        raise SetupError(str(error)) from None
+    except BrowserError as error:
+        cause = error.message.splitlines()[0]
+        raise SetupError(f"The window failed ({cause}). Without a screen, use --from-file.") from None
+
+
+async def _send(settings: Settings, site: str, state: bytes) -> None:
+    import aiohttp
+
+    url = f"{(settings.sandbox_url or '').rstrip('/')}/logins/{quote(site, safe='')}"
+    headers = {"Authorization": f"Bearer {settings.sandbox_token}"}
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as http,
+            http.put(url, data=state, headers=headers, ssl=settings.tls) as response,
+        ):
+            if not response.ok:
+                raise SetupError(f"The sandbox answered {response.status}: {await response.text()}")
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise SetupError(f"The sandbox at SAYSO_SANDBOX_URL cannot be reached: {error}") from None
