@@ -28,7 +28,8 @@ def draw(card: Card, mentioned: Sequence[Account] = ()) -> Json:
     mentions = [_mention(account) for account in mentioned]
     if mentions:
         # Only a TextBlock can mention.
-        body.append({"type": "TextBlock", "wrap": True, "text": ", ".join(m["text"] for m in mentions)})
+        names = ", ".join(mention["text"] for mention in mentions)
+        body.append({"type": "TextBlock", "wrap": True, "text": f"🔔 {names}"})
     body += [_block(_run(line)) for line in card.lead if line]
     body += _fields(card.fields)
     body += _fields(card.details, size="Small", isSubtle=True)

@@ -67,7 +67,8 @@ def _without(text: str, forwarded: str) -> str:
 def _with_links(text: str, links: list[tuple[str, str]]) -> str:
     seen = {_bare(word) for word in text.split()}
     pieces: list[str] = []
-    unplaced, done = [], 0
+    unplaced: list[str] = []
+    done = 0
     for label, target in links:
         if _bare(target) in seen:
             continue

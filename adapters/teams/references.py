@@ -121,8 +121,9 @@ class References:
     async def learn(self, activity: Incoming) -> Reference:
         """Like `read`, but finds out whether other organisations are there, and stores what is new."""
         reference = await self.read(activity)
-        async with self._known.lock(reference.channel):
-            team = activity.channel_data.team.id
+        team = activity.channel_data.team.id
+        # A burst in a team that is new to us lists its channels once.
+        async with self._known.lock(team or reference.channel):
             if reference.kind == "channel" and team and not await self.find(reference.channel):
                 await self.learn_team(team, reference)
             if reference.kind == "group":

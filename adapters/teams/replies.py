@@ -51,7 +51,7 @@ class Replies:
         if write.op == "post":
             return text_at(await self._send(thread, write, pages.message(write.page, write.reply)), "id")
         if not write.message_id:
-            raise CannotEdit("no_message_id")
+            raise CannotEdit("no_message_id", locked=True)
         if write.op == "edit":
             await self._send(thread, write, pages.message(write.page, write.reply), write.message_id)
         else:

@@ -1,5 +1,7 @@
 """What people send, as the core gets it."""
 
+import asyncio
+
 import pytest
 
 from bot.values import Quote
@@ -209,6 +211,12 @@ async def test_edits_reactions_and_our_own_messages_are_no_messages(local):
 async def test_no_ack_when_the_inbox_fails(fresh):
     fresh.door.failure = ConnectionError("the database is down")
     assert await fresh.teams.deliver(fresh.teams.message(fresh.teams.place(), "hi")) == (503, None)
+
+
+async def test_a_burst_in_a_new_team_asks_for_its_channels_and_each_person_once(fresh):
+    places = [fresh.teams.place(channel=f"channel-{number}") for number in range(10)]
+    await asyncio.gather(*(fresh.teams.reply(place, "hi") for place in places))
+    assert [call.route for call in fresh.teams.called("channels", "member")] == ["channels", "member"]
 
 
 async def test_a_known_place_costs_no_lookup_and_no_write(local):

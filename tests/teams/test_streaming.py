@@ -142,15 +142,21 @@ async def test_no_fault_costs_text_or_shows_it_twice(running):
         await teams.answer(place, 2)
         assert failure.hits and teams.text(place) == "One, two.\nNext."
 
-    await asyncio.gather(*(scenario(*each) for each in faults))
+    async def deleted():
+        place, wait, _ = await half_answered(running, {"direct": True})
+        teams.delete(teams.shown(place)[0].id)
+        wait.release()
+        assert (await teams.answer(place)).text == "One, two."
 
+    async def without_an_id():
+        place, wait = teams.place(direct=True), m.Wait()
+        teams.fail(("start", "post"), how="no_id", times=2, where=place.conversation)
+        await teams.reply(place, running.script([m.Say("One.", more=True), wait, m.Say(" Two.")]))
+        await until(lambda: "post" in running.routes(place))
+        wait.release()
+        assert (await teams.answer(place)).text.strip() == "Two."
 
-async def test_a_deleted_message_is_posted_again(running):
-    teams = running.teams
-    place, wait, _ = await half_answered(running, {"direct": True})
-    teams.delete(teams.shown(place)[0].id)
-    wait.release()
-    assert (await teams.answer(place)).text == "One, two."
+    await asyncio.gather(deleted(), without_an_id(), *(scenario(*each) for each in faults))
 
 
 async def test_a_long_answer_goes_on_in_new_messages(running):

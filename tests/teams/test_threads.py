@@ -93,19 +93,17 @@ async def test_files_are_read_or_named(running):
     read, lost, elsewhere = (running.script("Done.") for _ in range(3))
 
     files = [("shot.jpg", picture.getvalue()), ("notes.txt", "연차 20일".encode())]
-    await teams.answer(await teams.ask(read, direct=True, files=files))
-    (request,) = running.model.asked(read)
+    await teams.ask(read, direct=True, files=files)
+    in_channel = await teams.ask(elsewhere, files=files[1:])
+    (request,) = await until(lambda: running.model.asked(read))
     assert "input_image" in str(request.items) and "연차 20일" in request.context_text
+    await teams.says(in_channel, "personal chat")
 
     teams.fail("image", 401)
-    place = await teams.ask(lost, files=files[:1])
+    place = await teams.ask(lost, direct=True, files=files[:1])
     await teams.answer(place)
     assert "image-1.png" in teams.text(place) and "401" in teams.text(place)
     assert "input_image" not in str(running.model.asked(lost)[0].items)
-
-    place = await teams.ask(elsewhere, files=files[1:])
-    await teams.answer(place)
-    assert "personal chat" in teams.text(place)
 
 
 async def test_feedback_reaches_its_turn(running):

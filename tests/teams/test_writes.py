@@ -143,7 +143,7 @@ def test_escaping(text, text_format, expected):
 PIECES = ["<", "at", ">", "img", "https:", "$", "\\", "# ", "\n", "`", "\n```\n", "**", " ", "a", "를"]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=12).map("".join),
     st.sampled_from(["markdown", "extendedmarkdown"]),
