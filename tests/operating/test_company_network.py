@@ -1,4 +1,4 @@
-"""The model's clients behind a proxy, with a private CA. The platforms and the sandbox have tests of their own."""
+"""The model and Teams behind a proxy, with a private CA. Slack and the sandbox have tests of their own."""
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -28,7 +28,7 @@ async def test_azure_with_an_entra_token_through_a_proxy(tmp_path):
     async with (
         authority,
         ModelServer(key="entra-token", tls=tls) as model,
-        FakeTeams() as teams,
+        FakeTeams(tls=tls) as teams,
         proxy() as (proxy_url, tunnels),
     ):
         env = teams.env | {
@@ -55,7 +55,8 @@ async def test_azure_with_an_entra_token_through_a_proxy(tmp_path):
         ((port, form),) = asked
         assert form["scope"].startswith("https://ai.azure.com/.default")
         assert port in tunnels
-        assert len(tunnels) >= 2
+        assert teams.client_ports < tunnels
+        assert tunnels - teams.client_ports - {port}, "the model was reached directly"
         assert [request.body["model"] for request in model.requests] == ["our-deployment"] * 2
         assert model.violations == []
 

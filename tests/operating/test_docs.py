@@ -3,6 +3,7 @@
 import os
 import re
 import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -30,10 +31,9 @@ def samples():
 
 
 @pytest.mark.parametrize("sample", list(samples()))
-def test_a_config_sample_loads_and_sets_something(tmp_path, sample):
-    (tmp_path / "empty.toml").touch()
+def test_a_config_sample_loads(tmp_path, sample):
     (tmp_path / "sample.toml").write_text(sample, encoding="utf-8")
-    assert load_config(tmp_path / "sample.toml") != load_config(tmp_path / "empty.toml")
+    assert set(tomllib.loads(sample)) <= load_config(tmp_path / "sample.toml").model_fields_set
 
 
 def test_the_example_env_file_turns_nothing_on_and_names_real_variables(monkeypatch):

@@ -44,12 +44,16 @@ class Fault:
 
 
 class Server(Connector):
-    def __init__(self, *, streaming="new", rate_limits=False, stream_seconds=None, record_bodies=True):
+    def __init__(
+        self, *, streaming="new", rate_limits=False, stream_seconds=None, record_bodies=True, tls=None
+    ):
         super().__init__(streaming, stream_seconds)
         self.rate_limits = rate_limits
         self.identity = Identity()
         self.calls, self.violations, self.faults = [], [], []
         self._record_bodies = record_bodies
+        self._tls = tls
+        self.client_ports = set()
         self._windows = defaultdict(deque)
         self._released = asyncio.Event()
 
@@ -74,9 +78,10 @@ class Server(Connector):
         app.router.add_get(f"{conversation}/pagedmembers", self._members, name="members")
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
         host = f"127.0.0.1:{self._runner.addresses[0][1]}"
-        self.url, self.service_url = f"http://{host}", f"http://{host}/amer/"
+        self.url = f"{'https' if self._tls else 'http'}://{host}"
+        self.service_url = f"{self.url}/amer/"
         self.env = {
             "TEAMS_APP_ID": APP_ID,
             "TEAMS_APP_PASSWORD": PASSWORD,
@@ -123,6 +128,8 @@ class Server(Connector):
 
     @web.middleware
     async def _enforce(self, request, handler):
+        if peer := request.get_extra_info("peername"):
+            self.client_ports.add(peer[1])
         call = request[CALL] = await self._record(request)
         fault = self._fault_for(call)
         how = fault.how if fault else None
