@@ -9,6 +9,7 @@ import contextvars
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 import structlog
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 _QUEUE = "turns"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
 _ENQUEUE_SECONDS = 10
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def _workflow_id(turn: Queued, rescue: bool) -> str:
@@ -134,6 +136,16 @@ class Engine:
             except Exception:
                 self._broken.add(workflow_id)
                 raise
+
+    async def prune(self, before: float) -> int:
+        """Deletes the workflows that began before then and have ended. A turn's own key tells duplicates."""
+        end, count = datetime.fromtimestamp(before, UTC).isoformat(), 0
+        while ended := await DBOS.list_workflows_async(
+            status=_ENDED, end_time=end, limit=200, load_input=False, load_output=False
+        ):
+            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in ended])
+            count += len(ended)
+        return count
 
     async def busy_replicas(self) -> set[str]:
         return {str(workflow.executor_id) for workflow in await _pending()}

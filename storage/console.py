@@ -30,6 +30,7 @@ console_entries = sa.Table(
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("body", Document, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, default=time.time, server_default="0", index=True),
 )
 
 console_files = sa.Table(
@@ -39,6 +40,7 @@ console_files = sa.Table(
     sa.Column("thread_id", sa.Text, nullable=False, index=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, default=time.time, server_default="0", index=True),
 )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from storage import tables
+from storage import audit, tables
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,6 @@ Record = Event | AuditEntry | ResponseRecord
 
 _INSERTS = {
     Event: tables.events.insert(),
-    AuditEntry: tables.audit.insert(),
     ResponseRecord: tables.responses.insert(),
 }
 
@@ -61,3 +60,5 @@ async def add_records(connection: AsyncConnection, records: Sequence[Record]) ->
     for kind, insert in _INSERTS.items():
         if rows := [vars(record) for record in records if isinstance(record, kind)]:
             await connection.execute(insert, rows)
+    if entries := [vars(record) for record in records if isinstance(record, AuditEntry)]:
+        await audit.append(connection, entries)

@@ -3,8 +3,10 @@
 from storage.approvals import Approvals
 from storage.automations import AutomationStore
 from storage.database import Database
+from storage.erasure import Erasure
 from storage.memory import Memory
 from storage.overheard import Overheard
+from storage.traces import Traces
 from storage.turns import Turns
 
 
@@ -16,3 +18,5 @@ class Store:
         self.automations = AutomationStore(database, self.turns)
         self.overheard = Overheard(database)
         self.memory = Memory(database)
+        self.erasure = Erasure(database)
+        self.traces = Traces(database)

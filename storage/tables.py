@@ -31,7 +31,7 @@ turns = sa.Table(
     sa.Column("person_name", Prose, nullable=False),
     sa.Column("input", Document, nullable=False),
     sa.Column("question", Prose, nullable=False),
-    sa.Column("created_at", sa.Double, nullable=False, index=True),
+    sa.Column("created_at", sa.Double, nullable=False),
     # open, done, stopped or failed
     sa.Column("status", sa.Text, nullable=False, server_default="open"),
     sa.Column("version", sa.Integer, nullable=False, server_default="0"),
@@ -47,7 +47,18 @@ turns = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("first_text_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    # When its text was removed.
+    sa.Column("erased_at", sa.Double),
     sa.Index(None, "thread_id", "id"),
+    # All that the overview counts, so that it reads no turn's text.
+    sa.Index("ix_turns_charted", "created_at", "status", "kind", "first_text_at"),
+    sa.Index(
+        "ix_turns_kept",
+        "created_at",
+        "id",
+        sqlite_where=sa.text("erased_at IS NULL"),
+        postgresql_where=sa.text("erased_at IS NULL"),
+    ),
     sa.Index(
         "ix_turns_open",
         "status",
@@ -155,7 +166,26 @@ audit = sa.Table(
     sa.Column("thread_id", sa.Text, nullable=False),
     sa.Column("turn_id", sa.BigInteger),
     sa.Column("detail", sa.JSON, nullable=False),
+    # Of the entry's erasable part, if it has one.
+    sa.Column("digest", sa.Text),
+    sa.Index(None, "person", "kind"),
     sqlite_autoincrement=True,
+)
+
+audit_texts = sa.Table(
+    "audit_texts",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("turn_id", sa.BigInteger, index=True),
+    sa.Column("body", Document, nullable=False),
+)
+
+# The responses of erased turns, until the provider has deleted them too.
+deletions = sa.Table(
+    "deletions",
+    metadata,
+    sa.Column("response_id", sa.Text, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
 )
 
 replicas = sa.Table(

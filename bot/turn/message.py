@@ -32,6 +32,8 @@ async def tell_message(run: Run, message: Message) -> None:
     context = (
         [] if message.opens_thread or message.thread.kind == "direct" else await _said_since(run, message)
     )
+    for author in dict.fromkeys(earlier.author.id for earlier in context):
+        run.audit_quoted(author)
     # A file that was posted earlier, followed by "summarise this", is as much the question's as its own.
     attachments = [
         *message.attachments,
@@ -79,10 +81,12 @@ async def _said_since(run: Run, message: Message) -> list[Message]:
             found |= {each.id: each for each in await run.platform.history(run.thread, after)}
     except (PlatformError, TimeoutError) as error:
         log.warning("could not read the thread's history", error=str(error))
+    authors = {each.author.id for each in found.values()}
+    forgotten = await run.core.store.traces.forgotten_at(authors) if authors else {}
     wanted = [
         each
         for each in found.values()
-        if after < each.at <= message.at
+        if max(after, forgotten.get(each.author.id, 0)) < each.at <= message.at
         and each.id != message.id
         and each.author.kind != "outsider"
         and not parse(each.text)

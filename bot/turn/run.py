@@ -206,6 +206,10 @@ class Run:
     def audit(self, kind: str, /, **detail: object) -> None:
         self._records.append(AuditEntry(kind, self.person.id, self.thread.id, self.id, detail))
 
+    def audit_quoted(self, person_id: str) -> None:
+        """Their words go into this thread's chain, though they started no turn. `sayso forget` needs to know."""
+        self._records.append(AuditEntry("quoted", person_id, self.thread.id, self.id, {}))
+
     def charge(self, response_id: str | None, usage: Usage) -> None:
         model = self.profile.model
         cost = spend.cost_of(self.core.config, model, usage)

@@ -40,6 +40,8 @@ class ThreadState(BaseModel):
     heard_until: float = 0
     halted: bool = False
     """The provider stopped the model here. Only `new` goes on."""
+    erased: bool = False
+    """The chain was dropped along with some turns' text, and is yet to be rebuilt from the rest."""
     attachments: list[Attachment] = []
     browser: str = Field(default_factory=lambda: secrets.token_hex(16))
     site: str | None = None

@@ -16,7 +16,7 @@ from bot.reply.markdown import code
 from bot.text import quoted
 from bot.turn.message import tell_message
 from bot.turn.respond import respond, within_caps
-from bot.turn.restart import start_empty
+from bot.turn.restart import rebuild, start_empty
 from bot.turn.run import Interrupted, Run
 from bot.turn.state import Task
 
@@ -32,6 +32,9 @@ async def take_step(run: Run) -> None:
         return
     try:
         await _keep_within_reach(run)
+        if run.state.erased:
+            run.state.erased = False
+            await rebuild(run, "erased")
         if progress.phase == "act":
             await act(run)
         elif progress.phase == "respond":
