@@ -96,7 +96,7 @@ class ConsoleChat(Chat):
 
     async def ask(self, text, *, by="ana", channel="general", direct=False, mention=True, files=()):
         thread = secrets.token_hex(12)
-        self._watch(thread)
+        self.watch(thread)
         await self.reply(thread, text, files=files)
         return thread
 
@@ -163,7 +163,9 @@ class ConsoleChat(Chat):
 
         self._streams.append(asyncio.create_task(follow()))
 
-    def _watch(self, thread):
+    def watch(self, thread):
+        """For a thread that this driver did not start."""
+
         def see(event):
             self._states[thread] = event["state"]
             for html in event["entries"]:
@@ -177,7 +179,7 @@ class ConsoleChat(Chat):
             thread = link.get("id").removeprefix("thread-")
             if link.get("data-to") and thread not in self._opened:
                 self._opened[thread] = link.get("data-to")
-                self._watch(thread)
+                self.watch(thread)
 
     def _see_entry(self, thread, entry):
         if _all(entry, "message"):
