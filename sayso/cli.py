@@ -6,7 +6,18 @@ import typer
 from typer.core import TyperGroup
 
 from sayso.child import for_sandbox
-from sayso.commands import demo, doctor, knowledge, manifest_slack, manifest_teams, serve, site
+from sayso.commands import (
+    audit,
+    demo,
+    doctor,
+    forget,
+    knowledge,
+    manifest_slack,
+    manifest_teams,
+    rules,
+    serve,
+    site,
+)
 from sayso.settings import SetupError, load_env_file
 
 
@@ -44,4 +55,7 @@ app.add_typer(manifest, name="manifest")
 manifest.command("slack")(manifest_slack.manifest_slack)
 manifest.command("teams")(manifest_teams.manifest_teams)
 app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(audit.app, name="audit")
+app.command()(forget.forget)
+site.app.command()(rules.rules)
 app.add_typer(site.app, name="site")

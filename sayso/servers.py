@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
+from adapters.console.admin import AdminPages
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, promptly
 
@@ -77,13 +78,16 @@ def console_token(settings: Settings) -> str:
     return token
 
 
-def private_app(settings: Settings, token: str, console: ConsoleAdapter) -> web.Application:
+def private_app(
+    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages
+) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app = console_app(token, [host.strip() for host in settings.console_hosts.split(",") if host.strip()])
     app.middlewares.append(_no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])
+    admin.add_to(app)
     return app
 
 

@@ -18,6 +18,8 @@ from aiohttp import web
 
 from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
+from adapters.console.admin import AdminPages
+from bot import retention
 from bot.approvals import desk
 from bot.automations.desk import Desk
 from bot.config import Config
@@ -133,6 +135,8 @@ class _Service:
         self._every(1, partial(desk.refresh_stale, core))
         await automations.check_platforms()
         self._every(0, automations.scheduler.step)
+        old_data = retention.Retention(database, client, engine.prune, config.retention_days)
+        self._every(retention.EVERY_SECONDS, old_data.run)
         if self._replica:
             self._every(self._replica.interval, self._replica.take_over)
             self._every(0.25, self._runner.notice_stops)
@@ -144,7 +148,8 @@ class _Service:
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
         public = servers.public_app([*routes, hook], self._problems)
-        private = servers.private_app(settings, token, console)
+        admin = AdminPages(self._core.store.database, self._config, self._core.library)
+        private = servers.private_app(settings, token, console, admin)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))
         await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))
