@@ -16,12 +16,14 @@ from bot.approvals.states import Approval, Decision, Flagged, Question
 from bot.automations.placing import place
 from bot.browser.client import SandboxDown
 from bot.cards import Posted
+from bot.chain import items
 from bot.chain.chain import Chain
 from bot.draft import Draft, Reply
 from bot.platform import PlatformError
 from bot.reply.markdown import code
 from bot.reply.writer import Writer
 from bot.text import clock, fenced
+from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
 from bot.values import File
 from sandbox.wire import Drop, Hold
@@ -30,6 +32,7 @@ from storage.database import patiently
 log = structlog.get_logger()
 
 _INLINE_CHARS = 30_000
+PAGE_INSISTED = "The page then began another write by itself. It was not sent, and the browser was closed."
 
 
 class CannotAsk(Exception):
@@ -44,9 +47,13 @@ async def ask_about_hold(run: Run, site: str, hold: Hold, screenshot: bytes | No
         approval_id = await _open(run, site, screenshot, hold=hold)
     except CannotAsk as refusal:
         run.audit("refused", site=site, requests=requests, why=str(refusal))
+        note = f"The request {lines} was refused, and not sent: {refusal} Do not try again; tell the person."
         with suppress(SandboxDown):
-            await run.core.sandbox.send(run.state.browser, f"refuse:{hold.id}", Drop(hold=hold.id))
-        return f"The request {lines} was refused, and not sent: {refusal} Do not try again; tell the person."
+            if (await run.core.sandbox.send(run.state.browser, f"refuse:{hold.id}", Drop(hold=hold.id))).hold:
+                # No card will ever settle that hold, and a browser with a hold is never evicted.
+                await close_browser(run)
+                return f"{note} {PAGE_INSISTED}"
+        return note
     run.audit("held", site=site, approval=approval_id, requests=requests)
     note = f"The request {lines} is held, not sent. An approver has been asked; the browser is paused until then."
     run.progress.said = paragraphs(run.progress.said, f"[Approval] {run.core.config.mask(note)}")
@@ -68,7 +75,7 @@ async def ask_about_flagged(run: Run, after: Chain) -> None:
             "[Approval] Your next browser actions raised a safety check. They have not run; an approver is asked."
         )
         flagged = Flagged(chain=after, instead_of=fingerprint(run.state.chain))
-        approval_id = await _open(run, site, None, flagged=flagged)
+        approval_id = await _open(run, site, items.newest_screenshot(run.state.chain.unsent), flagged=flagged)
         run.audit(
             "flagged", site=site, approval=approval_id, calls=[call.model_dump() for call in after.calls]
         )
@@ -151,6 +158,9 @@ async def post_card(run: Run, approval_id: str) -> None:
     if (posted := approval.posted) is None:
         if run.stopped or approval.state != "open":
             await states.move(run.core, approval, "withdrawn", decision=Decision(cause="unseen"))
+            if run.stopped:
+                run.say("approval.stopped_unasked")
+                run.end("stopped")
             return
         try:
             posted = await run.platform.show_card(question.channel or question.thread, card_of(approval))
@@ -194,5 +204,7 @@ async def _post(run: Run, posted: Posted, markdown: str) -> None:
     writer = Writer(
         run.platform, run.core.pacer, posted.thread, reply, remember=forget, on_stop=bool, on_first_text=bool
     )
-    with suppress(PlatformError):
+    try:
         await writer.finish(Draft(markdown))
+    except PlatformError as error:
+        log.error("what belongs under a card was not delivered", error=str(error))

@@ -69,6 +69,8 @@ def standing(approval: Approval, words: Words) -> str:
     }
     if state == "sent" and approval.question.flagged:
         state = "ran"
+    elif state == "sent" and any(delivery.state != "sent" for delivery in outcome.deliveries):
+        state = "sent_in_part"
     sentence = words(
         f"approval.{key.get(state, state)}",
         name=one_line(decision.by.name, 60) if decision.by else "",

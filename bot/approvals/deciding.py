@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bot.approvals import states
 from bot.approvals.approvers import why_not
-from bot.approvals.asking import ask_about_hold, fingerprint
+from bot.approvals.asking import PAGE_INSISTED, ask_about_hold, fingerprint
 from bot.approvals.card import request_line, site_answer, standing
 from bot.approvals.desk import refresh
 from bot.approvals.states import Approval, Decision, Flagged, Outcome, State
@@ -32,8 +32,12 @@ _ADVICE = {
 async def carry_out(run: Run, approval_id: str) -> bool:
     """Whether the model is to respond. If not, the turn has been ended."""
     approval = await states.find(run.core, approval_id)
-    if approval is None or run.state.approval != approval_id:
-        # The thread has started afresh since, and its browser is closed.
+    if approval is None:
+        run.end()
+        return False
+    if run.state.approval != approval_id:
+        # The thread has started afresh since, and its browser is closed. The new chain is not told.
+        _say_standing(run, await _abandon(run, approval))
         await refresh(run.core, approval_id)
         run.end()
         return False
@@ -45,7 +49,7 @@ async def carry_out(run: Run, approval_id: str) -> bool:
         approval = await _settle_hold(run, approval, approval.question.hold, claimed_now)
     await refresh(run.core, approval.id)
     if approval.state == "withdrawn" or run.progress.card:
-        run.end()
+        run.end("stopped" if run.stopped else "done")
         return False
     return True
 
@@ -54,12 +58,13 @@ async def _claim(run: Run, approval: Approval) -> tuple[Approval, bool]:
     """After this, nothing interrupts the release. False when an earlier try at this turn made the claim."""
     if approval.state != "approved":
         return approval, False
+    allowed = await _still_allowed(run, approval)
     if run.stopped:
         return await _move(run, approval, "withdrawn", decision=Decision(cause="stop")), False
-    allowed = await _still_allowed(run, approval)
+    if not allowed:
+        # Never by way of a claim: a turn that is recovered takes a claim for leave to send.
+        return await _move(run, approval, "not_sent", outcome=Outcome(cause="not_allowed")), False
     claimed = await states.move(run.core, approval, "claimed")
-    if claimed and not allowed:
-        return await _move(run, claimed, "not_sent", outcome=Outcome(cause="not_allowed")), False
     return claimed or await states.find(run.core, approval.id) or approval, claimed is not None
 
 
@@ -112,7 +117,12 @@ async def _settle_hold(run: Run, approval: Approval, hold: Hold, claimed_now: bo
         run.progress.task = run.progress.task.model_copy(update={"sent": (*run.progress.task.sent, *sent)})
     _report(run, approval, f"The request {', '.join(map(request_line, hold.requests))}", page)
     if result and result.hold:
-        run.tell(f"[Approval] {await ask_about_hold(run, approval.site, result.hold, result.screenshot)}")
+        if approval.state in ("withdrawn", "expired") or approval.outcome.cause == "not_allowed":
+            # The task is over, and a page that retries by itself must not go on asking in its name.
+            await close_browser(run)
+            run.tell(f"[Browser] {PAGE_INSISTED}")
+        else:
+            run.tell(f"[Approval] {await ask_about_hold(run, approval.site, result.hold, result.screenshot)}")
     return approval
 
 
@@ -128,7 +138,8 @@ async def _release(
         return (None, "unknown", Outcome()) if maybe_sent else (None, "not_sent", Outcome(cause="lost"))
     fates = {delivery.state for delivery in result.deliveries}
     if fates == {"not_sent"}:
-        return result, "not_sent", Outcome(deliveries=result.deliveries, cause="page")
+        crashed = result.problem == "crashed"
+        return result, "not_sent", Outcome(deliveries=result.deliveries, cause="lost" if crashed else "page")
     return (
         result,
         "sent" if fates and "unknown" not in fates else "unknown",
@@ -153,10 +164,15 @@ async def _run_flagged(run: Run, approval: Approval, flagged: Flagged) -> Approv
     return approval
 
 
-def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
-    # The command that withdrew it has said so already.
-    if run.stopped or approval.decision.cause not in ("stop", "new", "unseen"):
+def _say_standing(run: Run, approval: Approval) -> None:
+    # The turn that withdrew it has said so already, unless that is this one.
+    cause = approval.decision.cause
+    if cause not in ("stop", "new", "unseen") or (cause == "stop" and run.stopped):
         run.write(literal(standing(approval, run.words)))
+
+
+def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
+    _say_standing(run, approval)
     advice = _ADVICE.get(f"{approval.state}:{approval.outcome.cause}") or _ADVICE[approval.state]
     run.event("approval", standing(approval, Words("en")))
     run.tell(
@@ -166,14 +182,20 @@ def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
     )
 
 
+async def _abandon(run: Run, approval: Approval) -> Approval:
+    """Gives an approved request that will not be released any more its outcome."""
+    if approval.state == "approved":
+        return await _move(run, approval, "not_sent", outcome=Outcome(cause="lost"))
+    if approval.state == "claimed":
+        return await _move(run, approval, "unknown", outcome=Outcome())
+    return approval
+
+
 async def break_off(run: Run, approval_id: str) -> None:
     """For a decision whose turn cannot go on. Left as it is, it would keep the thread's browser paused for ever."""
     if (approval := await states.find(run.core, approval_id)) is None:
         return
-    if approval.state == "approved" and (claimed := await states.move(run.core, approval, "claimed")):
-        approval = await _move(run, claimed, "not_sent", outcome=Outcome(cause="lost"))
-    elif approval.state == "claimed":
-        approval = await _move(run, approval, "unknown", outcome=Outcome())
+    approval = await _abandon(run, approval)
     if run.state.approval == approval_id:
         run.state.approval = None
         await close_browser(run)
@@ -184,9 +206,11 @@ async def ask_again(run: Run, approval_id: str) -> bool:
     """An expired hold is dropped, so asking again means doing the steps again."""
     approval = await states.find(run.core, approval_id)
     if approval is None or run.stopped:
-        run.end()
+        run.end("stopped" if run.stopped else "done")
         return False
-    run.progress.task = task = approval.question.task
+    task = approval.question.task
+    # The new card takes the place of the expired one, also in the count.
+    run.progress.task = task.model_copy(update={"cards": task.cards - 1})
     run.tell(
         "[Approval] You are asked to try the expired request again. Take a screenshot, and submit it once more. "
         f"It was for this message:\n{quoted(task.asked)}"

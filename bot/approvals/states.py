@@ -1,7 +1,7 @@
 """An approval, and its state machine.
 
 open ─▶ denied | expired | withdrawn
-  └───▶ approved ─▶ withdrawn
+  └───▶ approved ─▶ withdrawn | not_sent
            └──────▶ claimed ─▶ sent | not_sent | unknown
 """
 
@@ -23,6 +23,9 @@ State = Literal[
     "open", "denied", "expired", "withdrawn", "approved", "claimed", "sent", "not_sent", "unknown"
 ]
 
+Cause = Literal["button", "stop", "new", "access", "automation", "policy", "unseen"]
+"""Why an approval was withdrawn. Each has its sentence."""
+
 _SOURCES: dict[State, tuple[State, ...]] = {
     "approved": ("open",),
     "denied": ("open",),
@@ -30,7 +33,7 @@ _SOURCES: dict[State, tuple[State, ...]] = {
     "withdrawn": ("open", "approved"),
     "claimed": ("approved",),
     "sent": ("claimed",),
-    "not_sent": ("claimed",),
+    "not_sent": ("approved", "claimed"),
     "unknown": ("claimed",),
 }
 
@@ -60,8 +63,7 @@ class Question(Value):
 class Decision(Value):
     by: Person | None = None
     reason: str = ""
-    cause: str = ""
-    """Why it was withdrawn: button, stop, new, access or unseen."""
+    cause: Cause | Literal[""] = ""
     stop_asking: bool = False
 
 

@@ -27,9 +27,9 @@ class Refused(Exception):
 
 
 async def act(run: Run, *, approved: bool = False) -> None:
-    """`approved`: an approver has accepted the calls' safety checks."""
+    """`approved`: an approver has accepted the calls' safety checks. That is claimed, so no stop interrupts it."""
     for call in run.state.chain.calls:
-        if run.stopped:
+        if run.stopped and not approved:
             if run.recovered:
                 run.close_calls("The turn was stopped, and it is not known how much of this ran.")
             raise Interrupted
@@ -99,10 +99,9 @@ async def _order(run: Run, call: Call) -> tuple[wire.Visit, wire.Order]:
     visit = wire.Visit(
         site=site, rules=sites[site].rules, locale=run.profile.locale, timezone=run.profile.timezone
     )
-    resume = state.browser_open and site == state.site
     match call.name:
         case "computer":
-            return visit, wire.Act(visit=visit, actions=call.actions, resume=resume)
+            return visit, wire.Act(visit=visit, actions=call.actions, resume=state.browser_open)
         case "goto":
             return visit, wire.Goto(visit=visit, url=_argument(call, "url"))
         case "back":

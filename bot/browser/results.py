@@ -21,7 +21,7 @@ _PROBLEMS = {
     "login_failed": "The site's service account could not sign in. Do not try to; tell the person.",
     "login_expired": "The site's login has expired. Do not try to sign in; tell the person.",
     "unreachable": "The site cannot be reached.",
-    "crashed": "The browser crashed. Nothing that it held was sent.",
+    "crashed": "The browser crashed, and what was typed but not yet sent is gone.",
 }
 _VERBS = {
     "click": "click",

@@ -12,6 +12,7 @@ Item = dict[str, Any]
 _BLANK_PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
+_PNG_URL = "data:image/png;base64,"
 
 
 def user(text: str, visuals: Sequence[Item] = ()) -> Item:
@@ -33,7 +34,7 @@ def outputs(
     """The answer to a call. A computer call's output has no place for words, so they follow it."""
     if call.name != "computer":
         return [{"type": "function_call_output", "call_id": call.id, "output": text}]
-    image = f"data:image/png;base64,{base64.b64encode(screenshot or _BLANK_PNG).decode()}"
+    image = _PNG_URL + base64.b64encode(screenshot or _BLANK_PNG).decode()
     output: Item = {
         "type": "computer_call_output",
         "call_id": call.id,
@@ -42,6 +43,12 @@ def outputs(
     if acknowledge and call.safety_checks:
         output["acknowledged_safety_checks"] = call.safety_checks
     return [output, user(text)]
+
+
+def newest_screenshot(items: Sequence[Item]) -> bytes | None:
+    urls = [item["output"]["image_url"] for item in items if item.get("type") == "computer_call_output"]
+    screenshot = base64.b64decode(urls[-1].removeprefix(_PNG_URL)) if urls else None
+    return None if screenshot == _BLANK_PNG else screenshot
 
 
 def is_output(item: Item) -> bool:

@@ -70,11 +70,10 @@ async def _stop(run: Run, command: Commanded) -> None:
 
 
 async def _new(run: Run, command: Commanded) -> None:
-    had_card = run.state.approval is not None
-    await start_empty(run, "new")
+    withdrawn = await start_empty(run, "new")
     run.state.mode, run.state.heard_until = None, command.at or 0
     run.say("commands.new")
-    if had_card:
+    if withdrawn:
         run.say("commands.withdrawn")
 
 

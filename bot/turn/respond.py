@@ -14,7 +14,7 @@ from bot.model.events import Failed, Finished
 from bot.reply.markdown import code
 from bot.text import clock
 from bot.turn.answer import Answer
-from bot.turn.restart import close_browser, rebuild, summarise
+from bot.turn.restart import close_browser, rebuild, summarise, withdraw
 from bot.turn.run import Interrupted, Run, paragraphs
 from bot.turn.stream import stream
 
@@ -160,6 +160,7 @@ async def _give_up(run: Run, failed: Failed) -> None:
     elif kind == "policy_stop":
         state.halted = True
         run.audit("policy_stop", code=failed.code)
+        await withdraw(run, "policy")
         await close_browser(run)
         await run.core.alert_admins(
             f"policy:{run.id}", "turn.alert_policy_stop", thread=run.thread.id, turn=run.id

@@ -4,7 +4,7 @@ import structlog
 
 from bot import metrics
 from bot.approvals import states
-from bot.approvals.states import Decision
+from bot.approvals.states import Cause, Decision
 from bot.browser.client import SandboxDown
 from bot.chain import items
 from bot.chain.chain import Chain
@@ -69,17 +69,18 @@ async def summarise(run: Run) -> None:
         run.state.summary, run.state.since = summary or whole[-_SUMMARY_CHARS:], run.id - 1
 
 
-async def start_empty(run: Run, reason: str) -> None:
-    """Forgets the conversation, with all that the browser showed and held."""
-    await withdraw(run, reason)
+async def start_empty(run: Run, reason: Cause) -> bool:
+    """Forgets the conversation, with all that the browser showed and held. True if that withdrew an approval."""
+    withdrawn = await withdraw(run, reason)
     await close_browser(run)
     old = run.state
     run.state = ThreadState(thread=old.thread, since=run.id - 1, mode=old.mode, heard_until=old.heard_until)
     run.progress.answer, run.progress.browser_steps = "", []
     _note(run, reason)
+    return withdrawn
 
 
-async def withdraw(run: Run, why: str) -> bool:
+async def withdraw(run: Run, why: Cause) -> bool:
     """Withdraws the thread's approval, unless it is claimed. The decision's own turn drops the hold."""
     if run.state.approval is None or (approval := await states.find(run.core, run.state.approval)) is None:
         return False

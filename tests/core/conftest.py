@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from sayso.demo.model import ModelServer
+from storage.database import Database
 from tests.contract.site import Site, leave_site
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
@@ -46,6 +47,14 @@ def slack(rig):
 @pytest.fixture
 def model(rig):
     return rig.model
+
+
+@pytest.fixture
+async def database(tmp_path):
+    database = Database(f"sqlite:///{tmp_path / 'sayso.db'}")
+    await database.migrate()
+    yield database
+    await database.close()
 
 
 @pytest.fixture

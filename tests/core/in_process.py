@@ -29,7 +29,7 @@ class Platform:
     name = "console"
 
     def __init__(self):
-        self.cards = {}
+        self.cards, self.texts, self.files = {}, {}, []
         self._ids = itertools.count()
 
     def limits(self, thread):
@@ -39,7 +39,9 @@ class Platform:
         return markdown
 
     async def write(self, thread, write):
-        return write.message_id or str(next(self._ids))
+        message_id = write.message_id or str(next(self._ids))
+        self.texts[message_id] = write.page.text
+        return message_id
 
     async def show_card(self, where, card):
         self.cards[card.id] = card
@@ -55,16 +57,21 @@ class Platform:
         pass
 
     async def send_file(self, thread, file):
-        pass
+        self.files.append(file)
 
 
 class Browser:
     """Holds a write for every key press."""
 
     def __init__(self):
-        self.released = []
+        self.released, self.orders = [], []
+        self.before = {}
+        """By an order's kind, what happens first. If it returns a result, that is the answer."""
 
     async def send(self, browser, key, order, **_):
+        self.orders.append(order)
+        if order.kind in self.before and (result := await self.before[order.kind](order)):
+            return result
         if isinstance(order, wire.Release):
             self.released.append(order.hold)
             return wire.Result(deliveries=[wire.Delivery(state="sent", status=200)])
@@ -82,7 +89,7 @@ class Bot:
 
     async def start(self, config):
         config, store = Config.model_validate(config), Store(self._database)
-        core = Core(
+        core = self.core = Core(
             config=config,
             store=store,
             model=Model(self._client),

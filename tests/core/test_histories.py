@@ -10,7 +10,6 @@ import structlog
 from bot.cards import Click
 from bot.values import Message, Person, Thread
 from sayso.demo import model as m
-from storage.database import Database
 from tests.core.in_process import Bot
 
 THREAD = Thread(id="console:chat:1", channel="console:chat", kind="channel")
@@ -160,14 +159,6 @@ class History:
             texts.append(request.text)
             request = by_id.get(request.previous)
         return "\n".join(texts)
-
-
-@pytest.fixture
-async def database(tmp_path):
-    database = Database(f"sqlite:///{tmp_path / 'sayso.db'}")
-    await database.migrate()
-    yield database
-    await database.close()
 
 
 @pytest.mark.parametrize("seed", range(12))
