@@ -162,6 +162,14 @@ class AutomationStore:
             unchanged = automations.c.paused.is_not_distinct_from(row.paused)
             return bool((await connection.execute(change.where(unchanged))).rowcount)
 
+    async def postpone(self, row: StoredAutomation, /, **values: Any) -> None:
+        """Does nothing if it has fired, or been paused or resumed, since the row was read."""
+        unchanged = (
+            automations.c[key].is_not_distinct_from(vars(row)[key]) for key in ("paused", "last_turn")
+        )
+        async with self._database.write() as connection:
+            await connection.execute(_change(row.name, **values).where(*unchanged))
+
     # Schedules from chat
 
     async def confirm(self, row: StoredAutomation, due_at: float, most: int, entry: AuditEntry) -> bool:
@@ -256,7 +264,7 @@ class AutomationStore:
             keys.c.automation == name, keys.c.key.in_(thread_keys), keys.c.expires_at > now
         )
         async with self._database.read() as connection:
-            return {key: thread for key, thread in await connection.execute(query)}
+            return {row.key: row.thread for row in await connection.execute(query)}
 
     async def keep_thread(self, name: str, thread_keys: Collection[str], thread: str, until: float) -> None:
         async with self._database.write() as connection:

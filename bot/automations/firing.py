@@ -32,7 +32,9 @@ async def begin(run: Run, firing: Firing) -> bool:
     for name in run.access.search.missing:
         run.say("turn.not_synced", name=code(name))
     steered_by = (run.person.id, *firing.authors)
-    run.progress.task = Task(asked=firing.prompt, result=firing.result, steered_by=steered_by)
+    # An approver should see what set it off.
+    asked = paragraphs(firing.prompt, firing.title if firing.triggers else "")
+    run.progress.task = Task(asked=asked, result=firing.result, steered_by=steered_by)
     _drop_backlog(run)
     # Before the caps are checked, so that a follow-up knows of the alert even if nothing answered it.
     run.tell(_message(run, firing))

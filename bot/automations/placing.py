@@ -6,6 +6,7 @@ to a real thread at once, or, if it may stay quiet, when it has something to say
 
 import asyncio
 import time
+from functools import partial
 
 import structlog
 
@@ -20,6 +21,7 @@ from bot.turn.restart import close_browser, start_empty
 from bot.turn.run import Run, paragraphs
 from bot.turn.state import Progress, ThreadState
 from bot.values import Thread
+from storage.database import patiently
 
 log = structlog.get_logger()
 
@@ -39,7 +41,6 @@ async def place(run: Run) -> None:
     """Posts the title, and moves the turn under it when this step ends. Raises `PlatformError`."""
     firing = _firing_of(run)
     run.move_to(firing.under or await _post_patiently(run, firing))
-    await pausing.change(run.core, firing.automation, None)
 
 
 async def place_or_fail(run: Run) -> None:
@@ -74,9 +75,9 @@ async def _post_title(run: Run, firing: Firing) -> Thread:
     thread = thread or await run.platform.open_thread(run.thread.channel, "\n".join([firing.title, *lead]))
     # An alert that has a thread of its own keeps it, though this repeat of it was merged with others.
     if keys := {*firing.thread_keys} - {*known}:
-        await store.keep_thread(
-            firing.automation, keys, thread.model_dump_json(), now + firing.thread_hours * 3600
-        )
+        until = now + firing.thread_hours * 3600
+        # To start the step over would post the title again.
+        await patiently(partial(store.keep_thread, firing.automation, keys, thread.model_dump_json(), until))
     return thread
 
 
@@ -94,7 +95,8 @@ async def _post_under(run: Run, thread: Thread, card: Card) -> Thread | None:
 def _preface(run: Run, firing: Firing) -> str:
     """What the title had no room for. It stands before the answer, so it needs no model either."""
     titles = firing.titles[0 if firing.under else _TITLES_IN_HEADING :]
-    lines, room = [], _LISTED_CHARS
+    lines: list[str] = []
+    room = _LISTED_CHARS
     for title in titles:
         if (room := room - len(title)) < 0:
             lines.append(run.words("automations.more_titles", count=len(titles) - len(lines), turn=run.id))
@@ -119,6 +121,7 @@ async def arrive(run: Run, carried: ThreadState) -> None:
     """The first step in the real thread, which takes over what the lane has built."""
     progress = run.progress
     progress.carried = None
+    await pausing.change(run.core, _firing_of(run).automation, None)
     if progress.steps and run.thread.external and not carried.thread.external:
         # Only the post has shown that outsiders read here. What was found without knowing that is thrown away.
         own, run.state = run.state, carried

@@ -117,7 +117,7 @@ class Scheduler:
         rested_at = min(max(row.rested_at, now), now + burst * cooldown)
         free_at = max(rested_at - (burst - 1) * cooldown, _tries_again_at(row, now))
         if free_at > now + 0.001:
-            await self._store.change(row.name, due_at=free_at, rested_at=rested_at)
+            await self._store.postpone(row, due_at=free_at, rested_at=rested_at)
             return
         waiting = await self._store.waiting(row.name, payloads=MOST_BURST)
         if not waiting:

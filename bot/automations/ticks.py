@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from zoneinfo import ZoneInfo
 
 from croniter import CroniterError, croniter
 
 MOST_COUNTED = 1000
 _LONGEST_CHANGE = 3 * 3600
+_DECADE = 3650 * 86400
 _FORM = 'write minute, hour, day, month and weekday, as in "0 9 * * 1-5"'
 
 
@@ -77,5 +78,5 @@ class Timetable:
 
     def shortest_gap(self, now: float) -> float:
         """On the wall clock. Every day that ticks has the same times, so a few days' ticks show it."""
-        ticks = islice(Timetable(self.line, "UTC").following(now), 300)
-        return min(later - earlier for earlier, later in pairwise(ticks))
+        ticks = takewhile(lambda tick: tick < now + _DECADE, Timetable(self.line, "UTC").following(now))
+        return min((later - earlier for earlier, later in pairwise(islice(ticks, 300))), default=_DECADE)

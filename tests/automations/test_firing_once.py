@@ -19,6 +19,7 @@ NOON = 1_800_014_400
 COMMON = {"channel": "console:chat", "prompt": "Go."}
 AUTOMATIONS = {
     "hourly": COMMON | {"schedule": "0 * * * *"},
+    "unheard": COMMON | {"schedule": "0 * * * *", "channel": "slack:C1"},
     "hook": COMMON | {"webhook_secret_env": "SECRET", "burst": 2, "duplicate_key": ["id", "status"]},
 }
 
@@ -112,3 +113,10 @@ async def test_a_paused_automation_keeps_calls_up_to_a_limit_and_is_tried_hourly
     assert await replicas.at(NOON) == []
     assert await replicas.at(NOON + 3000, "hook") == []
     assert [firing.triggers for firing in await replicas.at(NOON + 3600, "hook")] == [3]
+
+
+async def test_an_automation_whose_platform_is_off_is_paused(replicas):
+    await replicas.desks[0].check_platforms()
+
+    assert await replicas.at(NOON + 7200, "unheard") == []
+    assert (await replicas.store.automations.get("unheard")).paused == "platform_off"

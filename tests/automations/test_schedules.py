@@ -29,6 +29,7 @@ def configure(rig, *, every_second=""):
             automation(teams, "sweep", **WEBHOOK, **QUIET, owner=teams.person("boss")),
             automation(slack, "closed", schedule=YEARLY),
             automation(teams, "digest", schedule=YEARLY, timezone="Asia/Seoul", title="Digest"),
+            automation(teams, "cutoff", **WEBHOOK),
             every_second,
         ]
     )
@@ -105,6 +106,12 @@ async def test_people_list_and_cancel_their_own_up_to_a_cap(rig, model):
     await slack.says(await slack.ask("help"), "`cancel schedule 3`")
 
 
+async def test_the_operator_confirms_their_own_schedule_in_the_console(rig, model):
+    await confirmed(rig.chats["console"], model, "chores", by="admin")
+
+    assert (await rig.summary("chores")).owner == "console:you"
+
+
 async def test_a_bad_proposal_goes_back_to_the_model(rig, model):
     slack = rig.chats["slack"]
     bad = {
@@ -160,7 +167,7 @@ async def test_a_quiet_firing_opens_its_thread_for_a_card_that_its_owner_cannot_
     await rig.call("sweep", {"title": "cleanup"})
     thread = await opened(teams, "sweep")
     card = await teams.card(thread)
-    assert "Automation “sweep”" in card.text
+    assert all(words in card.text for words in ("Automation “sweep”", "Triage this.", "cleanup"))
 
     await teams.click(card, "Approve", by="boss")
     assert teams.notices("boss")
@@ -179,10 +186,16 @@ async def test_a_quiet_firing_opens_its_thread_for_a_card_that_its_owner_cannot_
     assert rig.site.notes.count("From a webhook") == 1
 
 
-async def test_after_an_outage_the_newest_tick_runs_once_and_ticks_go_on(rig, model):
+async def test_after_a_crash_and_an_outage_the_newest_tick_runs_once_and_all_goes_on(rig, model):
     slack, teams, _ = rig.chats.values()
     await confirmed(slack, model, "briefing", by="dee", channel="briefings")
+    await confirmed(teams, model, "agenda", by="eve", direct=True)
     model.on("Sum up briefing", "Your briefing.")
+    model.on("Sum up agenda", "Your agenda.")
+    stuck = m.Wait()
+    model.on('"cutoff"', [stuck, "Never said."], "After the crash.")
+    await rig.call("cutoff", {})
+    await stuck.reached.wait()
     model.on('"digest"', "Three advisories.", "The second one.")
     await rig.service.kill()
     turn_back(rig, 3 * 366 * 86400)
@@ -198,6 +211,9 @@ async def test_after_an_outage_the_newest_tick_runs_once_and_ticks_go_on(rig, mo
     firing, follow_up = model.asked('"digest"')
     assert (follow_up.previous, len(teams.threads("digest"))) == (firing.id, 1)
     await slack.says(await opened(slack, "briefings"), "Your briefing.")
+    await told(teams, "eve", "Your agenda.")
+    (cutoff,) = teams.threads("cutoff")
+    await teams.says(cutoff, "After the crash.")
     await slack.answer(await opened(slack, "pulse", 2))
     await told(slack, "closedowner", "not among")
     assert slack.threads("closed") == []

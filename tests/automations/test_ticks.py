@@ -69,3 +69,7 @@ def test_of_missed_ticks_the_newest_is_found_and_the_rest_are_counted():
 
 def test_the_shortest_gap_may_lie_across_midnight():
     assert Timetable("5,55 0,23 * * *", NEW_YORK).shortest_gap(0) == 600
+
+
+def test_a_line_that_ticks_once_in_decades_has_a_gap_too():
+    assert Timetable("0 0 * 2 1#5", "UTC").shortest_gap(at("2026-01-01T00:00Z")) > 365 * 86400

@@ -32,6 +32,7 @@ def configure(rig):
         automation(slack, "capped", **WEBHOOK),
         automation(slack, "closed", **WEBHOOK),
         automation(slack, "partners", **WEBHOOK, **QUIET),
+        automation(teams, "scan", **WEBHOOK, **QUIET, thread_key="host"),
         automation(slack, "slow", match="(a|aa)+$"),
         automation(slack, "hush", match="deploy", **QUIET),
         automation(slack, "noisy", match="down", burst=1, cooldown_seconds=2),
@@ -204,6 +205,23 @@ async def test_a_result_is_shown_as_fields_or_not_at_all_and_a_follow_up_gets_pr
     await rig.call(name, {"title": "Third"})
     await chat.says(await opened(chat, name, 2), "This is what came in")
     await told(chat, f"{name}owner", "Third")
+
+
+async def test_a_quiet_repeat_joins_the_chain_that_its_thread_has(rig, model):
+    teams = rig.chats["teams"]
+    model.on('"scan"', findings(severity="low"), findings(severity="worse"), "It got worse.")
+    await rig.call("scan", {"host": "db1"})
+    thread = await opened(teams, "scan")
+    await teams.answer(thread)
+
+    await rig.call("scan", {"host": "db1"})
+    await teams.answer(thread, 2)
+    await teams.reply(thread, "And?")
+
+    await teams.says(thread, "It got worse.")
+    first, _, follow_up = model.asked('"scan"')
+    assert (follow_up.previous, len(teams.threads("scan"))) == (first.id, 1)
+    assert "worse" in follow_up.context_text
 
 
 async def test_what_a_quiet_firing_found_in_the_documents_stays_out_of_a_shared_channel(rig, model):
