@@ -13,6 +13,7 @@ from sandbox.tasks import Tasks, attempt
 
 WIDTH, HEIGHT = 1440, 900
 MAX_TABS = 8
+_OPENING_SECONDS = 4
 
 
 @dataclass
@@ -114,9 +115,14 @@ class Tabs:
 
     async def _attach(self, page: Page) -> Tab:
         session = await self._context.new_cdp_session(page)
-        session.on("Page.windowOpen", lambda _: self.expect(3))
+        session.on("Page.windowOpen", lambda _: self.expect(_OPENING_SECONDS))
+        session.on("Page.frameRequestedNavigation", self._link_followed)
         self._tasks.spawn(session.send("Page.enable"))
         return Tab(page, session)
+
+    def _link_followed(self, event: dict[str, str]) -> None:
+        if event["disposition"] in ("newTab", "newWindow"):
+            self.expect(_OPENING_SECONDS)
 
     def expect(self, seconds: float) -> None:
         self._expected_until = time.monotonic() + seconds
