@@ -17,12 +17,13 @@ class Answer:
     """How much of the part, as the model wrote it, is in `text`. Citations count in those terms."""
     _marks: list[tuple[int, str]] = field(default_factory=list)
     _in_markup: bool = False
+    _after_mark: bool = False
 
     def add(self, part: str, text: str) -> None:
         if part != self._part:
             self.flush(final=True)
             self.text += "\n\n" if self.text and not self.text.endswith("\n\n") else ""
-            self._part, self._offset, self._in_markup = part, 0, False
+            self._part, self._offset, self._in_markup, self._after_mark = part, 0, False, False
         self._waiting.append(text)
 
     def cite(self, part: str, place: int, number: int) -> None:
@@ -40,14 +41,22 @@ class Answer:
                 self._marks.append((place, mark))
                 continue
             at = max(at, done)
-            pieces.append(self._without_markup(raw[done:at]))
+            pieces.append(self._prose(raw[done:at]))
             done = at
             before = next((piece for piece in reversed(pieces) if piece), self.text)
             if not before.endswith(mark):
                 pieces.append(_gap(before) + mark)
-        pieces.append(self._without_markup(raw[done:]))
+                self._after_mark = True
+        pieces.append(self._prose(raw[done:]))
         self.text += "".join(pieces)
         self._waiting, self._offset = [], self._offset + len(raw)
+
+    def _prose(self, raw: str) -> str:
+        text = self._without_markup(raw)
+        # Right after a mark, a bracket would be taken for its link, and what it holds would not be shown.
+        gap = " " if self._after_mark and text.startswith(("(", "[")) else ""
+        self._after_mark = self._after_mark and not text
+        return gap + text
 
     def _without_markup(self, raw: str) -> str:
         if self._in_markup:
