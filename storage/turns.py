@@ -164,6 +164,10 @@ class Turns:
             turn_id: int | None = await connection.scalar(query)
             return turn_id
 
+    async def has_ended(self, key: str) -> bool:
+        async with self._database.read() as connection:
+            return bool(await connection.scalar(sa.select(turns.c.id).where(turns.c.key == key, ~IS_OPEN)))
+
     async def give_up(self, turn_id: int, error: str) -> None:
         values = {"turn_id": turn_id, "status": "failed", "error": error, "finished_at": time.time()}
         async with self._database.write() as connection:

@@ -202,6 +202,12 @@ async def break_off(run: Run, approval_id: str) -> None:
         _report(run, approval, "The request")
 
 
+async def settle_orphan(run: Run) -> None:
+    """The thread still waits for a decision whose turn was given up before it could even be broken off."""
+    if (waited := run.state.approval) and await run.core.store.turns.has_ended(states.decision_key(waited)):
+        await break_off(run, waited)
+
+
 async def ask_again(run: Run, approval_id: str) -> bool:
     """An expired hold is dropped, so asking again means doing the steps again."""
     approval = await states.find(run.core, approval_id)

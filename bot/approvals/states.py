@@ -107,6 +107,10 @@ class Approval:
         )
 
 
+def decision_key(approval_id: str) -> str:
+    return f"decision:{approval_id}"
+
+
 async def find(core: Core, approval_id: str) -> Approval | None:
     row = await core.store.approvals.get(approval_id)
     return Approval.of(row) if row else None
@@ -138,7 +142,7 @@ async def move(
         state,
         values={name: value.model_dump_json() for name, value in changes.items()},
         records=[entry],
-        turn=new_turn(f"decision:{approval.id}", approval.input("decision")) if decision else None,
+        turn=new_turn(decision_key(approval.id), approval.input("decision")) if decision else None,
     )
     if moved is None:
         return None

@@ -34,7 +34,7 @@ async def act(run: Run, *, approved: bool = False) -> None:
                 run.close_calls("The turn was stopped, and it is not known how much of this ran.")
             raise Interrupted
         text, screenshot = await run_call(run, call)
-        outputs = items.outputs(call, text, screenshot, acknowledge=approved)
+        outputs = items.outputs(call, run.core.config.mask(text), screenshot, acknowledge=approved)
         run.state.chain = run.state.chain.answered(call, outputs)
     if run.progress.card:
         run.end()

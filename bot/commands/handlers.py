@@ -118,6 +118,9 @@ async def _usage(run: Run, _: Commanded) -> None:
 
 
 async def _pending(run: Run, _: Commanded) -> None:
+    if run.thread.external:
+        run.say("commands.pending_not_here")
+        return
     lines = []
     for approval in map(Approval.of, await run.core.store.approvals.open()):
         question = approval.question

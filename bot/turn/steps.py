@@ -6,7 +6,7 @@ import structlog
 
 from bot import metrics, spend
 from bot.approvals.asking import post_card
-from bot.approvals.deciding import ask_again, break_off, carry_out
+from bot.approvals.deciding import ask_again, break_off, carry_out, settle_orphan
 from bot.automations import firing, placing
 from bot.browser.calls import act
 from bot.commands.handlers import obey
@@ -80,6 +80,7 @@ async def _begin(run: Run) -> bool:
     given = run.input
     # Left by a turn that was given up with its calls open.
     run.close_calls("It is not known how much of this ran.")
+    await settle_orphan(run)
     match given:
         case Asked():
             return await _begin_message(run, given)

@@ -1,14 +1,17 @@
 """Each module here gets one running service with Slack on, set up by its own `configure(rig)`."""
 
 import secrets
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 
 import pytest
+import structlog
 
 from sayso.demo.model import ModelServer
 from storage.database import Database
 from tests.contract.site import Site, leave_site
+from tests.core.in_process import Bot
+from tests.core.scene import Scene
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 
@@ -55,6 +58,17 @@ async def database(tmp_path):
     await database.migrate()
     yield database
     await database.close()
+
+
+@pytest.fixture
+async def scene(database):
+    async with ModelServer() as model, aclosing(Bot(database, model.url)) as bot:
+        scene = Scene(model, bot)
+        await scene.start()
+        with structlog.testing.capture_logs() as logs:
+            yield scene
+    assert model.violations == []
+    assert [entry for entry in logs if entry["log_level"] == "error"] == []
 
 
 @pytest.fixture

@@ -1,104 +1,19 @@
 """An approval that meets a stop, a crash, a stubborn page or a change of config at the worst moment."""
 
-import asyncio
-import itertools
-from contextlib import aclosing
 from typing import get_args
 
 import pytest
-import structlog
 
-from bot.approvals import desk, states
-from bot.cards import Click
-from bot.values import Message, Person, Thread
+from bot.approvals import states
 from bot.words import catalogue
 from sandbox import wire
 from sayso.demo import model as m
-from tests.core.in_process import Bot
+from tests.core.scene import ADMIN, ANA, BEN, LOOK, THREAD, WRITE
 
-THREAD = Thread(id="console:chat:1", channel="console:chat", kind="channel")
-ANA, BEN, ADMIN = (Person(id=f"console:{name.lower()}", name=name) for name in ("Ana", "Ben", "Admin"))
-LOOK, WRITE = m.Computer([m.screenshot()]), m.Computer([m.keypress("ENTER")])
 FLAGGED = m.Computer([m.click(1, 2)], ["Risky."])
 REQUEST = wire.HeldRequest(method="POST", url="https://hr.example/leave")
 SENT, UNSENT = wire.Delivery(state="sent", status=200), wire.Delivery(state="not_sent")
 RETRIED = wire.Result(screenshot=b"png", hold=wire.Hold(id="retried", requests=[REQUEST]))
-
-
-class Scene:
-    def __init__(self, model, bot):
-        self.model, self.bot, self.browser = model, bot, bot.browser
-        self._numbers = itertools.count(1)
-
-    async def start(self, sites=("hr",), **hr):
-        await self.bot.crash()
-        known = {
-            "hr": {"origins": ["https://hr.example"], "approvers": [ADMIN.id]} | hr,
-            "wiki": {"origins": ["https://wiki.example"]},
-        }
-        await self.bot.start({"profiles": {"default": {"sites": sites}}, "sites": known})
-
-    async def send(self, text, by=ANA):
-        number = next(self._numbers)
-        message = Message(id=str(number), thread=THREAD, author=by, text=text, at=number, mentions_bot=True)
-        await self.bot.inbox.receive(message)
-
-    async def ask(self, *script):
-        self.model.on("file-it", *script)
-        await self.send("file-it")
-        await self.settle()
-
-    async def click(self, action, by=ADMIN):
-        click = Click(card_id=self.cards[-1].id, action=action, person=by, channel=THREAD.channel)
-        await self.bot.inbox.click(click)
-
-    async def expire(self):
-        approval = await states.find(self.bot.core, self.cards[-1].id)
-        await states.move(self.bot.core, approval, "expired", decision=states.Decision())
-
-    async def settle(self):
-        await self.bot.idle()
-        await desk.refresh_stale(self.bot.core)
-
-    async def crash_at(self, owner, name, when):
-        """The process dies on the first call of that method for which `when` holds."""
-        reached, real = asyncio.Event(), getattr(owner, name)
-
-        async def hang(*arguments, **more):
-            if when(*arguments):
-                reached.set()
-                await asyncio.Future()
-            return await real(*arguments, **more)
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(owner, name, hang)
-            await reached.wait()
-            await self.bot.crash()
-
-    def answer(self, kind, result):
-        async def fixed(order):
-            return result
-
-        self.browser.before[kind] = fixed
-
-    @property
-    def cards(self):
-        return list(self.bot.platform.cards.values())
-
-    @property
-    def text(self):
-        return "\n".join(self.bot.platform.texts.values())
-
-
-@pytest.fixture
-async def scene(database):
-    async with m.ModelServer() as model, aclosing(Bot(database, model.url)) as bot:
-        scene = Scene(model, bot)
-        await scene.start()
-        with structlog.testing.capture_logs() as logs:
-            yield scene
-    assert model.violations == []
-    assert [entry for entry in logs if entry["log_level"] == "error"] == []
 
 
 async def test_a_stop_during_the_step_that_is_held_is_owned_up_to(scene):
@@ -274,3 +189,40 @@ async def test_actions_aimed_at_one_site_never_land_in_another(scene):
 
     order = scene.browser.orders[-1]
     assert (order.visit.site, order.resume) == ("wiki", True)
+
+
+async def test_a_decision_whose_turn_was_given_up_does_not_pause_the_browser_for_ever(scene):
+    await scene.ask(WRITE, LOOK, "Seen.")
+    await scene.click("approve")
+    await scene.bot.crash()
+    turns = scene.bot.core.store.turns
+    (decision,) = await turns.open(before=float("inf"))
+    await turns.give_up(decision.id, "its workflow died")
+    await scene.send("Look again")
+    await scene.settle()
+
+    assert scene.browser.released == []
+    assert "but not sent" in scene.cards[0].note
+    assert "not_sent" in scene.model.requests[1].text
+    assert scene.browser.orders[-1].kind == "act"
+
+
+async def test_pending_shows_outsiders_nothing(scene):
+    await scene.ask(WRITE)
+    shared = THREAD.model_copy(update={"id": "console:shared:1", "external": True})
+    await scene.send("pending", by=ADMIN, thread=shared)
+    await scene.settle()
+
+    assert "Ana" not in scene.text
+    assert "direct message" in scene.text
+
+
+async def test_a_held_requests_address_is_redacted_for_the_model(scene):
+    request = wire.HeldRequest(method="POST", url="https://hr.example/staff/900101-1234567")
+    scene.answer("act", wire.Result(url=request.url, hold=wire.Hold(id="held", requests=[request])))
+    await scene.ask(WRITE)
+    await scene.click("deny")
+    await scene.settle()
+
+    assert "POST /staff/[redacted] is held" in scene.model.requests[-1].text
+    assert "1234567" not in scene.model.requests[-1].text

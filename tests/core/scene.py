@@ -1,0 +1,81 @@
+"""One thread of the in-process bot, with a site, for tests that need to act at an exact moment."""
+
+import asyncio
+import itertools
+
+import pytest
+
+from bot.approvals import desk, states
+from bot.cards import Click
+from bot.values import Message, Person, Thread
+from sayso.demo import model as m
+
+THREAD = Thread(id="console:chat:1", channel="console:chat", kind="channel")
+ANA, BEN, ADMIN = (Person(id=f"console:{name.lower()}", name=name) for name in ("Ana", "Ben", "Admin"))
+LOOK, WRITE = m.Computer([m.screenshot()]), m.Computer([m.keypress("ENTER")])
+
+
+class Scene:
+    def __init__(self, model, bot):
+        self.model, self.bot, self.browser = model, bot, bot.browser
+        self._numbers = itertools.count(1)
+
+    async def start(self, sites=("hr",), **hr):
+        await self.bot.crash()
+        known = {
+            "hr": {"origins": ["https://hr.example"], "approvers": [ADMIN.id]} | hr,
+            "wiki": {"origins": ["https://wiki.example"]},
+        }
+        profiles = {"default": {"sites": sites}}
+        await self.bot.start({"profiles": profiles, "sites": known, "redact": [r"\d{6}-\d{7}"]})
+
+    async def send(self, text, by=ANA, thread=THREAD):
+        number = next(self._numbers)
+        message = Message(id=str(number), thread=thread, author=by, text=text, at=number, mentions_bot=True)
+        await self.bot.inbox.receive(message)
+
+    async def ask(self, *script):
+        self.model.on("file-it", *script)
+        await self.send("file-it")
+        await self.settle()
+
+    async def click(self, action, by=ADMIN):
+        click = Click(card_id=self.cards[-1].id, action=action, person=by, channel=THREAD.channel)
+        await self.bot.inbox.click(click)
+
+    async def expire(self):
+        approval = await states.find(self.bot.core, self.cards[-1].id)
+        await states.move(self.bot.core, approval, "expired", decision=states.Decision())
+
+    async def settle(self):
+        await self.bot.idle()
+        await desk.refresh_stale(self.bot.core)
+
+    async def crash_at(self, owner, name, when):
+        """The process dies on the first call of that method for which `when` holds."""
+        reached, real = asyncio.Event(), getattr(owner, name)
+
+        async def hang(*arguments, **more):
+            if when(*arguments):
+                reached.set()
+                await asyncio.Future()
+            return await real(*arguments, **more)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(owner, name, hang)
+            await reached.wait()
+            await self.bot.crash()
+
+    def answer(self, kind, result):
+        async def fixed(order):
+            return result
+
+        self.browser.before[kind] = fixed
+
+    @property
+    def cards(self):
+        return list(self.bot.platform.cards.values())
+
+    @property
+    def text(self):
+        return "\n".join(self.bot.platform.texts.values())
