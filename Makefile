@@ -29,4 +29,6 @@ chromium: install
 
 .venv/dev: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@# The tests use only its pages, and its dependencies are large.
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt --no-deps miniwob
 	@touch $@
