@@ -215,7 +215,8 @@ def _with_once(new: list[Item], wish: Wish) -> list[Item]:
 def _tool_choice(tools: list[Item], wish: Wish) -> Item:
     if len(wish.usable) == len(tools):
         return {}
-    if not wish.usable:
+    # A compaction trigger drops the added tools, so a list could name one that is gone.
+    if not wish.usable or wish.compact:
         return {"tool_choice": "none"}
     if "allowed_tools" not in wish.features:
         return {}

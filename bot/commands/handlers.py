@@ -94,10 +94,14 @@ async def _compact(run: Run, _: Commanded) -> None:
             run.state.chain = result[0].chain_after(result[1])
             run.say("commands.compacted")
             return
-    if run.progress.phase == "begin":
-        await summarise(run)
+    if run.progress.phase != "begin":
+        return
+    if await summarise(run):
         await rebuild(run, "compaction_trigger")
         run.say("commands.compacted")
+    else:
+        run.say("commands.not_compacted")
+        run.end("failed", "no summary")
 
 
 async def _usage(run: Run, _: Commanded) -> None:

@@ -70,7 +70,8 @@ def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | 
     suspects = f"{param} {message}"
     if isinstance(choice, dict):
         used.add(choice["type"])
-        suspects = suspects.replace("tool_choice", choice["type"])
+        # A server without it may only name the one kind of choice that it knows.
+        suspects = re.sub("tool_choice|'file_search'", choice["type"], suspects)
     if '"prompt_cache_breakpoint":' in json.dumps(items):
         used.add("prompt_cache_breakpoint")
     if (place := re.match(r"input\[(\d+)\]", param)) and int(place[1]) < len(items):

@@ -108,7 +108,7 @@ async def until_finished(
             return request, ended
         failures.append(ended)
         run.progress.statuses = [_failed(status) for status in run.progress.statuses]
-        if not await _mend(run, failures, compact=compact):
+        if not await _mend(run, request, failures, compact=compact):
             run.write(answer.text)
             await _give_up(run, ended)
             return None
@@ -120,18 +120,18 @@ def _failed(status: Status) -> Status:
     return status.model_copy(update={"state": "failed"}) if running else status
 
 
-async def _mend(run: Run, failures: list[Failed], *, compact: bool) -> bool:
+async def _mend(run: Run, request: Request, failures: list[Failed], *, compact: bool) -> bool:
     """Whether the request is worth sending again now."""
     failed = failures[-1]
     tries = sum(each.kind == failed.kind for each in failures)
     if failed.feature and failures.count(failed) == 1:
         await run.core.features.refuse(run.profile.model, failed.feature)
         return not (compact and failed.feature == "compaction_trigger")
-    if failed.kind in ("chain_lost", "too_long") and run.state.chain.head:
+    if _needs_new_chain(run, request, failed):
         if failed.kind in run.progress.rebuilt_for:
             return False
-        if failed.kind == "too_long":
-            await summarise(run)
+        if failed.kind == "too_long" and not await summarise(run, or_keep_end=True):
+            run.say("turn.no_summary")
         await rebuild(run, failed.kind)
         return True
     wait = failed.retry_after or random.uniform(0.4, 0.6) * 2 ** (tries - 1)
@@ -144,6 +144,17 @@ async def _mend(run: Run, failures: list[Failed], *, compact: bool) -> bool:
         await asyncio.sleep(wait)
     run.set_status(status.model_copy(update={"state": "done"}))
     return True
+
+
+def _needs_new_chain(run: Run, request: Request, failed: Failed) -> bool:
+    chain = run.state.chain
+    if failed.kind == "too_long":
+        # A rebuilt chain has no head yet, and its transcript can overflow too.
+        return bool(chain.head) or len(chain.unsent) > 1
+    if failed.kind == "invalid":
+        # An update or a call's output would be sent, and rejected, with every later message.
+        return bool(chain.head) and any("type" in item for item in request.body["input"])
+    return failed.kind == "chain_lost" and bool(chain.head)
 
 
 async def _give_up(run: Run, failed: Failed) -> None:

@@ -60,13 +60,16 @@ async def rebuild(run: Run, reason: str) -> None:
     _note(run, reason)
 
 
-async def summarise(run: Run) -> None:
-    """Puts a summary in the place of the earlier turns, for the next rebuild."""
+async def summarise(run: Run, *, or_keep_end: bool = False) -> bool:
+    """Puts a summary in the place of the earlier turns, for the next rebuild. False if the model gave none."""
     texts = (item["content"] for item in await _transcript(run))
     whole = "\n\n".join(f"Assistant: {text}" if isinstance(text, str) else text[0]["text"] for text in texts)
-    if whole:
-        summary = await aside(run, _SUMMARISE, [items.user(whole)])
+    if not whole:
+        return True
+    summary = await aside(run, _SUMMARISE, [items.user(whole)])
+    if summary or or_keep_end:
         run.state.summary, run.state.since = summary or whole[-_SUMMARY_CHARS:], run.id - 1
+    return bool(summary)
 
 
 async def start_empty(run: Run, reason: Cause) -> bool:
