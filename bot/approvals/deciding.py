@@ -214,6 +214,10 @@ async def ask_again(run: Run, approval_id: str) -> bool:
     if approval is None or run.stopped:
         run.end("stopped" if run.stopped else "done")
         return False
+    if run.state.approval:
+        run.say("approval.one_at_a_time")
+        run.end()
+        return False
     task = approval.question.task
     # The new card takes the place of the expired one, also in the count.
     run.progress.task = task.model_copy(update={"cards": task.cards - 1})

@@ -39,8 +39,8 @@ class Scene:
         await self.send("file-it")
         await self.settle()
 
-    async def click(self, action, by=ADMIN):
-        click = Click(card_id=self.cards[-1].id, action=action, person=by, channel=THREAD.channel)
+    async def click(self, action, by=ADMIN, card=-1):
+        click = Click(card_id=self.cards[card].id, action=action, person=by, channel=THREAD.channel)
         await self.bot.inbox.click(click)
 
     async def expire(self):

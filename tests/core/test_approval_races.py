@@ -158,6 +158,18 @@ async def test_an_expired_card_can_be_asked_again_at_the_cap_on_cards(scene):
     assert len(scene.cards) == 2
 
 
+async def test_asking_again_beside_an_open_card_says_why_no_card_follows(scene):
+    await scene.ask(WRITE, "It expired.", WRITE)
+    await scene.expire()
+    await scene.send("Something else, then")
+    await scene.settle()
+    await scene.click("again", ANA, card=0)
+    await scene.settle()
+
+    assert "while another card of this thread is open" in scene.text
+    assert len(scene.model.requests) == 3
+
+
 async def test_flagged_steps_are_shown_with_the_page_that_they_aim_at(scene):
     await scene.ask(LOOK, FLAGGED)
 
