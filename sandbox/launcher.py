@@ -35,14 +35,13 @@ _FLAGS = [
 ]
 
 
-def find_chromium(named: str | None, playwright: Playwright, *, whole: bool) -> Path:
-    """The headless shell needs less memory, but only the `whole` browser has a window or takes a private CA."""
-    usual = [*([] if whole else ["chromium-headless-shell"]), "chromium", "chromium-browser"]
-    names = [named] if named else [*usual, playwright.chromium.executable_path]
+def find_chromium(named: str | None, playwright: Playwright) -> Path:
+    names = [named] if named else ["chromium", "chromium-browser", playwright.chromium.executable_path]
     if found := next(filter(None, map(shutil.which, names)), None):
-        if whole and re.search("headless.shell", Path(found).name):
+        # It ignores preferences, so a page could have it prefetch any address of the site, unseen by the gate.
+        if re.search("headless.shell", Path(found).name):
             raise StartError(
-                "SAYSO_CHROMIUM: a headless shell has no window and takes no private CA; give Chromium"
+                "SAYSO_CHROMIUM: the gate has a gap in the headless shell; give the path of Chromium"
             )
         return Path(found).resolve()
     if named:
@@ -100,9 +99,7 @@ class Launcher:
 
     async def start(self) -> None:
         self._playwright = await async_playwright().start()
-        self._chromium = find_chromium(
-            self._settings.chromium, self._playwright, whole=bool(self._certificates)
-        )
+        self._chromium = find_chromium(self._settings.chromium, self._playwright)
         await self._probe()
         least = self._settings.sandbox_min_isolation
         if ISOLATION_LEVELS.index(self.isolation) < ISOLATION_LEVELS.index(least):

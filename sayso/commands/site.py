@@ -53,7 +53,7 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
 
     try:
         async with async_playwright() as playwright:
-            chromium = find_chromium(os.environ.get("SAYSO_CHROMIUM"), playwright, whole=True)
+            chromium = find_chromium(os.environ.get("SAYSO_CHROMIUM"), playwright)
             browser = await playwright.chromium.launch(executable_path=chromium, headless=False)
             page = await browser.new_page(no_viewport=True)
             await page.goto(rules.login.url if rules.login else rules.origins[0], wait_until="commit")

@@ -26,7 +26,7 @@ async def plain_browser():
     async with async_playwright() as playwright:
         with tempfile.TemporaryDirectory() as home:
             async with await playwright.chromium.launch(
-                executable_path=find_chromium(environ.get("SAYSO_CHROMIUM"), playwright, whole=False),
+                executable_path=find_chromium(environ.get("SAYSO_CHROMIUM"), playwright),
                 # Chromium's own calls home have nowhere to go.
                 args=[
                     "--disable-smooth-scrolling",

@@ -19,7 +19,7 @@ async def sandbox(tmp_path_factory):
 def without_bubblewrap(tmp_path_factory):
     """The settings of a host where only the proxy confines the browser."""
     folder = tmp_path_factory.mktemp("bin")
-    for name in ("chromium-headless-shell", "chromium", "chromium-browser"):
+    for name in ("chromium", "chromium-browser"):
         if found := shutil.which(name):
             (folder / name).symlink_to(found)
     return {"PATH": str(folder)}

@@ -9,7 +9,9 @@ import aiohttp
 import psutil
 import pytest
 
+from sandbox.launcher import find_chromium
 from sandbox.results import ALREADY_RAN, Key, Results
+from sandbox.settings import StartError
 from sandbox.wire import Act, Close, Delivery, Release, Result
 from tests.harness.sandbox import Sandbox
 from tests.harness.waiting import until
@@ -161,6 +163,13 @@ async def test_every_request_needs_the_token(sandbox):
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer é"}):
             async with aiohttp.request(method, sandbox.url + path, headers=headers) as response:
                 assert response.status == 401
+
+
+def test_the_headless_shell_is_refused(tmp_path):
+    shell = tmp_path / "chrome-headless-shell"
+    shell.touch(0o700)
+    with pytest.raises(StartError, match="headless shell"):
+        find_chromium(str(shell), None)
 
 
 async def test_a_wrong_command_is_named(sandbox):

@@ -79,7 +79,7 @@ async def test_all_19_ways_work_in_an_ordinary_browser(site, outside):
     """Without this, the next test could pass on a page that tries nothing."""
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(
-            executable_path=find_chromium(None, playwright, whole=True),
+            executable_path=find_chromium(None, playwright),
             args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
         page = await browser.new_page()
