@@ -64,6 +64,9 @@ def classify(
 
 def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | None:
     """The feature that the error points at, provided that the request used it."""
+    if param.endswith(".effort"):
+        # The server knows the item, and objects only to this value.
+        return None
     items = request.get("input", [])
     choice = request.get("tool_choice")
     used = {*request, *(item.get("type") for item in items)}

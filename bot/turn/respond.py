@@ -110,7 +110,7 @@ async def until_finished(
         run.progress.statuses = [_failed(status) for status in run.progress.statuses]
         if not await _mend(run, request, failures, compact=compact):
             run.write(answer.text)
-            await _give_up(run, ended)
+            await give_up(run, ended)
             return None
         run.progress.sources = sources
 
@@ -157,7 +157,7 @@ def _needs_new_chain(run: Run, request: Request, failed: Failed) -> bool:
     return failed.kind == "chain_lost" and bool(chain.head)
 
 
-async def _give_up(run: Run, failed: Failed) -> None:
+async def give_up(run: Run, failed: Failed) -> None:
     """The head stays, and so does what was not sent, unless sending it again could only fail again."""
     state, kind = run.state, failed.kind
     if failed.feature == "compaction_trigger":

@@ -15,10 +15,11 @@ from bot.platform import PlatformError
 from bot.reply.markdown import code
 from bot.text import quoted
 from bot.turn.message import tell_message
-from bot.turn.respond import respond, within_caps
+from bot.turn.respond import give_up, respond, within_caps
 from bot.turn.restart import rebuild, start_empty
 from bot.turn.run import Interrupted, Run
 from bot.turn.state import Task
+from bot.turn.stream import PolicyStop
 
 log = structlog.get_logger()
 
@@ -43,6 +44,8 @@ async def take_step(run: Run) -> None:
             # In the same step, because a checkpoint here would only delay the first word.
             progress.phase = "respond"
             await respond(run)
+    except PolicyStop as stop:
+        await give_up(run, stop.failed)
     except Interrupted:
         if run.stopped:
             run.say("turn.stopped")

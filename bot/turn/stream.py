@@ -14,6 +14,13 @@ from bot.turn.run import Interrupted, Run
 _STATUS_CHARS = 150
 
 
+class PolicyStop(Exception):
+    """The provider stopped a side request. That holds for the whole thread."""
+
+    def __init__(self, failed: Failed) -> None:
+        self.failed = failed
+
+
 async def stream(
     run: Run, request: Mapping[str, Any], answer: Answer, *, shown: bool = True
 ) -> Finished | Failed:
@@ -102,4 +109,6 @@ async def aside(run: Run, instructions: str, content: list[dict[str, Any]]) -> s
     answer = Answer()
     request = {"model": run.profile.model, "instructions": instructions, "input": content, "store": False}
     ended = await stream(run, request, answer, shown=False)
+    if isinstance(ended, Failed) and ended.kind == "policy_stop":
+        raise PolicyStop(ended)
     return answer.text or None if isinstance(ended, Finished) else None

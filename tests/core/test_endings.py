@@ -217,6 +217,26 @@ async def test_after_a_policy_stop_nothing_is_retried_or_rebuilt(slack, model, t
     assert "question" not in model.asked(topic)[2].context_text
 
 
+async def test_a_policy_stop_on_a_side_request_halts_the_thread_too(slack, model, topic):
+    thread = await started(slack, model, topic, m.HttpError.too_long(), m.HttpError.policy())
+    await slack.says(thread, "safety policy")
+
+    assert len(model.asked(topic)) == 3
+
+
+async def test_an_effort_that_the_model_lacks_switches_no_feature_off(slack, model, topic):
+    lacking = m.HttpError(
+        400, "unsupported_value", type="invalid_request_error", param="input[0].reasoning.effort"
+    )
+    model.on(topic, "First.", lacking, "Rebuilt.", "Quick.")
+    thread = await slack.ask(topic)
+    for text in ("think", "hard one", "quick", "easy one"):
+        await slack.reply(thread, text)
+    await slack.says(thread, "Quick.")
+
+    assert model.asked(topic)[-1].items[0]["type"] == "configuration_update"
+
+
 async def test_a_response_that_never_ends_meets_the_turns_deadline(slack, model, topic):
     model.on(topic, [m.Say("So far", more=True), m.Keepalive(), m.Wait()])
     answer = await slack.answer(await slack.ask(topic, channel="hasty"))
