@@ -122,15 +122,14 @@ def _fair_share(lengths: list[int]) -> int:
 
 
 def _reading(name: str, extract: Extract, words: Words) -> Reading:
+    notices = extract.caveats(code(name), words)
     if extract.media_type:
         url = f"data:{extract.media_type};base64,{base64.b64encode(extract.media).decode()}"
         if extract.media_type == "application/pdf":
             filename = f"{PurePath(name).stem}.pdf"
             return Reading(name, part={"type": "input_file", "filename": filename, "file_data": url})
-        return Reading(name, part={"type": "input_image", "image_url": url, "detail": "high"})
-    notices = [
-        words(f"files.{kind}", name=code(name), count=count) for kind, count in extract.omitted.items()
-    ]
+        image = {"type": "input_image", "image_url": url, "detail": "high"}
+        return Reading(name, part=image, notice=" ".join(notices))
     if extract.read < extract.total:
         notices.insert(
             0, words(f"files.cut_{extract.unit}", name=code(name), read=extract.read, total=extract.total)

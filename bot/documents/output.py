@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from bot.documents.result import Extract, Omission, Unit
 from bot.documents.tables import Row, Table
@@ -15,6 +16,7 @@ class Output:
     def __init__(self, max_characters: int) -> None:
         self.unit: Unit = "characters"
         self.omitted: Counter[Omission] = Counter()
+        self.guessed_encoding = ""
         self._room = max_characters
         self._lines: list[str] = []
         self._length = -1
@@ -62,6 +64,7 @@ class Output:
 
     def finish(self) -> Extract:
         text, omitted = "\n".join(self._lines), dict(+self.omitted)
+        whole = Extract(text, self.unit, self._total, self._ends, omitted, self.guessed_encoding)
         if self.unit == "characters" or (self.full and not self._total):
-            return Extract(text, "characters", self._length, [], omitted).cut(self._room)
-        return Extract(text, self.unit, self._total, self._ends, omitted).cut(self._room)
+            whole = replace(whole, unit="characters", total=self._length, ends=[])
+        return whole.cut(self._room)

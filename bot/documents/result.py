@@ -4,6 +4,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from bot.words import Words
+
 Cause = Literal[
     "too_big",
     "too_many_pages",
@@ -23,7 +25,7 @@ Cause = Literal[
 ]
 """Each has a sentence in words/files.toml."""
 
-Omission = Literal["hidden_sheets", "scanned_pages", "unsaved_formulas"]
+Omission = Literal["hidden_sheets", "scanned_pages", "unsaved_formulas", "further_pages"]
 Unit = Literal["rows", "pages", "characters"]
 
 
@@ -44,6 +46,8 @@ class Extract:
     ends: list[int] = field(default_factory=list)
     """Where each row or page that was read ends in `text`."""
     omitted: dict[Omission, int] = field(default_factory=dict)
+    guessed_encoding: str = ""
+    """The code page that a text was taken to be in. Nothing in a file says so, and the guess can be wrong."""
     media_type: str = ""
     """Set for what only a model can read: an image, or a PDF of scans."""
     media: bytes = b""
@@ -51,6 +55,13 @@ class Extract:
     @property
     def read(self) -> int:
         return len(self.text) if self.unit == "characters" else len(self.ends)
+
+    def caveats(self, name: str, words: Words) -> list[str]:
+        """What was left out or guessed, in sentences."""
+        said = [words(f"files.{kind}", name=name, count=count) for kind, count in self.omitted.items()]
+        if self.guessed_encoding:
+            said.append(words("files.guessed_encoding", name=name, encoding=self.guessed_encoding))
+        return said
 
     def cut(self, characters: int) -> "Extract":
         """The start of the text, ending with a whole row or page if one fits."""

@@ -100,9 +100,7 @@ class Mirror:
             self._fail(path, f"The provider refused it: {explain(error)}")
         else:
             (self._report.changed if path in self._live else self._report.added).append(path)
-            self._report.notes += [
-                _english(f"files.{kind}", name=path, count=count) for kind, count in extract.omitted.items()
-            ]
+            self._report.notes += extract.caveats(path, _english)
 
     def _fail(self, path: str, why: str) -> None:
         self._skip(path, why)

@@ -13,6 +13,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import BalancedColumns, PageBreak
 
 from bot.documents.extract import extract
@@ -96,6 +97,53 @@ def test_a_pdf_that_only_forbids_printing_is_read():
 def test_scanned_pages_among_others_are_counted():
     result = extract("a.pdf", pdf(paragraph("Cover."), PageBreak(), scan()), 1000)
     assert (result.text, result.omitted) == ("[Page 1]\nCover.", {"scanned_pages": 1})
+
+
+def drawn(draw, **options):
+    canvas = Canvas(BytesIO(), **options)
+    draw(canvas)
+    return canvas.getpdfdata()
+
+
+def test_what_was_typed_into_a_pdf_form_is_read():
+    def draw(canvas):
+        canvas.drawString(72, 700, "Name:")
+        canvas.acroForm.textfield(name="name", value="Ana Example", x=130, y=690, height=24)
+
+    assert lines("a.pdf", drawn(draw)) == ["[Page 1]", "Name: Ana Example"]
+
+
+def test_letters_that_are_printed_twice_for_bold_are_read_once():
+    def draw(canvas):
+        for shift in (0, 0.3):
+            canvas.drawString(72 + shift, 700 + shift, "Fill in 1100")
+
+    assert lines("a.pdf", drawn(draw)) == ["[Page 1]", "Fill in 1100"]
+
+
+@pytest.mark.parametrize(("page", "text"), [(90, 0), (180, 0), (0, 90), (0, 270), (90, 90)])
+def test_text_that_lies_on_its_side_is_read(page, text):
+    def draw(canvas):
+        canvas.setPageRotation(page)
+        canvas.translate(300, 300)
+        canvas.rotate(text)
+        canvas.drawString(0, 0, "Leave is 20 days")
+
+    for locked in (None, StandardEncryption("", ownerPassword="owner", canModify=0)):
+        assert lines("a.pdf", drawn(draw, encrypt=locked)) == ["[Page 1]", "Leave is 20 days"]
+
+
+def test_a_page_whose_font_does_not_name_its_letters_counts_as_a_scan():
+    pdfmetrics.registerFont(UnicodeCIDFont("HYSMyeongJo-Medium"))
+    korean = '<font name="HYSMyeongJo-Medium">연차 휴가</font>'
+
+    def read(*flow):
+        data = pdf(*flow).replace(b"/UniKS-UCS2-H", b"/Identity-H  ").replace(b"(Korea1)", b"(Custom)")
+        return extract("a.pdf", data, 1000)
+
+    assert read(paragraph(korean)).media_type == "application/pdf"
+    mixed = read(paragraph("Cover."), PageBreak(), paragraph(korean))
+    assert (mixed.text, mixed.omitted) == ("[Page 1]\nCover.", {"scanned_pages": 1})
 
 
 def fill(grid, rows):

@@ -4,6 +4,7 @@ import base64
 from typing import get_args
 
 import pytest
+from PIL import Image
 from reportlab.platypus import PageBreak
 
 from bot.documents import attachments
@@ -98,6 +99,33 @@ async def test_pictures_and_scans_go_to_the_model_up_to_a_limit(read):
     }
     assert second.part is None
     assert "at most 30 scanned pages" in second.notice
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "read_as"),
+    [
+        ("이름,부서\n김철수,인사\n", "cp949", "CP949"),
+        ("id,city\n1,東京\n2,大阪\n", "cp932", "CP949"),
+        ("Imię;Miasto\nPaweł;Łódź\n", "cp1250", "Windows-1252"),
+    ],
+)
+async def test_a_code_page_is_a_guess_and_is_named(read, text, encoding, read_as):
+    [reading] = await read({"a.csv": text.encode(encoding)})
+    assert f"`a.csv` was read as {read_as}." in reading.notice
+
+
+@pytest.mark.parametrize("value", ["10×20 ±0.5", "✓", "§1 §2", "plain"])
+async def test_utf_8_is_never_taken_for_a_code_page(read, value):
+    [reading] = await read({"a.csv": f"a,b\nx,{value}\n".encode()})
+    assert (reading.text, reading.notice) == (f"a | b\na: x | b: {value}", "")
+
+
+async def test_the_pages_of_a_tiff_that_are_not_read_are_counted(read):
+    [reading] = await read(
+        {"fax.tif": picture(kind="TIFF", save_all=True, append_images=[Image.new("1", (9, 9))])}
+    )
+    assert reading.part["type"] == "input_image"
+    assert "after the first were not read (1)" in reading.notice
 
 
 def test_every_cause_has_its_sentences():

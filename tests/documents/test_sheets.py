@@ -1,6 +1,7 @@
 """Tables as people really save them give the same rows as clean ones."""
 
 import datetime
+import struct
 import unicodedata
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.documents.extract import extract
-from tests.documents.files import lines, saved, workbook
+from tests.documents.files import archive, lines, saved, workbook
 
 CLEAN = "이름,부서,연차\n김철수,정보기술,15\n이영희,인사,20\n"
 ROWS = [
@@ -114,6 +115,50 @@ def test_xlsx_and_xls_give_the_rows_of_csv():
         for x, cell in enumerate(row):
             sheet.write(y + 2, x + 1, int(cell) if cell.isdigit() else cell)
     assert lines("a.XLSX", workbook(CELLS)) == lines("a.xls", saved(old.save)) == ["## Staff", *ROWS]
+
+
+def test_ods_gives_the_rows_of_csv():
+    def cell(text):
+        kind = f'"float" office:value="{text}"' if text.isdigit() else '"string"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{text}</text:p></table:table-cell>"
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in CELLS)
+    # As LibreOffice saves a sheet whose whole columns have a style.
+    rest = (
+        '<table:table-row table:number-rows-repeated="1048570">'
+        '<table:table-cell table:number-columns-repeated="1024"/></table:table-row>'
+    )
+    sheet = f'<table:table table:name="Staff">{rows}{rest}</table:table>'
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f"<office:document-content>{sheet}</office:document-content>",
+    }
+    assert lines("a.ods", archive(members)) == ["## Staff", *ROWS]
+
+
+def test_xlsb_gives_the_rows_of_csv():
+    def record(kind, body=b""):
+        number = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
+        return bytes([*number, len(body)]) + body
+
+    def string(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    # The numbers are the format's record types: size, start of the cells, row, number, text, end, and so on.
+    sheet = record(148, struct.pack("<4I", 0, 2, 0, 2)) + record(145)
+    for y, row in enumerate(CELLS):
+        sheet += record(0, struct.pack("<I13x", y))
+        for x, cell in enumerate(row):
+            kind, value = (5, struct.pack("<d", int(cell))) if cell.isdigit() else (6, string(cell))
+            sheet += record(kind, struct.pack("<I4x", x) + value)
+    relation = '<Relationship Id="r1" Target="worksheets/a.bin"/>'
+    members = {
+        "xl/workbook.bin": record(156, bytes(8) + string("r1") + string("Staff")) + record(144) + record(132),
+        "xl/_rels/workbook.bin.rels": f"<Relationships>{relation}</Relationships>",
+        "xl/worksheets/a.bin": sheet + record(146),
+    }
+    assert lines("a.xlsb", archive(members)) == ["## Staff", *ROWS]
 
 
 def test_merged_cells_belong_to_every_row_and_column_that_they_cover():

@@ -3,10 +3,11 @@
 from io import BytesIO
 
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
 from bot.documents.limits import MAX_PIXELS, MB
 from bot.documents.output import Output
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Omission, Refused
 
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF"]
 _AREA = 2048 * 1536
@@ -24,12 +25,15 @@ def read(_suffix: str, data: bytes, _out: Output) -> Extract:
         scale = min(1, (_AREA / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height))
         size = (max(1, int(width * scale)), max(1, int(height * scale)))
         is_photo = original.format in ("JPEG", "MPO", "AVIF")
+        # An office scanner saves all the pages of a job in one TIFF.
+        further = original.n_frames - 1 if isinstance(original, TiffImageFile) else 0
         original.draft("RGB", size)
         image = ImageOps.exif_transpose(_opaque(original).resize(size, Image.Resampling.LANCZOS))
     image.info.clear()
+    omitted: dict[Omission, int] = {"further_pages": further} if further else {}
     if not is_photo and len(lossless := _save(image, "PNG")) <= MB:
-        return Extract(media_type="image/png", media=lossless)
-    return Extract(media_type="image/jpeg", media=_save(image, "JPEG"))
+        return Extract(omitted=omitted, media_type="image/png", media=lossless)
+    return Extract(omitted=omitted, media_type="image/jpeg", media=_save(image, "JPEG"))
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -1,12 +1,15 @@
 """PDF, page by page. A table that runs over a page break keeps its headings."""
 
+import math
 import re
 from contextlib import closing
 from io import BytesIO
+from statistics import mode
 
 import pdfplumber
 import pypdfium2
-from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+from pdfplumber.page import Page
+from pypdfium2 import raw
 
 from bot.documents.formats.pdf_columns import Box, Grid
 from bot.documents.formats.pdf_layout import layout
@@ -23,45 +26,82 @@ _PAGE_NUMBER = re.compile(r"\W{0,3}(page )?\d{1,4}( ?(/|of) ?\d{1,4})?\W{0,3}", 
 
 
 def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
-    pages, scans = _survey(data)
-    if scans == pages:
-        return Extract(unit="pages", total=pages, media_type="application/pdf")
+    pages, scans, legible = _survey(data)
     out.unit = "pages"
-    out.omitted["scanned_pages"] = scans
-    writer = _Pages(out)
-    with pdfplumber.open(BytesIO(data)) as pdf:
-        for page in pdf.pages:
-            if not out.full:
-                out.page(page.page_number)
-                writer.write(layout(page, writer.open_grid), float(page.height))
-                page.close()
-            out.count()
+    if len(scans) < pages:
+        writer = _Pages(out)
+        with pdfplumber.open(BytesIO(legible)) as pdf:
+            for page in pdf.pages:
+                if not out.full:
+                    if _has_only_shapes(page):
+                        scans.add(page.page_number)
+                    else:
+                        out.page(page.page_number)
+                        writer.write(layout(page, writer.open_grid), float(page.height))
+                    page.close()
+                out.count()
+    if len(scans) >= pages:
+        return Extract(unit="pages", total=pages, media_type="application/pdf")
+    out.omitted["scanned_pages"] = len(scans)
     return None
 
 
-def _survey(data: bytes) -> tuple[int, int]:
-    """How many pages show something, and how many of those have no text. PDFium is quick at this."""
+def _has_only_shapes(page: Page) -> bool:
+    """A font need not say which letters its shapes are. Such a page is as good as a picture."""
+    return sum(char["text"].startswith("(cid:") for char in page.chars) * 2 > len(page.chars)
+
+
+def _survey(data: bytes) -> tuple[int, set[int], bytes]:
+    """How many pages show something, which of those have no text, and the file to take the text from.
+
+    In that file, text stands upright and the entries of a form are part of their pages.
+    """
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
-        if error.err_code == FPDF_ERR_PASSWORD:
+        if error.err_code == raw.FPDF_ERR_PASSWORD:
             raise Refused("encrypted") from error
-        raise Refused("drm" if error.err_code == FPDF_ERR_SECURITY else "damaged") from error
+        raise Refused("drm" if error.err_code == raw.FPDF_ERR_SECURITY else "damaged") from error
     with closing(document):
         if len(document) > MAX_PAGES:
             raise Refused("too_many_pages", MAX_PAGES)
         # Purview wraps the real document in one page that asks for another viewer.
         if len(document) == 1 and b"MicrosoftIRMServices" in data:
             raise Refused("drm")
-        shown, scans = 0, 0
-        for page in document:
+        if changed := document.get_formtype() != raw.FORMTYPE_NONE:
+            document.init_forms()
+            for page in document:
+                with closing(page):
+                    page.flatten()
+        shown, scans = 0, set()
+        for number, page in enumerate(document, 1):
             with closing(page):
-                if next(page.get_objects(), None) is not None:
-                    shown += 1
-                    scans += _is_scan(page)
-    if not shown:
-        raise Refused("empty")
-    return shown, scans
+                if next(page.get_objects(), None) is None:
+                    continue
+                shown += 1
+                if _is_scan(page):
+                    scans.add(number)
+                elif (turn := _turn_to_upright(page)) != page.get_rotation():
+                    page.set_rotation(turn)
+                    changed = True
+        if not shown:
+            raise Refused("empty")
+        if changed:
+            document.save(copy := BytesIO())
+            data = copy.getvalue()
+    return shown, scans, data
+
+
+def _turn_to_upright(page: pypdfium2.PdfPage) -> int:
+    """In degrees. Text that lies on its side would come out a letter to a line."""
+    text = page.get_textpage()
+    count = text.count_chars()
+    # The spaces that PDFium puts between cells and lines have no angle.
+    sample = [
+        index for index in range(0, count, count // 50 + 1) if not raw.FPDFText_IsGenerated(text, index)
+    ]
+    turns = [round(-math.degrees(raw.FPDFText_GetCharAngle(text, index)) / 90) % 4 * 90 for index in sample]
+    return int(mode(turns or [page.get_rotation()]))
 
 
 def _is_scan(page: pypdfium2.PdfPage) -> bool:

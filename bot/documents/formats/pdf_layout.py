@@ -1,5 +1,6 @@
 """Finds the lines and the tables on one page of a PDF, in reading order."""
 
+from collections import defaultdict
 from typing import Any
 
 from pdfplumber.page import Page
@@ -14,7 +15,7 @@ _EDGE = 0.06
 
 
 def layout(page: Page, before: Grid | None) -> list[Box | Grid]:
-    loose, grids = page.chars, []
+    loose, grids = _printed_once(page.chars), []
     for table in page.filter(_is_border).find_tables():
         chars = [char for char in loose if _inside(char, table.bbox)]
         grid = _ruled(table, chars)
@@ -26,6 +27,19 @@ def layout(page: Page, before: Grid | None) -> list[Box | Grid]:
         above = [index for index, block in enumerate(found) if block.top < grid.top]
         found.insert(above[-1] + 1 if above else 0, grid)
     return found
+
+
+def _printed_once(chars: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Bold is often faked by printing twice, which makes 115500 of 150. The library's cure is quadratic."""
+    kept = []
+    lefts: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for char in chars:
+        text, top = char["text"], round(char["top"])
+        beside = (left for near in (top - 1, top, top + 1) for left in lefts.get((text, near), ()))
+        if not any(abs(left - char["x0"]) < char["width"] * 0.4 for left in beside):
+            lefts[text, top].append(char["x0"])
+            kept.append(char)
+    return kept
 
 
 def _blocks(chars: list[dict[str, Any]], before: Grid | None) -> list[Box | Grid]:

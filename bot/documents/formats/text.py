@@ -16,8 +16,9 @@ from bot.documents.output import Output
 from bot.documents.result import Refused
 from bot.documents.tables import Row
 
+_CODE_PAGES = {"cp949": "CP949", "cp1252": "Windows-1252"}
 # Among all code pages, a few Korean or German words are often taken for another language.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp949", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", *_CODE_PAGES]
 _DELIMITERS = "\t;,|"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\n')
 _COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m|\0")
@@ -28,10 +29,12 @@ csv.field_size_limit(MAX_BYTES)
 
 def read(suffix: str, data: bytes, out: Output) -> None:
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    # The library's own favourite is CP949 for a UTF-8 table of measures such as 10×20.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     # A log may have a stray NUL. A program or an archive has many.
     if match is None or (text := str(match)).count("\0") > 1 + len(text) / 1000:
         raise Refused("unsupported")
+    out.guessed_encoding = _CODE_PAGES.get(match.encoding, "")
     text = _COLOURS.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("{\\rtf"):
         raise Refused("old_format")
