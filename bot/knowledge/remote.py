@@ -11,6 +11,7 @@ import openai
 
 from bot.knowledge.names import split_upload_name
 from bot.knowledge.places import ATTRIBUTE
+from bot.model.failures import classify
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ class Remote:
             try:
                 return await attempt()
             except openai.RateLimitError as error:
-                if error.code == "insufficient_quota" or time.monotonic() > give_up_at:
+                if classify(error.body, {}).kind == "no_credit" or time.monotonic() > give_up_at:
                     raise
                 self._paused_until = max(self._paused_until, time.monotonic() + pause)
                 pause = min(pause * 2, 30)

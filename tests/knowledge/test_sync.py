@@ -178,11 +178,12 @@ async def test_rate_limits_and_lost_answers_cost_no_file_and_make_no_copy(world)
     assert world.texts() == ["Apples", "Bananas", "Cherries"]
 
 
-async def test_no_credit_ends_the_run_with_its_cause(world):
+@pytest.mark.parametrize("code", ["insufficient_quota", "project_spend_limit_exceeded"])
+async def test_no_credit_ends_the_run_with_its_cause(world, code):
     world.write(FILES)
-    world.before = lambda _: refusal(429, "insufficient_quota")
+    world.before = lambda _: refusal(429, code)
     [report] = await world.sync()
-    assert "insufficient_quota" in report.error
+    assert code in report.error
 
 
 async def test_a_run_cut_short_after_any_request_is_finished_by_the_next(world):
