@@ -47,7 +47,7 @@ class TeamsAdapter:
         self._keys = Keys(settings.openid_url, parts.http)
         self._connector = Connector(settings, parts)
         self._token = self._connector.token
-        self._roster = Roster(self._connector)
+        self._roster = Roster(self._connector, required=settings.require_roster)
         self._references = References(parts.memory, self._roster)
         self._conversations = Conversations(settings, self._connector, self._references, self._roster)
         self._replies = Replies(settings, self._connector)

@@ -70,10 +70,20 @@ class Connector:
             self.budgets(to), lambda: self._call("POST", service_url, ("conversations",), conversation)
         )
 
-    async def look_up(self, service_url: str, *path: str, query: str = "") -> Json:
-        return await self._pacer.call(
-            self._tenant_budgets, lambda: self._call("GET", service_url, path, query=query)
-        )
+    async def look_up(self, service_url: str, *path: str, query: str, seconds: float) -> Json:
+        """Gives Teams `seconds` for all tries together. They count from when the budget lets the first go."""
+        now, deadline = asyncio.get_running_loop().time, None
+
+        async def attempt() -> Json:
+            nonlocal deadline
+            deadline = deadline or now() + seconds
+            async with asyncio.timeout_at(deadline):
+                return await self._call("GET", service_url, path, query=query and f"?{query}")
+
+        try:
+            return await self._pacer.call(self._tenant_budgets, attempt, patience=seconds / 2)
+        except TimeoutError:
+            raise Unavailable("lookup_timeout") from None
 
     async def authorization(self) -> dict[str, str]:
         return {} if self._settings.allow_anonymous else {"Authorization": f"Bearer {await self.token.get()}"}

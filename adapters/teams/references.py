@@ -34,6 +34,8 @@ class Reference(Value):
     tenant: str
     name: str = ""
     external: bool = False
+    listed: bool = False
+    """Teams has listed the channels of its team, and so said which are shared."""
     person: str = ""
     """Whose personal chat it is."""
 
@@ -115,6 +117,7 @@ class References:
             tenant=activity.tenant,
             name=data.channel.name or activity.conversation.name or (known.name if known else ""),
             external=data.channel.shared or data.team.shared or bool(known and known.external),
+            listed=bool(known and known.listed),
             person=person,
         )
 
@@ -124,13 +127,15 @@ class References:
         team = activity.channel_data.team.id
         # A burst in a team that is new to us lists its channels once.
         async with self._known.lock(team or reference.channel):
-            if reference.kind == "channel" and team and not await self.find(reference.channel):
+            known = await self.find(reference.channel) if reference.kind == "channel" else None
+            if reference.kind == "channel" and team and not (known and known.listed):
                 await self.learn_team(team, reference)
             if reference.kind == "group":
                 mixed = await self._roster.is_mixed(
                     reference.service_url, reference.conversation, reference.tenant
                 )
-                reference = reference.model_copy(update={"external": mixed})
+                if mixed is not None:
+                    reference = reference.model_copy(update={"external": mixed})
             elif reference.kind == "channel":
                 reference = await self.read(activity)
             await self.keep(reference)
@@ -138,8 +143,10 @@ class References:
 
     async def learn_team(self, team: str, seen: Reference) -> list[str]:
         """Stores all of a team's channels, as its activities name one at most. Returns their ids."""
-        ids = {seen.channel, *await self.channels_of(team)}
-        for channel in await self._roster.channels(seen.service_url, team):
+        stored = await self.channels_of(team)
+        ids = {seen.channel, *stored}
+        channels = await self._roster.channels(seen.service_url, team)
+        for channel in channels or ():
             ids.add(key := our_id(channel.id))
             known = await self.find(key)
             facts = {
@@ -148,9 +155,14 @@ class References:
                 # The first channel has the team's id, and each client names it in its own language.
                 "name": channel.name or ("General" if channel.id == team else ""),
                 "external": channel.shared or bool(known and known.external),
+                "listed": True,
             }
             await self.keep(seen.model_copy(update=facts))
-        await self._memory.put(_team_key(team), {"channels": sorted(ids)})
+        if channels and seen.conversation not in (channel.id for channel in channels):
+            # The list leaves out private channels, and asking again would not change that.
+            await self.keep(seen.model_copy(update={"listed": True}))
+        if sorted(ids) != stored:
+            await self._memory.put(_team_key(team), {"channels": sorted(ids)})
         return sorted(ids)
 
     async def channels_of(self, team: str) -> list[str]:

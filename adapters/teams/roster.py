@@ -1,7 +1,9 @@
 """Asks Teams who is in a conversation, and which channels a team has. An activity tells neither."""
 
 import asyncio
-from typing import Literal
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Literal, TypeVar
 from urllib.parse import urlencode
 
 import structlog
@@ -9,21 +11,27 @@ from pydantic import ValidationError
 
 from adapters.teams.activity import Account, Named, Part
 from adapters.teams.cache import Cache
-from adapters.teams.connector import Connector, Json, Refused
-from bot.platform import Gone, Unavailable
+from adapters.teams.connector import Connector
+from bot.platform import PlatformError, Throttled, Unavailable
 
 log = structlog.get_logger()
 
 ACCOUNT_SECONDS = 3600
 # Another replica may be the one that hears of a new member.
 CHAT_SECONDS = 60
-# Someone's message is waiting for its ack meanwhile.
-LOOKUP_SECONDS = 6
+# Someone's message waits for its ack during a lookup. How long depends on whether Teams has been answering.
+WAIT_SECONDS = {"answering": 5.0, "untried": 2.0, "silent": 0.5}
+# With the wait for a place in the tenant's budget.
+QUEUE_SECONDS = 8
+# A failure stands this long, so that a burst shares it. Teams resends a message after about 15 s.
+FAILURE_SECONDS = 10
 # A chat has at most 250 members, and a meeting's chat 1,000.
 MAX_LISTED = 1000
 PAGE_SIZE = 500
 
 Member = Account | Literal["absent", "unknown"]
+T = TypeVar("T")
+P = TypeVar("P", bound=Part)
 
 
 class Listing(Part):
@@ -32,79 +40,118 @@ class Listing(Part):
     continuation_token: str = ""
 
 
-class Roster:
-    """An outage raises, so that nobody passes for staff because of one. A refusal leaves a fact unknown."""
+class Absent(Exception):
+    pass
 
-    def __init__(self, connector: Connector) -> None:
+
+class Roster:
+    """When Teams does not say, its last answer holds. With none, the fact is unknown, unless it is `required`.
+
+    Throttling always raises: a guest could bring that about, so it must not make them pass for staff.
+    """
+
+    def __init__(self, connector: Connector, *, required: bool) -> None:
         self._connector = connector
+        self._required = required
         self._accounts: Cache[Member] = Cache(ACCOUNT_SECONDS)
         self._mixed: Cache[bool] = Cache(CHAT_SECONDS)
+        self._failed: Cache[bool] = Cache(FAILURE_SECONDS)
+        self._standing = "untried"
 
     async def sender(self, service_url: str, conversation: str, user: str) -> Member:
         """Like `member`, but an account is remembered. Only an account holds in other places too."""
-        return await self._accounts.fetch(
-            user,
-            lambda: self.member(service_url, conversation, user),
-            keep=lambda found: isinstance(found, Account),
-        )
+        load = partial(self._unless_failed, user, partial(self.member, service_url, conversation, user))
+        lookup = self._accounts.fetch(user, load, keep=lambda found: isinstance(found, Account))
+        return await self._if_told(lookup) or "unknown"
 
     async def member(self, service_url: str, conversation: str, user: str) -> Member:
         """`user` is an Entra object id, or the id that Teams gives the bot for that person."""
         try:
-            answer = await self._get(service_url, "conversations", conversation, "members", user)
-            return Account.model_validate(answer)
-        except Gone:
+            account = await self._get(Account, service_url, "conversations", conversation, "members", user)
+        except Absent:
             return "absent"
-        except (Refused, ValidationError) as error:
-            if str(error) == "MemberNotFoundInConversation":
-                return "absent"
-            _note_refusal("member", error)
-            return "unknown"
+        if not account.id:
+            raise _untold("empty_answer")
+        return account
 
     async def members(self, service_url: str, conversation: str) -> list[Account]:
         """All of a chat, and the start of a large team."""
         members: list[Account] = []
         page = {"pageSize": str(PAGE_SIZE)}
         while len(members) < MAX_LISTED:
-            query = f"?{urlencode(page)}"
-            listing = await self._list(
-                service_url, "conversations", conversation, "pagedmembers", query=query
+            listing = await self._get(
+                Listing, service_url, "conversations", conversation, "pagedmembers", query=urlencode(page)
             )
             members += listing.members
             if not listing.members or not listing.continuation_token:
                 break
             page["continuationToken"] = listing.continuation_token
+        if not members:
+            raise _untold("empty_answer")
         return members
 
-    async def is_mixed(self, service_url: str, chat: str, tenant: str) -> bool:
+    async def is_mixed(self, service_url: str, chat: str, tenant: str) -> bool | None:
         """Whether someone from another organisation is in the chat."""
 
         async def load() -> bool:
             return any(member.is_from_outside(tenant) for member in await self.members(service_url, chat))
 
-        return await self._mixed.fetch(chat, load)
+        return await self._if_told(self._mixed.fetch(chat, partial(self._unless_failed, chat, load)))
 
     def changed(self, chat: str) -> None:
         self._mixed.drop(chat)
 
-    async def channels(self, service_url: str, team: str) -> tuple[Named, ...]:
-        return (await self._list(service_url, "teams", team, "conversations")).conversations
+    async def channels(self, service_url: str, team: str) -> tuple[Named, ...] | None:
+        async def load() -> tuple[Named, ...]:
+            listing = await self._get(Listing, service_url, "teams", team, "conversations")
+            if not listing.conversations:
+                raise _untold("empty_answer")
+            return listing.conversations
 
-    async def _list(self, service_url: str, *path: str, query: str = "") -> Listing:
+        return await self._if_told(self._unless_failed(team, load))
+
+    async def _if_told(self, lookup: Awaitable[T]) -> T | None:
         try:
-            return Listing.model_validate(await self._get(service_url, *path, query=query))
-        except (Gone, Refused, ValidationError) as error:
-            _note_refusal(path[-1], error)
-            return Listing()
+            return await lookup
+        except Unavailable:
+            if self._required:
+                raise
+            return None
 
-    async def _get(self, service_url: str, *path: str, query: str = "") -> Json:
+    async def _unless_failed(self, key: str, load: Callable[[], Awaitable[T]]) -> T:
+        if self._failed.get(key):
+            raise Unavailable("lookup_failed")
         try:
-            async with asyncio.timeout(LOOKUP_SECONDS):
-                return await self._connector.look_up(service_url, *path, query=query)
-        except TimeoutError as error:
-            raise Unavailable("lookup_timeout") from error
+            return await load()
+        except Unavailable:
+            self._failed.put(key, True)
+            raise
+
+    async def _get(self, kind: type[P], service_url: str, *path: str, query: str = "") -> P:
+        if self._standing == "silent" and not self._failed.get("silent"):
+            self._standing = "untried"
+        try:
+            async with asyncio.timeout(QUEUE_SECONDS):
+                answer = await self._connector.look_up(
+                    service_url, *path, query=query, seconds=WAIT_SECONDS[self._standing]
+                )
+            self._standing = "answering"
+            return kind.model_validate(answer)
+        except TimeoutError:
+            raise Throttled(QUEUE_SECONDS) from None
+        except Throttled:
+            raise
+        except ValidationError:
+            raise _untold("unreadable") from None
+        except PlatformError as error:
+            if kind is Account and str(error) == "MemberNotFoundInConversation":
+                raise Absent from None
+            if isinstance(error, Unavailable) and self._standing != "silent":
+                self._standing = "silent"
+                self._failed.put("silent", True)
+            raise _untold(str(error)) from error
 
 
-def _note_refusal(lookup: str, error: Exception) -> None:
-    code = "unreadable" if isinstance(error, ValidationError) else str(error)
-    log.warning("Teams refused a lookup", lookup=lookup, error=code)
+def _untold(code: str) -> Unavailable:
+    log.warning("Teams did not say who is in a conversation, or which channels a team has", error=code)
+    return Unavailable(code)

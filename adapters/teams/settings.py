@@ -70,6 +70,9 @@ class TeamsSettings(BaseSettings):
     channel_budget: Rates = ((7, 1), (8, 2), (60, 30), (1800, 3600))
     tenant_budget: Rates = ((50, 1),)
 
+    require_roster: bool = False
+    """Take no message while Teams does not say whether its sender is a guest, or its place is shared."""
+
     allow_anonymous: bool = False
     """For Microsoft's test client, which signs nothing."""
     bound_to: str = Field(default="", validation_alias="SAYSO_HOST")

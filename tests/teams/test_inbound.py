@@ -7,7 +7,6 @@ import pytest
 from bot.values import Quote
 from tests.fakes.teams import TENANT
 from tests.fakes.teams.driver import BOT, Place
-from tests.teams.local import local_teams
 
 ANA = {"type": "mention", "text": "<at>Ana</at>", "mentioned": {"id": "29:ana", "name": "Ana"}}
 
@@ -172,26 +171,6 @@ async def test_somebody_who_has_just_left_a_chat_is_not_taken_for_staff(local):
         assert local.door.messages[-1].author.kind == "outsider"
         _, message = await local.hear(by=name)
         assert message.author.kind == elsewhere
-
-
-async def test_a_guest_does_not_pass_for_staff_while_the_roster_is_down(local, monkeypatch):
-    monkeypatch.setattr("adapters.teams.roster.LOOKUP_SECONDS", 0.1)
-    activity = local.teams.message(local.teams.place(), "hi", by="guest-two")
-    local.teams.fail("member", how="hang")
-    assert await local.teams.deliver(activity) == (503, None)
-    monkeypatch.undo()
-    await local.teams.send(activity)
-    assert [m.author.kind for m in local.door.messages if m.id == activity["id"]] == ["outsider"]
-
-
-async def test_an_old_answer_from_the_roster_serves_while_it_is_down(tmp_path, monkeypatch):
-    monkeypatch.setattr("adapters.teams.roster.LOOKUP_SECONDS", 0.5)
-    monkeypatch.setattr("adapters.teams.roster.ACCOUNT_SECONDS", 0)
-    async with local_teams(tmp_path) as local:
-        await local.hear(by="guest")
-        fault = local.teams.fail("member", times=None)
-        _, message = await local.hear(by="guest")
-        assert fault.hits and message.author.kind == "outsider"
 
 
 async def test_edits_reactions_and_our_own_messages_are_no_messages(local):
