@@ -54,10 +54,20 @@ def matches(rules: list[Rule], request: Request) -> bool:
         return False
     return any(
         _is_aimed_at(rule, request)
-        and fnmatchcase(request.path, rule.path)
+        and _surely_at(request.path, rule.path)
         and all(_surely_has(request, name, glob) for name, glob in rule.fields.items())
         for rule in rules
     )
+
+
+def _surely_at(path: str, glob: str) -> bool:
+    """Only a * that begins or ends the glob spans a /. Else "/*/*/preview" would cover saving a file so named."""
+    parts, segments = glob.split("/"), path.split("/")
+    if glob.startswith("*"):
+        return fnmatchcase(path, glob)
+    if glob.endswith("*"):
+        segments = path.split("/", len(parts) - 1)
+    return len(segments) == len(parts) and all(map(fnmatchcase, segments, parts))
 
 
 def _surely_has(request: Request, name: str, glob: str) -> bool:

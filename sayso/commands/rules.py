@@ -50,7 +50,7 @@ def _string(text: str) -> str:
 
 
 def _lines(name: str, found: list["Suggestion"], *, with_origin: bool) -> Iterator[str]:
-    yield "# Copy the rules that you want into the site's lists, without their #. A * also matches a /."
+    yield "# Copy the rules that you want into the site's lists, without their #. A last * also matches a /."
     yield f"[sites.{name if re.fullmatch('[A-Za-z0-9_-]+', name) else _string(name)}]"
     for key, advice in _ADVICE.items():
         if chosen := [each for each in found if each.is_noise == (key == "drop")]:

@@ -61,6 +61,7 @@ def verdict(line, body="", kind="XHR", secrets=None, **headers):
             ("GET /deleted", "", "pass"),
         ),
         *(("GET /icons/delete.svg", "", "pass"), ("GET /users/7/delete", "", "pass")),
+        *(("GET /users/7/keys/1/delete", "", "held"), ("POST /search/by/name", "", "read")),
         *(("POST /users/7/delete", "", "held"), ("HEAD /", "", "pass"), ("OPTIONS /", "", "pass")),
         *(("GET /x?_method=PUT", "", "held"), ("POST /search", "_method=PUT", "held")),
         *(
