@@ -152,7 +152,8 @@ async def _type(page: Page, text: str) -> None:
     text = text.replace("\r\n", "\n")
     # A tab moves to the next field, and a last newline submits; neither happens when text is inserted.
     for piece in re.split(r"(\t)", text):
-        typed = len(piece) if len(piece) <= KEY_BY_KEY else 1
+        # Enter between two lines would make an editor add a bullet of its own, or a chat box send half.
+        typed = len(piece) if len(piece) <= KEY_BY_KEY and "\n" not in piece[:-1] else 1
         if piece == "\t":
             await page.keyboard.press("Tab")
             continue

@@ -109,6 +109,12 @@ async def test_long_and_korean_text_arrives_whole_and_ends_with_a_key_event(pilo
     assert (await pilot.act(CLICK, typed(text))).title == f"{len(text)},연차"
 
 
+async def test_of_several_lines_only_a_last_newline_presses_enter(pilot):
+    on_enter = "if (event.key == 'Enter') document.title += JSON.stringify(value)"
+    await pilot.open(f'<textarea class=here onkeydown="{on_enter}"></textarea>')
+    assert (await pilot.act(CLICK, typed("- a\n- b\n"))).title == '"- a\\n- b"'
+
+
 async def test_a_tab_in_text_moves_to_the_next_field(pilot):
     await pilot.open(FIELD + "<input oninput='document.title = `second ${value}`'>")
     assert (await pilot.act(CLICK, typed("휴가\t3일"))).title == "second 3일"
