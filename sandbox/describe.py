@@ -15,6 +15,13 @@ _BROWSER_HEADERS = (
 
 
 @dataclass
+class Form:
+    address: str
+    names: list[str]
+    """Fields that it always sends."""
+
+
+@dataclass
 class Control:
     """What a page shows for one field."""
 
@@ -23,6 +30,8 @@ class Control:
     password: bool = False
     choices: dict[str, str] = field(default_factory=dict)
     """The text of an option, by its value."""
+    form: Form | None = None
+    """Only of a checkbox or a multiple choice, which its form leaves out when nothing is chosen."""
 
 
 def describe(request: Request, controls: dict[str, Control], masker: Masker) -> HeldRequest:
@@ -39,9 +48,27 @@ def describe(request: Request, controls: dict[str, Control], masker: Masker) -> 
             for name, value in request.headers.items()
             if name not in _BROWSER_HEADERS and not name.startswith("sec-")
         },
-        fields=[_labelled(name, value, _control(name, controls), masker) for name, value in masked],
+        fields=[
+            *(_labelled(name, value, _control(name, controls), masker) for name, value in masked),
+            *_left_out(request, controls, masker),
+        ],
         body=_body(request, masked, masker) if request.data else "",
     )
+
+
+def _left_out(request: Request, controls: dict[str, Control], masker: Masker) -> list[HeldField]:
+    """Unticking a box may be the whole change, and it leaves no trace in the request."""
+    if "form" not in request.headers.get("content-type", "") or request.body.fields is None:
+        return []
+    sent = {name for name, _ in request.body.fields}
+    return [
+        HeldField(label=masker.text(control.label or name), name=masker.text(name), value="", left_out=True)
+        for name, control in controls.items()
+        if control.form
+        and name not in sent
+        and control.form.address.partition("#")[0] == request.url
+        and sent.issuperset(control.form.names)
+    ]
 
 
 def _control(name: str, controls: dict[str, Control]) -> Control:

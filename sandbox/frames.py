@@ -7,7 +7,7 @@ from typing import Any
 from playwright.async_api import Page
 from pydantic import BaseModel, ValidationError
 
-from sandbox.describe import Control
+from sandbox.describe import Control, Form
 from sandbox.tasks import attempt
 
 SCRIPT = Path(__file__).with_name("page.js")
@@ -19,6 +19,7 @@ class _Control(BaseModel):
     hidden: bool
     password: bool
     choices: list[tuple[str, str]]
+    form: Form | None = None
 
 
 class Reading(BaseModel):
@@ -30,7 +31,7 @@ class Reading(BaseModel):
 
     def by_name(self) -> dict[str, Control]:
         return {
-            name: Control(seen.label, seen.hidden, seen.password, dict(seen.choices))
+            name: Control(seen.label, seen.hidden, seen.password, dict(seen.choices), seen.form)
             for name, seen in self.controls
         }
 

@@ -57,10 +57,10 @@
   };
 
   // A click on an option of the native list selects nothing, so lists are drawn by the page.
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync(`select:not([multiple], [size]), select[size="1"]:not([multiple]), ::picker(select)
+  const STYLE = `select:not([multiple], [size]), select[size="1"]:not([multiple]), ::picker(select)
     { appearance: base-select !important } select { align-items: center; white-space: nowrap }
-    * { caret-animation: manual }`);
+    * { caret-animation: manual }`;
+  let sheet, watched;
   const touch = () => { changed = now(); };
   const adopt = (root) => root.adoptedStyleSheets.includes(sheet) || root.adoptedStyleSheets.push(sheet);
   const observer = new MutationObserver(touch);
@@ -71,10 +71,22 @@
     root.addEventListener("scroll", touch, { capture: true, passive: true });
     return root;
   };
-  const liveRoots = () => [...roots].flatMap((ref) => ref.deref() ?? (roots.delete(ref), []));
+  // A popup keeps the window that it had while blank, so this script does not run again for its page.
+  const followDocument = () => {
+    if (watched === document) return;
+    watched = document;
+    roots.clear();
+    sheet = new CSSStyleSheet();
+    sheet.replaceSync(STYLE);
+    watch(document);
+  };
+  const liveRoots = () => (followDocument(), [...roots].flatMap((ref) => ref.deref() ?? (roots.delete(ref), [])));
   const attach = Element.prototype.attachShadow;
-  Element.prototype.attachShadow = function (options) { return watch(attach.call(this, options)); };
-  watch(document);
+  Element.prototype.attachShadow = function (options) {
+    followDocument();
+    return watch(attach.call(this, options));
+  };
+  followDocument();
 
   const isBusy = (since) => document.readyState === "loading"
     || now() - Math.max(changed, since) < QUIET_MS
@@ -103,9 +115,16 @@
     const named = [...(control.ariaLabelledByElements ?? []), ...(control.labels ?? [])][0];
     return tidy((named && ownText(named)) || control.ariaLabel || control.placeholder || control.title);
   };
+  // A form says "no" to a checkbox or a list by leaving it out, which an approver could not see in the request.
+  const mayBeLeftOut = (control) => control.matches("[type=checkbox], select[multiple]");
+  const formOf = ({ form }) => ({
+    address: URL.parse(form.getAttribute("action") || document.URL, document.baseURI)?.href ?? "",
+    names: [...form.querySelectorAll("input[name]:enabled, textarea[name]:enabled")]
+      .filter((other) => other.name && /^(hidden|text)/.test(other.type)).slice(0, 20).map((other) => other.name),
+  });
   // What the page calls its fields. Read before each action: a held navigation hangs every script.
   const read = () => {
-    const controls = new Map(), passwords = [];
+    const controls = new Map(), forms = new Map(), passwords = [];
     const all = liveRoots().flatMap((root) => [...root.querySelectorAll("input, select, textarea, button[name]")]);
     for (const element of all.slice(0, 2000)) {
       const password = element.type === "password", name = element.name || element.id;
@@ -115,6 +134,10 @@
       const label = labelOf(element), seen = controls.has(name);
       controls.set(name, control);
       control.password ||= password;
+      if (element.name && element.form && !element.matches(":disabled") && mayBeLeftOut(element)) {
+        if (!forms.has(element.form)) forms.set(element.form, formOf(element));
+        control.form = forms.get(element.form);
+      }
       control.hidden &&= element.type === "hidden" || element.type === "submit";
       if (element.type === "radio" || (element.type === "checkbox" && element.value !== "on")) {
         control.choices.push([element.value, label]);

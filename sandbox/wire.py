@@ -233,6 +233,8 @@ class HeldField(Wire):
     value: str
     hidden: bool = False
     """The page did not show it, so a card lists it after the others."""
+    left_out: bool = False
+    """A checkbox or a multiple choice of the form that is not in the request, as nothing was chosen."""
 
 
 class HeldRequest(Wire):

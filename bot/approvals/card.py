@@ -101,7 +101,10 @@ def _rows(question: Question, words: Words) -> tuple[list[tuple[str, str]], list
     for number, request in enumerate(requests, 1):
         mark = f"{number}. " if len(requests) > 1 else ""
         shown_first = sorted(request.fields, key=lambda field: field.hidden)
-        fields += [(mark + field.label, field.value) for field in shown_first]
+        fields += [
+            (mark + field.label, words("approval.left_out") if field.left_out else field.value)
+            for field in shown_first
+        ]
         if request.body and not request.fields:
             fields.append((mark + words("approval.body"), request.body))
         details += [(mark + request.method, request.url), *request.headers.items()]

@@ -174,7 +174,7 @@ async def test_a_bulk_delete_removes_nobody_when_denied_and_the_chosen_when_appr
     assert staff(office) == {name: row for name, row in before.items() if name not in chosen}
 
 
-async def test_a_password_that_the_model_types_is_sent_but_never_shown(office):
+async def test_a_users_card_hides_the_password_and_shows_an_unticked_box(office):
     twin, password = office.twin, "first-day-Horse-7"
     goto = await twin.goto("/admin/auth/user/add/")
     for field, text in (("username", "intern"), ("password1", password), ("password2", password)):
@@ -186,11 +186,22 @@ async def test_a_password_that_the_model_types_is_sent_but_never_shown(office):
 
     for row in ("Username: intern", f"Password: {MASK}", f"Password confirmation: {MASK}"):
         assert row in card.text
-    [user] = office.app.sql("SELECT password FROM auth_user WHERE username = 'intern'")
+    [user] = office.app.sql("SELECT id, password FROM auth_user WHERE username = 'intern'")
     _, salt, digest = user["password"].split("$")
     assert digest == hashlib.md5(f"{salt}{password}".encode()).hexdigest()
     places = office.kept()
     assert [place for place in ("Slack", "a file in Slack", "the log") if password in places[place]] == []
+
+    # Unticking a box is the whole of this change, and the request has no trace of it.
+    goto = await twin.goto(f"/admin/auth/user/{user['id']}/change/")
+    await twin.click("#id_is_active")
+    await twin.aim("[name=_save]")
+    await office.ask("Lock it for now", goto, m.Computer(twin.take()), "It is locked.", thread=thread)
+    card = await office.slack.card(thread, 2)
+    assert "Active: (not selected)" in card.text
+    await office.slack.click(card, "Approve")
+    await office.slack.says(thread, "It is locked.")
+    assert office.app.sql("SELECT username FROM auth_user WHERE NOT is_active") == [{"username": "intern"}]
 
 
 async def test_an_export_is_delivered_to_the_thread(office):
@@ -266,7 +277,6 @@ async def test_past_max_browsers_a_task_waits_and_says_so(office):
 
 
 async def test_a_child_sandbox_gets_none_of_the_bots_secrets(office):
-    await office.slack.answer(await office.ask("Look", LOOK, "Seen."))
     names = ("OPENAI_API_KEY", "SLACK_BOT_TOKEN", "SLACK_SIGNING_SECRET", "SAYSO_CONSOLE_TOKEN")
     service = psutil.Process(office.service.process.pid)
     [sandbox] = [child for child in service.children() if "sandbox" in child.cmdline()]

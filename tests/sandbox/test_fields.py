@@ -172,3 +172,25 @@ def test_any_body_can_be_shown_and_sent_on_the_wire(body, content_type):
     request = shown(body, content_type)
     assert request.model_validate_json(request.model_dump_json()) == request
     assert request.body or not body or read_body(body.encode(), content_type).fields == []
+
+
+async def test_what_a_form_says_by_leaving_it_out_is_shown(pilot):
+    await pilot.open("""<form method=post action=/save><input type=hidden name=action value=edit>
+        <label><input type=checkbox name=active>Active</label> <input type=checkbox name=staff checked>
+        <label>Groups <select multiple name=groups><option>IT</select></label>
+        <input type=checkbox name=locked disabled> <button class=here>Save</button></form>
+        <form method=post action=/other><input type=checkbox name=elsewhere></form>
+        <form method=post action=/save><input name=note><input type=checkbox name=urgent></form>""")
+    (request,) = (await pilot.act(CLICK)).hold.requests
+    assert [field.label for field in request.fields if field.left_out] == ["Active", "Groups"]
+
+
+async def test_a_popups_form_has_its_labels_and_its_password_masked(pilot):
+    form = pilot.site.add("""<form method=post action=/save><label>Safe word <input name=w type=password autofocus>
+        </label><button class=here>Save</button></form>""")
+    await pilot.open(button(f"open('{form}', 'popup', 'width=800,height=500')"))
+    await pilot.act(CLICK)
+    (request,) = (await pilot.act(typed("open sesame"), CLICK)).hold.requests
+    await pilot.drop()
+    await pilot.act(keys("CTRL", "W"))
+    assert pairs(request) == [("Safe word", MASK)]
