@@ -1,0 +1,78 @@
+"""Gitea through the whole service, under the rules that docs/browser.md gives for it."""
+
+import re
+import tomllib
+
+import pytest
+
+from sayso.demo import model as m
+from tests.apps.office import office_with, toml
+from tests.apps.sites import GITEA, ROOT, gitea
+
+pytestmark = pytest.mark.skipif(
+    not GITEA.exists(),
+    reason="Gitea is not installed: `scripts/system-packages tests` needs micromamba for it",
+)
+
+ISSUES = "/sayso/printers/issues"
+
+
+def documented_site(url):
+    manual = (ROOT / "docs/browser.md").read_text(encoding="utf-8")
+    [sample] = [block for block in re.findall(r"```toml\n(.*?)```", manual, re.S) if "[sites.gitea]" in block]
+    sample = sample.replace("https://git.example.com", url).replace("SAYSO_SECRET_GITEA", "SAYSO_SECRET_APP")
+    return tomllib.loads(sample)["sites"]["gitea"]
+
+
+@pytest.fixture(scope="module")
+async def running(tmp_path_factory):
+    def configure(slack):
+        site = documented_site(app.url) | {"approvers": [slack.person("admin")]}
+        return f'profiles.default.sites = ["gitea"]\nsites.gitea = {toml(site)}\n'
+
+    async with gitea() as app, office_with(app, tmp_path_factory.mktemp("sayso"), configure) as office:
+        yield office
+
+
+def issues(office):
+    return office.app.sql("SELECT name, content, is_closed FROM issue")
+
+
+async def test_opening_and_closing_an_issue_take_one_card_each(office):
+    twin, slack, text = office.twin, office.slack, "It **jams**:\n- on A3\n- 양면 인쇄"
+    goto = await twin.goto(ISSUES)
+    await twin.follow("a:has-text('New Issue')")
+    await twin.fill("#issue_title", "Printer 3 jams")
+    await twin.fill("textarea[name=content]", text)
+    await twin.click("a:has-text('Preview')")
+    await twin.page.wait_for_selector(".markup strong")
+    write = m.Computer(twin.take())
+    await twin.aim("button:has-text('Create Issue')")
+
+    thread = await office.ask("Report printer 3", goto, write, m.Computer(twin.take()), "It is open.")
+
+    card = await slack.card(thread)
+    assert "Title: Printer 3 jams" in card.text
+    assert f"{ISSUES}/new" in card.text
+    assert issues(office) == []
+    await slack.click(card, "Approve")
+    await slack.says(thread, "It is open.")
+    opened = {"name": "Printer 3 jams", "content": text.replace("\n", "\r\n"), "is_closed": 0}
+    assert issues(office) == [opened]
+    assert f"The page is {office.app.url}{ISSUES}/1" in office.told(thread)
+
+    goto = await twin.goto(f"{ISSUES}/1")
+    await twin.aim("#status-button")
+    close = m.Computer(twin.take())
+    await office.ask("Close it", close, "It stays open.", thread=thread)
+    card = await slack.card(thread, 2)
+    assert "status: close" in card.text
+    await slack.click(card, "Deny")
+    await slack.says(thread, "It stays open.")
+    assert issues(office) == [opened]
+
+    await office.ask("It is mended now", goto, close, "It is closed.", thread=thread)
+    await slack.click(await slack.card(thread, 3), "Approve")
+    await slack.says(thread, "It is closed.")
+    assert issues(office) == [opened | {"is_closed": 1}]
+    assert len(office.cards(thread)) == 3
