@@ -13,8 +13,7 @@ from bot.commands.handlers import obey
 from bot.inputs import Asked, Commanded, Decided, Fired, Flooded
 from bot.platform import PlatformError
 from bot.reply.markdown import code
-from bot.text import quoted
-from bot.turn.message import tell_message
+from bot.turn.message import tell_dropped, tell_message
 from bot.turn.respond import give_up, respond, within_caps
 from bot.turn.restart import rebuild, start_empty
 from bot.turn.run import Interrupted, Run
@@ -107,10 +106,7 @@ async def _begin_message(run: Run, given: Asked) -> bool:
     run.audit("asked", name=run.person.name, channel=run.thread.channel, profile=run.profile_name)
     if run.stopped and run.access.allowed and not run.recovered:
         # The stop's own reply names it. The model still learns what was said, in case someone refers to it.
-        run.tell(
-            f"[{run.person.name} wrote this, but it was stopped. Do not act on it.]\n{quoted(given.message.text)}"
-        )
-        run.state.heard_until = max(run.state.heard_until, given.message.at)
+        await tell_dropped(run, given.message)
         run.end("stopped", "dropped")
         return False
     if not await _may_respond(run):

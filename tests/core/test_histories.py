@@ -106,6 +106,14 @@ class History:
         )
         await self.bot.inbox.receive(message)
 
+    async def remark(self):
+        """Said to a colleague. The next message brings it to the model."""
+        number = next(self.numbers)
+        self.owed.append(text := f"word{number}.")
+        await self.bot.inbox.receive(
+            Message(id=str(number), thread=THREAD, author=ADMIN, text=text, at=number, mentions_others=True)
+        )
+
     async def command(self):
         name = self.random.choice(["think", "quick", "compact", "compact", "stop", "new"])
         await self.send(name)
@@ -125,6 +133,7 @@ class History:
         self.next_response = [m.Say("Half", more=True), wait := m.Wait()]
         await self.send()
         await wait.reached.wait()
+        await self.remark()
         await self.send()
         if self.random.random() < 0.5:
             await self.send("stop")
@@ -136,6 +145,8 @@ class History:
         key = self.random.choice(list(OPTIONS))
         self.profile[key] = self.random.choice(OPTIONS[key])
         self.disabled = self.random.sample(FEATURES, self.random.choice([0, 0, 0, 1, 2]))
+        if self.random.random() < 0.1:
+            self.model.refuse_feature(self.random.choice(FEATURES))
         await self.bot.crash()
         await self.start()
 
