@@ -10,7 +10,6 @@ from prometheus_client import REGISTRY
 from bot.config import Feature
 from bot.values import Message, Person, Thread
 from sayso.demo import model as m
-from storage.database import Database
 from tests.core.in_process import Bot
 
 THREAD = Thread(id="console:chat:1", channel="console:chat", kind="direct")
@@ -48,12 +47,9 @@ class Talk:
 
 
 @pytest.fixture
-async def talk(tmp_path):
-    database = Database(f"sqlite:///{tmp_path / 'sayso.db'}")
-    await database.migrate()
+async def talk(database):
     async with m.ModelServer(default="Fine.") as model, aclosing(Bot(database, model.url)) as bot:
         yield Talk(model, bot)
-    await database.close()
     assert model.violations == []
 
 
