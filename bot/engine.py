@@ -11,18 +11,26 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 import structlog
-from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, error
+from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
 
-from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, promptly
+from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, EngineConnection, patiently, promptly
 from storage.turns import Queued
 
 log = structlog.get_logger()
 
 _QUEUE = "turns"
+_WORKFLOW = "turn"
+# The default is a hash of the source, which would strand every turn in flight at an upgrade.
+_VERSION = "1"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
 _ENQUEUE_SECONDS = 10
+_ENQUEUES_PER_WAKE = 25
+"""A look at the queue costs as much as several enqueues, however many turns it finds."""
+# With one connection, threads queue for it. With more, they would poll for SQLite's lock.
+_ON_SQLITE = {"pool_size": 1, "pool_pre_ping": False, "connect_args": {"factory": EngineConnection}}
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
@@ -37,13 +45,32 @@ def _wake() -> None:
         DBOS.wake_queue(_QUEUE)
 
 
+def _enqueue(entries: Sequence[tuple[Queued, bool]]) -> None:
+    for turn, rescue in entries:
+        options: EnqueueOptions = {
+            "workflow_name": _WORKFLOW,
+            "app_version": _VERSION,
+            "workflow_id": _workflow_id(turn, rescue),
+            "workflow_id_reuse_policy": "reject",
+            "queue_name": _QUEUE,
+            "queue_partition_key": turn.thread_id,
+        }
+        with suppress(error.DBOSWorkflowIDInUseError):
+            DBOS.enqueue_workflow_with_options(options, turn.id, turn.thread_id, rescue)
+    _wake()
+
+
 _pending = partial(DBOS.list_workflows_async, status="PENDING", load_input=False, load_output=False)
 
 
 class Engine:
     def __init__(self, url: str, replica: str) -> None:
         self._url = url
+        self._shared = not url.startswith("sqlite")
         self._launched = asyncio.Event()
+        self._line: dict[tuple[Queued, bool], None] = {}
+        """The turns that are still to be enqueued, oldest first."""
+        self._worker: asyncio.Task[None] | None = None
         self._broken: set[str] = set()
         """The workflows that ended here with an error."""
         # With a handler there already, it adds none of its own, and its lines join our log.
@@ -52,12 +79,14 @@ class Engine:
             config={
                 "name": "sayso",
                 "system_database_url": url,
-                # The default is a hash of the source, which would strand every turn in flight at an upgrade.
-                "application_version": "1",
+                "application_version": _VERSION,
                 "executor_id": replica,
                 "serializer": DBOSPortableJSONSerializer(),
                 "max_executor_threads": 8,
                 "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
+                "db_engine_kwargs": None if self._shared else _ON_SQLITE,
+                # No workflow of ours waits for a notification.
+                "notification_listener_polling_interval_sec": 3600,
                 "log_level": "WARNING",
             }
         )
@@ -71,7 +100,7 @@ class Engine:
     ) -> None:
         """Also resumes the turns that this replica left unfinished. `drop` is told when a workflow has ended."""
 
-        @DBOS.workflow(name="turn", max_recovery_attempts=20)
+        @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=20)
         async def turn(turn_id: int, thread_id: str, rescue: bool) -> None:
             if task := asyncio.current_task():
                 # The thread is free only once the outcome is stored, which is when the task ends.
@@ -83,7 +112,6 @@ class Engine:
             finally:
                 await drop(queued)
 
-        self._turn = turn
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
         self._launched.set()
@@ -95,25 +123,34 @@ class Engine:
         _wake()
 
     async def enqueue(self, turn: Queued, *, rescue: bool = False) -> None:
+        """A single process does it later, in order: after a crash, its start finds every turn that was missed.
+
+        Among replicas the thread's next input may go to another, so this waits, or raises `DatabaseDown`.
+        """
+        if self._shared:
+            await self._enqueue_now([(turn, rescue)])
+            return
+        self._line[turn, rescue] = None
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work_off_line())
+
+    async def _work_off_line(self) -> None:
+        while entries := [*islice(self._line, _ENQUEUES_PER_WAKE)]:
+            await patiently(partial(self._enqueue_now, entries))
+            for entry in entries:
+                del self._line[entry]
+
+    async def _enqueue_now(self, entries: Sequence[tuple[Queued, bool]]) -> None:
         """Raises `DatabaseDown`, where the engine by itself would try for ever."""
         await self._launched.wait()
-        # A task with a fresh context, because a step may enqueue too, and the engine forbids that.
-        task = asyncio.create_task(self._enqueue(turn, rescue), context=contextvars.Context())
+        # A fresh context, because a step may enqueue too, and the engine forbids that.
+        work = asyncio.to_thread(contextvars.Context().run, _enqueue, entries)
         try:
-            await promptly(task, _ENQUEUE_SECONDS)
+            await promptly(work, _ENQUEUE_SECONDS)
         except DatabaseDown:
             raise
         except Exception as failure:
             raise DatabaseDown(f"the engine could not queue a turn: {type(failure).__name__}") from failure
-
-    async def _enqueue(self, turn: Queued, rescue: bool) -> None:
-        with (
-            suppress(error.DBOSWorkflowIDInUseError),
-            SetWorkflowID(_workflow_id(turn, rescue), workflow_id_reuse_policy="reject"),
-            SetEnqueueOptions(queue_partition_key=turn.thread_id),
-        ):
-            await DBOS.enqueue_workflow_async(_QUEUE, self._turn, turn.id, turn.thread_id, rescue)
-        _wake()
 
     async def alive(self, turns: Sequence[Queued], *, rescue: bool = False) -> dict[Queued, bool]:
         """Whether each turn's workflow will still run. A turn that has none is left out."""

@@ -1,6 +1,7 @@
 """The core's door. An adapter acks only after the call returns, so a failure makes the platform retry."""
 
 import secrets
+from collections import OrderedDict
 
 import structlog
 
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 
 # Saying it in every thread of a flood would spend the channel's budget, which others need.
 _FLOOD_NOTICES = 3
+_KEYS_KEPT = 2000
 
 
 class Inbox:
@@ -30,6 +32,8 @@ class Inbox:
         self._runner = runner
         self._automations = automations
         self._window = Window()
+        self._taken: OrderedDict[str, None] = OrderedDict()
+        """The keys of the newest messages that are stored and queued. Slack sends every mention twice."""
 
     async def receive(self, message: Message) -> None:
         """Takes every new message but the bot's own. It decides who is answered, and drops duplicates."""
@@ -66,6 +70,8 @@ class Inbox:
     async def _take(self, message: Message) -> str:
         thread, person, window = message.thread, message.author, self._window
         key = f"{thread.channel} {message.id}"
+        if key in self._taken:
+            return "duplicate"
         name = None if message.attachments or message.quotes else parse(message.text)
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
             name = "help"
@@ -80,6 +86,9 @@ class Inbox:
                 await self._accept(key, Flooded(thread=thread, person=person))
             return "flood"
         accepted = await self._accept(key, given, message.text)
+        self._taken[key] = None
+        if len(self._taken) > _KEYS_KEPT:
+            self._taken.popitem(last=False)
         return "accepted" if accepted.new else "duplicate"
 
     async def _accept(self, key: str, given: Input, question: str = "") -> Accepted:

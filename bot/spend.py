@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 from bot.config import DEFAULT_MODEL, Config, Price
 from bot.core import Core
 from bot.model.events import Usage
-from storage.spend import totals
 
 WARN_SHARE = 0.8
 _LONG_CONTEXT_TOKENS = 272_000
@@ -82,7 +81,7 @@ async def meters(core: Core, profile: str, person_id: str) -> list[Meter]:
         "profile": config.profiles[profile].cap,
         "overall": config.cap,
     }
-    spent = await totals(core.store.database, [*scopes.values()], str(first.date()), str(today.date()))
+    spent = await core.store.spend.totals([*scopes.values()], today.date())
     return [
         Meter(whose, scope, period, spent[scope][period], getattr(caps[whose], period), resets[period])
         for whose, scope in scopes.items()

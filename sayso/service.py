@@ -2,6 +2,8 @@
 
 import asyncio
 import fcntl
+import gc
+import math
 import os
 import secrets
 import signal
@@ -59,6 +61,8 @@ async def serve(
     stopping = asyncio.Event()
     async with service.stack:
         await service.start(banner, suggestions)
+        # What is loaded by now stays for good, and every full collection would stall the loop to look at it.
+        gc.freeze()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         print(f"Sayso is running. The console: {service.console_link}\n{greeting}".strip(), flush=True)
@@ -116,6 +120,10 @@ class _Service:
         automations = Desk(core)
         await automations.scheduler.register()
         inbox = Inbox(core, self._runner, automations)
+        if not database.shared:
+            # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
+            for turn in await store.turns.open(before=math.inf):
+                await engine.enqueue(turn)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
         await self._listen(console, hooks.route(config, hook_secrets, automations))
         try:

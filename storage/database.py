@@ -1,6 +1,7 @@
 """The connection to SQLite or PostgreSQL, and its migrations."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
@@ -87,6 +88,17 @@ def _tune_sqlite(connection: Any, _: object) -> None:
     # Otherwise erased text stays in the file's free pages.
     cursor.execute("PRAGMA secure_delete=ON")
     cursor.close()
+
+
+class EngineConnection(sqlite3.Connection):
+    """For the workflow engine's file, which does not wait for the disk at each commit.
+
+    A power cut may take its newest commits but cannot damage it, and our own tables say what to do again.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.execute("PRAGMA synchronous=NORMAL")
 
 
 def _tune_postgresql(connection: Any, _: object) -> None:

@@ -1,11 +1,15 @@
 """What has been spent, by scope and day. `Turns.save` adds to it."""
 
 from collections.abc import Sequence
+from datetime import date
 
 import sqlalchemy as sa
 
+from storage.batches import Batches
 from storage.database import Database
 from storage.tables import spend
+
+Totals = dict[str, dict[str, float]]
 
 _TOTALS = (
     sa.select(
@@ -18,11 +22,22 @@ _TOTALS = (
 )
 
 
-async def totals(
-    database: Database, scopes: Sequence[str], first: str, today: str
-) -> dict[str, dict[str, float]]:
-    """For each scope, its `daily` sum for `today` and its `monthly` sum since `first`. Days are ISO dates."""
-    async with database.read() as connection:
-        rows = await connection.execute(_TOTALS, {"scopes": scopes, "first": first, "today": today})
-        found = {scope: {"daily": daily, "monthly": monthly} for scope, daily, monthly in rows}
-    return {scope: found.get(scope, {"daily": 0.0, "monthly": 0.0}) for scope in scopes}
+class Spend:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._totals = Batches(database, self._totals_of_all)
+
+    async def totals(self, scopes: Sequence[str], today: date) -> Totals:
+        """For each scope, its `daily` and its `monthly` sum."""
+        return await self._totals((scopes, today))
+
+    async def _totals_of_all(self, asked: Sequence[tuple[Sequence[str], date]]) -> list[Totals]:
+        everyone = [*{scope for scopes, _ in asked for scope in scopes}]
+        found = {}
+        async with self._database.read() as connection:
+            for today in {today for _, today in asked}:
+                values = {"scopes": everyone, "first": str(today.replace(day=1)), "today": str(today)}
+                for scope, daily, monthly in await connection.execute(_TOTALS, values):
+                    found[scope, today] = {"daily": daily, "monthly": monthly}
+        nothing = {"daily": 0.0, "monthly": 0.0}
+        return [{scope: found.get((scope, today), nothing) for scope in scopes} for scopes, today in asked]

@@ -6,6 +6,7 @@ from storage.database import Database
 from storage.erasure import Erasure
 from storage.memory import Memory
 from storage.overheard import Overheard
+from storage.spend import Spend
 from storage.traces import Traces
 from storage.turns import Turns
 
@@ -17,6 +18,7 @@ class Store:
         self.approvals = Approvals(database, self.turns)
         self.automations = AutomationStore(database, self.turns)
         self.overheard = Overheard(database)
+        self.spend = Spend(database)
         self.memory = Memory(database)
         self.erasure = Erasure(database)
         self.traces = Traces(database)

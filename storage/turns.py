@@ -1,6 +1,7 @@
 """Turns, from the stored input to the stored answer, and the threads that they move on."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from storage.batches import Batches
 from storage.database import Conflict, Database
 from storage.records import Record, add_records
 from storage.tables import approvals, feedback, spend, threads, turns
@@ -84,8 +86,9 @@ _LOAD = (
         threads.c.version,
     )
     .outerjoin(threads, threads.c.id == turns.c.thread_id)
-    .where(turns.c.id == sa.bindparam("turn_id"))
+    .where(turns.c.id.in_(sa.bindparam("ids", expanding=True)))
 )
+_BY_KEY = sa.select(turns.c.id, turns.c.thread_id, IS_OPEN).where(turns.c.key == sa.bindparam("key"))
 _UPDATE = turns.update().where(turns.c.id == sa.bindparam("turn_id"))
 _ADVANCE = _UPDATE.where(turns.c.version == sa.bindparam("was"))
 _MOVE_THREAD = threads.update().where(
@@ -96,67 +99,98 @@ _MOVE_THREAD = threads.update().where(
 class Turns:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._add = database.insert(turns).on_conflict_do_nothing().returning(turns.c.id)
-        self._add_thread = database.insert(threads).on_conflict_do_nothing().returning(threads.c.id)
+        self._add = database.insert(turns).on_conflict_do_nothing().returning(turns.c.key, turns.c.id)
+        self._add_threads = database.insert(threads).on_conflict_do_nothing().returning(threads.c.id)
         charge = database.insert(spend)
         self._charge = charge.on_conflict_do_update(
             index_elements=["scope", "day"], set_={"cost": spend.c.cost + charge.excluded.cost}
         )
+        self._accepts = Batches(database, self._accept_all)
+        self._loads = Batches(database, self._load_all)
+        self._saves = Batches(database, self._save_all)
+        self._updates = Batches(database, self._update_all)
 
     async def add(self, connection: AsyncConnection, turn: NewTurn) -> Accepted:
-        turn_id = await connection.scalar(self._add, vars(turn))
-        if turn_id is not None:
-            return Accepted(Queued(turn_id, turn.thread_id), new=True)
-        first = await connection.execute(
-            sa.select(turns.c.id, turns.c.thread_id, IS_OPEN).where(turns.c.key == turn.key)
-        )
-        turn_id, thread_id, is_open = first.one()
-        return Accepted(Queued(turn_id, thread_id), new=False, open=bool(is_open))
+        return (await self._add_all(connection, [turn]))[0]
+
+    async def _add_all(self, connection: AsyncConnection, new: Sequence[NewTurn]) -> list[Accepted]:
+        ids = {row.key: row.id for row in await connection.execute(self._add, [*map(vars, new)])}
+        accepted = []
+        for turn in new:
+            if turn.key in ids:
+                accepted.append(Accepted(Queued(ids.pop(turn.key), turn.thread_id), new=True))
+            else:
+                turn_id, thread_id, is_open = (await connection.execute(_BY_KEY, {"key": turn.key})).one()
+                accepted.append(Accepted(Queued(turn_id, thread_id), new=False, open=bool(is_open)))
+        return accepted
 
     async def accept(self, turn: NewTurn, *, stops_earlier: bool = False) -> Accepted:
+        return await self._accepts((turn, stops_earlier))
+
+    async def _accept_all(self, batch: Sequence[tuple[NewTurn, bool]]) -> list[Accepted]:
         async with self._database.write() as connection:
-            accepted = await self.add(connection, turn)
-            if stops_earlier and accepted.new:
-                earlier = turns.update().where(
-                    turns.c.thread_id == turn.thread_id,
-                    turns.c.id < accepted.turn.id,
-                    turns.c.stopped_by.is_(None),
-                    IS_OPEN,
-                )
-                await connection.execute(earlier.values(stopped_by=accepted.turn.id))
+            accepted = await self._add_all(connection, [turn for turn, _ in batch])
+            for (_, stops_earlier), each in zip(batch, accepted, strict=True):
+                if stops_earlier and each.new:
+                    earlier = turns.update().where(
+                        turns.c.thread_id == each.turn.thread_id,
+                        turns.c.id < each.turn.id,
+                        turns.c.stopped_by.is_(None),
+                        IS_OPEN,
+                    )
+                    await connection.execute(earlier.values(stopped_by=each.turn.id))
             return accepted
 
     async def load(self, turn_id: int) -> StoredTurn | None:
+        return await self._loads(turn_id)
+
+    async def _load_all(self, ids: Sequence[int]) -> list[StoredTurn | None]:
         async with self._database.read() as connection:
-            row = (await connection.execute(_LOAD, {"turn_id": turn_id})).first()
-        return StoredTurn(*row) if row else None
+            found = {row[0]: StoredTurn(*row) for row in await connection.execute(_LOAD, {"ids": ids})}
+        return [*map(found.get, ids)]
 
     async def save(self, point: Checkpoint) -> None:
         """Compare-and-set on the turn and the thread, so that of two replicas only one moves a head."""
-        async with self._database.write() as connection:
-            values = {"turn_id": point.turn_id, "was": point.version, "version": point.version + 1}
-            if not (await connection.execute(_ADVANCE, values | point.turn)).rowcount:
-                raise Conflict
-            if point.thread_state is not None and not await self._move_thread(connection, point):
-                raise Conflict
-            await add_records(connection, point.records)
-            if point.spend:
-                await connection.execute(self._charge, point.spend)
-            if point.approval:
-                await connection.execute(approvals.insert(), point.approval)
+        await self._saves(point)
 
-    async def _move_thread(self, connection: AsyncConnection, point: Checkpoint) -> bool:
-        was = point.thread_version
-        values = {"state": point.thread_state, "version": (was or 0) + 1, "updated_at": time.time()}
-        if was is None:
-            return await connection.scalar(self._add_thread, values | {"id": point.thread_id}) is not None
-        moved = await connection.execute(_MOVE_THREAD, values | {"thread_id": point.thread_id, "was": was})
-        return bool(moved.rowcount)
+    async def _save_all(self, points: Sequence[Checkpoint]) -> list[None]:
+        by_columns = defaultdict(list)
+        for point in points:
+            values = {"turn_id": point.turn_id, "was": point.version, "version": point.version + 1}
+            by_columns[frozenset(point.turn)].append(values | point.turn)
+        async with self._database.write() as connection:
+            for rows in by_columns.values():
+                if (await connection.execute(_ADVANCE, rows)).rowcount < len(rows):
+                    raise Conflict
+            await self._move_threads(connection, [each for each in points if each.thread_state is not None])
+            await add_records(connection, [record for point in points for record in point.records])
+            if charges := [charge for point in points for charge in point.spend]:
+                await connection.execute(self._charge, charges)
+            if opened := [point.approval for point in points if point.approval]:
+                await connection.execute(approvals.insert(), opened)
+        return [None] * len(points)
+
+    async def _move_threads(self, connection: AsyncConnection, points: Sequence[Checkpoint]) -> None:
+        new, known = [], []
+        for point in points:
+            was = point.thread_version
+            values = {"state": point.thread_state, "version": (was or 0) + 1, "updated_at": time.time()}
+            if was is None:
+                new.append(values | {"id": point.thread_id})
+            else:
+                known.append(values | {"thread_id": point.thread_id, "was": was})
+        if new and len((await connection.scalars(self._add_threads, new)).all()) < len(new):
+            raise Conflict
+        if known and (await connection.execute(_MOVE_THREAD, known)).rowcount < len(known):
+            raise Conflict
 
     async def remember_written(self, turn_id: int, written: str, last_message: str) -> None:
-        values = {"turn_id": turn_id, "written": written, "last_message": last_message}
+        await self._updates({"turn_id": turn_id, "written": written, "last_message": last_message})
+
+    async def _update_all(self, rows: Sequence[dict[str, Any]]) -> list[None]:
         async with self._database.write() as connection:
-            await connection.execute(_UPDATE, values)
+            await connection.execute(_UPDATE, rows)
+        return [None] * len(rows)
 
     async def ending_in(self, last_message: str) -> int | None:
         async with self._database.read() as connection:

@@ -39,7 +39,10 @@ class Runner:
             # It stays pending in the engine, for the next process.
             await asyncio.Future()
         with structlog.contextvars.bound_contextvars(turn=turn.id):
-            return await patiently(partial(self._try, turn, rescue))
+            attempt = partial(self._try, turn, rescue)
+            phase = await patiently(attempt)
+            # Our own checkpoint is enough here, and the engine's would only delay the last words.
+            return await patiently(attempt) if phase == "finish" else phase
 
     async def _try(self, turn: Queued, rescue: bool) -> Phase:
         """After any failure, memory may be ahead of what is stored, so the next try reads the turn again."""
