@@ -16,6 +16,10 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Some rows only: make bench ROWS="single fifty"
+bench: .venv/dev
+	$(BIN)/python -m bench $(ROWS)
+
 install: .venv/installed
 
 chromium: install
