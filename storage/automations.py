@@ -39,7 +39,7 @@ triggers = sa.Table(
     metadata,
     sa.Column("id", Serial, primary_key=True),
     sa.Column("automation", sa.Text, nullable=False),
-    # The firing that took it. The row goes once that firing has a thread.
+    # The firing that took it. The row goes when that firing ends.
     sa.Column("turn_id", sa.BigInteger),
     sa.Column("at", sa.Double, nullable=False),
     sa.Column("title", Prose, nullable=False),
@@ -247,9 +247,11 @@ class AutomationStore:
                 await connection.execute(took.values(turn_id=accepted.turn.id))
             return accepted
 
-    async def put_back(self, name: str, turn_id: int, due_at: float) -> None:
-        """The firing could not be posted, so a later one takes its triggers."""
-        own = triggers.update().where(triggers.c.automation == name, triggers.c.turn_id == turn_id)
+    async def put_back(self, name: str, turn_id: int, due_at: float, *, since: float) -> None:
+        """The firing could not be posted, so a later one takes those of its triggers that came `since`."""
+        own = triggers.update().where(
+            triggers.c.automation == name, triggers.c.turn_id == turn_id, triggers.c.at >= since
+        )
         async with self._database.write() as connection:
             await connection.execute(_change(name, due_at=due_at))
             await connection.execute(own.values(turn_id=None))

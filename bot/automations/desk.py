@@ -59,7 +59,7 @@ class Desk:
         thread_key = payload.key_of(automation.thread_key, body)
         trigger = Trigger(
             now,
-            one_line(payload.fill(automation.title or "{title}", body), TITLE_CHARS) or name,
+            one_line(self._kept(payload.fill(automation.title or "{title}", body)), TITLE_CHARS) or name,
             self._kept(payload.as_text(body)),
             thread_key=thread_key and f"thread:{automation.channel}:{thread_key}",
         )
@@ -81,11 +81,11 @@ class Desk:
             return False
         # A message from the channel shows that the bot is in it.
         await self.joined(thread.channel)
-        said, now = f"{one_line(author.name, 80)}: {text}", time.time()
+        said, now = self._kept(f"{one_line(author.name, 80)}: {text}"), time.time()
         trigger = Trigger(
             now,
             one_line(said, TITLE_CHARS),
-            self._kept(said),
+            said,
             thread=thread.model_dump_json(),
             author=author.id,
         )

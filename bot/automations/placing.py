@@ -30,6 +30,8 @@ _LISTED_CHARS = 30_000
 _PATIENCE = 300
 _RETRY_SECONDS = 2
 _PUT_BACK_SECONDS = 60
+_REFUSED_SECONDS = 15 * 60
+"""A refusal may be a passing fault. It may also be one call's own, which must not block the others for ever."""
 
 
 def _firing_of(run: Run) -> Firing:
@@ -108,9 +110,11 @@ def _preface(run: Run, firing: Firing) -> str:
 
 async def _undelivered(run: Run, firing: Firing, error: PlatformError) -> None:
     log.error("a firing was not delivered", automation=firing.automation, error=str(error))
-    store = run.core.store.automations
-    if firing.triggers and isinstance(error, Gone | Throttled | Unavailable):
-        await store.put_back(firing.automation, run.id, time.time() + _PUT_BACK_SECONDS)
+    store, now = run.core.store.automations, time.time()
+    # A title that got no id is there to read, and would be repeated every minute.
+    if firing.triggers and str(error) != "no_message_id":
+        since = 0 if isinstance(error, Gone | Throttled | Unavailable) else now - _REFUSED_SECONDS
+        await store.put_back(firing.automation, run.id, now + _PUT_BACK_SECONDS, since=since)
     if isinstance(error, Gone):
         await pausing.change(run.core, firing.automation, "left")
     run.progress.text = ""

@@ -34,7 +34,7 @@ class Replicas:
     def __init__(self, store):
         self.now, self.store, self.queued = NOON - 1, store, []
         unused = dict.fromkeys(("model", "features", "library", "reader", "sandbox", "pacer"))
-        config = Config.model_validate({"automations": AUTOMATIONS})
+        config = Config.model_validate({"automations": AUTOMATIONS, "redact": [r"key-\d{20}"]})
         core = Core(config, store, **unused, platforms={"console": None}, enqueue=self._enqueue)
         self.desks = [Desk(core), Desk(core)]
 
@@ -113,6 +113,27 @@ async def test_a_paused_automation_keeps_calls_up_to_a_limit_and_is_tried_hourly
     assert await replicas.at(NOON) == []
     assert await replicas.at(NOON + 3000, "hook") == []
     assert [firing.triggers for firing in await replicas.at(NOON + 3600, "hook")] == [3]
+
+
+async def test_of_a_refused_firing_only_the_recent_calls_are_tried_again(replicas):
+    await replicas.call(*[{"title": "old"}] * 2)
+    replicas.now = NOON + 10
+    await replicas.call({"title": "new"})
+    await replicas.at(NOON + 10)
+    refused = (await replicas.store.automations.get("hook")).last_turn
+
+    await replicas.store.automations.put_back("hook", refused, NOON + 70, since=NOON)
+
+    assert await replicas.at(NOON + 69, "hook") == []
+    assert [(each.title, each.triggers) for each in await replicas.at(NOON + 70, "hook")] == [("new", 1)]
+
+
+async def test_a_title_is_masked_before_it_is_cut(replicas):
+    await replicas.call({"title": f"{'x' * 135} key-{'7' * 20}"})
+
+    (firing,) = await replicas.at(NOON, "hook")
+
+    assert firing.title.endswith("x [redacted]")
 
 
 async def test_an_automation_whose_platform_is_off_is_paused(replicas):

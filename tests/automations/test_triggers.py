@@ -39,6 +39,7 @@ def configure(rig):
         automation(slack, "locked", **WEBHOOK),
         automation(teams, "storm", **WEBHOOK, title="{name}", burst=2, cooldown_seconds=2),
         automation(teams, "noid", **WEBHOOK),
+        automation(teams, "hiccup", **WEBHOOK),
         automation(console, "desk", **WEBHOOK),
         automation(console, "deskmatch", match="^ticket"),
     ]
@@ -336,6 +337,18 @@ async def test_a_refused_post_pauses_too_and_loses_nothing(rig, model):
     assert (await rig.summary("locked")).waiting == 1
     await slack.emit({"type": "member_joined_channel", "user": BOT_USER, "channel": channel})
     await slack.says(await opened(slack, "locked"), "Refused once")
+
+
+async def test_an_alert_outlasts_an_error_that_is_not_retried(rig, model):
+    teams = rig.chats["teams"]
+    teams.fail("create", 500, where=teams.channel("hiccup").removeprefix("teams:"))
+
+    await rig.call("hiccup", {"title": "Disk full"})
+
+    await told(teams, "hiccupowner", "not delivered")
+    summary = await rig.summary("hiccup")
+    assert (summary.state, summary.waiting) == ("active", 1)
+    assert summary.next_run
 
 
 async def test_an_answer_without_a_message_id_is_not_delivered(rig, model):
