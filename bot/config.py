@@ -4,7 +4,6 @@ import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 import regex
 from pydantic import (
@@ -21,7 +20,7 @@ from pydantic import (
 from bot.automations.payload import check_path, check_title
 from bot.automations.result import Schema, check_schema
 from bot.automations.ticks import check_line
-from bot.values import Locale, Thread, platform_of
+from bot.values import Locale, Thread, known_timezone, platform_of
 from sandbox.wire import SiteRules
 
 DEFAULT_MODEL = "gpt-6.2-sol"
@@ -52,10 +51,8 @@ def _platform_id(text: str) -> str:
 
 
 def _timezone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{name!r} is not a time zone; write an IANA name such as Asia/Seoul") from None
+    if not known_timezone(name):
+        raise ValueError(f"{name!r} is not a time zone; write an IANA name such as Asia/Seoul")
     return name
 
 

@@ -3,9 +3,10 @@
 Every id starts with its platform and a colon, as in the config: `slack:U0ANA`, `teams:19:it@thread.tacv2`.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 Locale = Literal["en", "ko"]
 
@@ -20,12 +21,20 @@ def platform_of(any_id: str) -> str:
     return any_id.partition(":")[0]
 
 
+def known_timezone(name: str | None) -> str | None:
+    """A chat client reports its own zone, and may spell it in a way that no clock here can read."""
+    try:
+        return ZoneInfo(name or "").key
+    except (KeyError, ValueError, OSError):
+        return None
+
+
 class Person(Value):
     id: str
     name: str
     kind: Literal["member", "outsider", "bot"] = "member"
     """An outsider is a guest, or someone from another organisation."""
-    timezone: str | None = None
+    timezone: Annotated[str | None, AfterValidator(known_timezone)] = None
     home: str = ""
     """The workspace or tenant, in the platform's own spelling."""
 

@@ -136,6 +136,12 @@ async def test_outsiders_are_marked(local, name):
     assert message.author.kind == "outsider"
 
 
+@pytest.mark.parametrize("zone", ["Korea Standard Time", "Etc/Unknown", "Asia", "../x"])
+async def test_a_time_zone_that_no_clock_knows_is_left_out(local, zone):
+    await local.teams.reply(local.teams.place(), "hi", localTimezone=zone)
+    assert local.door.messages[-1].author.timezone is None
+
+
 async def test_somebody_without_an_entra_id_is_an_outsider(local):
     await local.teams.reply(local.teams.place(), "hi", **{"from": {"id": "29:anonymous", "name": None}})
     assert local.door.messages[-1].author.kind == "outsider"
