@@ -41,6 +41,8 @@ from sandbox.wire import (
 )
 
 BATCH_SECONDS = 60
+ORDER_SECONDS = 600
+"""Far past every other limit: it ends an order whose browser froze, which would keep its place for ever."""
 
 Step = Act | Goto | Back | Upload
 
@@ -168,7 +170,7 @@ class Browser:
     async def _answer(self, work: Coroutine[Any, Any, None], deliveries: list[Delivery]) -> Result:
         """Whatever goes wrong, the result says what was sent."""
         try:
-            result = await self._finish(work)
+            result = await asyncio.wait_for(self._finish(work), ORDER_SECONDS)
         except Failure as failure:
             self._usable = False
             result = Result(problem=failure.problem)

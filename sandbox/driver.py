@@ -24,6 +24,7 @@ from sandbox.tasks import attempt
 from sandbox.wire import SiteRules, Visit
 
 WORK_SECONDS = NAVIGATION_SECONDS + 5
+ALIVE_SECONDS = 30
 _HUNG_SECONDS = 1
 """How long to wait for a page while a write is held, which may be hanging it."""
 
@@ -82,9 +83,9 @@ class Driver:
         return all(is_autosave(self._rules, paused.request) for paused in self.gate.waiting)
 
     async def answers(self) -> bool:
-        """Playwright does not report a browser as gone when it has died itself."""
+        """Playwright does not report a browser as gone when it has died itself, nor one that is frozen."""
         try:
-            await self._session.send("Browser.getVersion")
+            await asyncio.wait_for(self._session.send("Browser.getVersion"), ALIVE_SECONDS)
         except Exception:
             return False
         return True

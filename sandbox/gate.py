@@ -73,8 +73,11 @@ class Gate:
         request = paused.request
         verdict = judge(self._rules, request, self.login_secrets)
         approved = self._redirected.pop(event.get("redirectedRequestId", ""), None)
-        if verdict == "pass" or (verdict == "held" and approved and _follows(approved, request)):
+        if verdict == "pass":
             self._let_go(request_id)
+            return
+        if verdict == "held" and approved and _follows(approved, request):
+            self._tasks.spawn(self._follow(request_id))
             return
         if verdict == "held":
             verdict = self._hold(paused)
@@ -132,6 +135,10 @@ class Gate:
 
     def _let_go(self, request_id: str) -> None:
         self._tasks.spawn(self._session.send("Fetch.continueRequest", {"requestId": request_id}))
+
+    async def _follow(self, request_id: str) -> None:
+        await self._proxy.retire_connections()
+        self._let_go(request_id)
 
     async def _abort(self, paused: Paused) -> None:
         # Any other reason replaces the page, and what was typed into it, with an error page.

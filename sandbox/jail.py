@@ -1,5 +1,7 @@
 """The folder and the start script of one Chromium, under bubblewrap where the host allows."""
 
+import contextlib
+import fcntl
 import json
 import os
 import shlex
@@ -13,6 +15,8 @@ from pathlib import Path
 from sandbox.wire import Isolation
 
 NOBODY = 65534
+_PREFIX = "sayso-browser-"
+_SCRIPT = "start"
 _INSIDE = Path(__file__).with_name("inside.py").resolve()
 _PYTHON = Path(sys.executable).resolve()
 _SYSTEM = (
@@ -30,8 +34,10 @@ class Confinement:
 class Jail:
     def __init__(self, chromium: Path, confinement: Confinement, home: Path, certificates: list[str]) -> None:
         # Not under SAYSO_HOME: the browser's user may not enter it, and a socket's path must be short.
-        self.folder = Path(tempfile.mkdtemp(prefix="sayso-browser-"))
-        self.script = self.folder / "chromium"
+        self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        self._lock = os.open(self.folder, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self.script = self.folder / _SCRIPT
         own = self.folder / "own"
         self.downloads = own / "downloads"
         self.env: dict[str, str | float | bool] = {
@@ -71,6 +77,18 @@ class Jail:
     def remove(self) -> None:
         self.handover.close()
         shutil.rmtree(self.folder, ignore_errors=True)
+        os.close(self._lock)
+
+
+def remove_abandoned() -> None:
+    """Removes the folders of a sandbox that was killed. One in use is locked before it has its script."""
+    for script in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_SCRIPT}"):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            lock = os.open(script.parent, os.O_RDONLY | os.O_NOFOLLOW)
+            stack.callback(os.close, lock)
+            if os.fstat(lock).st_uid == os.getuid():
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(script.parent)
 
 
 def _bubblewrap(chromium: Path, home: Path) -> list[object]:

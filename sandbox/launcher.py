@@ -13,7 +13,7 @@ from pathlib import Path
 from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from sandbox.jail import NOBODY, Confinement, Jail
+from sandbox.jail import NOBODY, Confinement, Jail, remove_abandoned
 from sandbox.proxy import Proxy
 from sandbox.settings import Settings, StartError
 from sandbox.tasks import Tasks, attempt, log_failure
@@ -24,8 +24,9 @@ _FLAGS = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
-    # Reports are POSTs that the network service sends by itself, unseen by the gate.
-    "--disable-features=Reporting,NetworkErrorLogging",
+    # With each of these a page can have Chromium itself send a request, which the gate does not see.
+    "--disable-features=Reporting,NetworkErrorLogging,BackgroundFetch,FedCm",
+    "--disable-blink-features=BackgroundFetch,FedCm,PaymentRequest,AttributionReporting,AdInterestGroupAPI,Fledge",
     # Each of these keeps a process or a library in memory that a headless browser has no use for.
     "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
@@ -98,6 +99,7 @@ class Launcher:
         return self._confinement.isolation
 
     async def start(self) -> None:
+        remove_abandoned()
         self._playwright = await async_playwright().start()
         self._chromium = find_chromium(self._settings.chromium, self._playwright)
         await self._probe()

@@ -11,13 +11,15 @@
   const arm = (timer) => later(() => {
     if (parked) return void (timer.due = true);
     timers.delete(timer.id);
-    fired = { depth: timer.depth, at: Infinity };
+    fired = { depth: timer.depth, delay: timer.delay, at: Infinity };
     try { timer.run(); } finally { fired.at = now(); }
   }, timer.delay);
   window.setTimeout = (handler, delay, ...rest) => {
     const run = typeof handler === "function" ? () => handler.apply(window, rest) : () => (0, eval)(handler);
     // A timer set just after another ran, as by `await sleep()`, continues that one's chain.
     const timer = { run, delay: +delay || 0, began: now(), depth: now() - fired.at < 3 ? fired.depth + 1 : 1 };
+    // A second that follows a second is a clock, as behind "2 minutes ago", and will never be done.
+    if (timer.depth > 1 && timer.delay === 1000 && fired.delay === 1000) timer.depth = Infinity;
     timer.id = timer.handle = arm(timer);
     timers.set(timer.id, timer);
     return timer.id;

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from sandbox.wire import Delivery
 from tests.harness.sandbox import Sandbox
+from tests.harness.waiting import until
 from tests.sandbox.site import CLICK, LOOK, Pilot, Site, button, html, told
 
 SAVE = button("fetch('/save', { method: 'POST', body: 'days=3' })")
@@ -124,17 +125,29 @@ async def test_plain_http_goes_through_it_too_unless_no_proxy_says_otherwise(com
     assert "Proxy-Authorization" not in plain.arrivals[plain.paths.index("/near")].headers
 
 
-async def test_chromium_does_not_repeat_a_write_whose_connection_breaks(company):
-    def hang_up(request):
-        request.transport.abort()
-        return web.Response()
+def hang_up(request):
+    request.transport.abort()
+    return web.Response()
 
+
+async def test_chromium_does_not_repeat_a_write_whose_connection_breaks(company):
     pilot, _, _ = company
     pilot.site.arrivals.clear()
     await pilot.open(SAVE.replace("/save", pilot.site.add(hang_up)))
     await pilot.act(CLICK)
     assert (await pilot.release()).deliveries == [Delivery(state="unknown")]
     assert len(pilot.site.writes) == 1
+
+
+async def test_nor_does_it_repeat_the_second_hop_of_a_307(company):
+    pilot, _, _ = company
+    pilot.site.arrivals.clear()
+    first = pilot.site.redirect(pilot.site.add(hang_up), 307)
+    await pilot.open(button(f"fetch('{first}', {{ method: 'POST' }}).catch(() => fetch('/failed'))"))
+    await pilot.act(CLICK)
+    await pilot.release()
+    await until(lambda: "/failed" in pilot.site.paths)
+    assert len(pilot.site.writes) == 2
 
 
 async def test_a_site_cannot_have_reports_posted_behind_the_gate(company):

@@ -6,7 +6,8 @@ import io
 import pytest
 from PIL import Image
 
-from tests.sandbox.site import CLICK, button, html, told
+from tests.harness.waiting import until
+from tests.sandbox.site import CLICK, LOOK, button, html, told
 
 GREEN = "document.documentElement.style.background = 'lime'"
 PAGES = {
@@ -44,3 +45,19 @@ async def test_a_long_poll_is_waited_for_once_and_the_model_is_told(pilot):
     result = await pilot.open(f"<script>fetch('{pilot.site.add(never)}')</script>")
     assert "still changing" in told(result)
     assert (await pilot.act(CLICK)).notes == []
+
+
+@pytest.mark.parametrize(("delay", "rested"), [(1000, "true"), (900, "false")])
+async def test_a_clock_is_not_waited_for_but_another_timer_is(pilot, delay, rested):
+    # The page itself asks whether it is at rest, with no patience, so the machine's speed plays no part.
+    await pilot.open(f"""<script>setTimeout(async () => {{
+        const since = Date.now() - 100;
+        setTimeout(() => {{}}, {delay});
+        const rested = await window[Symbol.for("sayso")].rest(since, 0, -1);
+        document.title = rested }}, 1000)</script>""")
+
+    async def answered():
+        return (await pilot.act(LOOK)).title in ("true", "false")
+
+    await until(answered)
+    assert (await pilot.act(LOOK)).title == rested

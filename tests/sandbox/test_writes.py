@@ -43,10 +43,14 @@ HELD = {
     "fetchLater": lambda _: button(
         "fetchLater('/save', { method: 'POST', body: 'days=3', activateAfter: 0 })"
     ),
+    "keepalive fetch on exit": lambda _: button(
+        "onpagehide = () => fetch('/save', { method: 'POST', keepalive: true }); location = '/'"
+    ),
     "javascript: link": lambda _: f'<a class=here href="javascript:void {POST}">Next</a>',
 }
 DROPPED = {
     "beacon": "navigator.sendBeacon('/save', 'days=3')",
+    "ping": "Object.assign(document.createElement('a'), { href: '/', ping: '/save' }).click()",
     "beacon on exit": "onpagehide = () => navigator.sendBeacon('/save', 'days=3'); location = '/'",
 }
 
@@ -206,6 +210,23 @@ async def test_a_page_cannot_fetch_a_held_address_on_speculation(pilot):
     await pilot.open(f"<script type=speculationrules>{rules}</script>")
     await pilot.act({"type": "wait"})
     assert not [path for path in pilot.site.paths if "delete" in path]
+
+
+async def test_a_page_cannot_have_chromium_itself_send_a_request(pilot):
+    """Where these exist, the first two reach the site unseen by the gate."""
+    source = pilot.site.add("", ".js")
+    script = f"""const worker = await navigator.serviceWorker.register('{source}', {{ scope: 'x/' }});
+        while (!worker.active) await fetch('/waiting');
+        await worker.backgroundFetch?.fetch('a', new Request('/save', {{ method: 'POST', body: 'x' }}));
+        const providers = [{{ configURL: `${{location.origin}}/users/delete`, clientId: 'a' }}];
+        await navigator.credentials.get({{ identity: {{ providers }} }}).catch(() => {{}});
+        const others = [worker.backgroundFetch, window.IdentityCredential, window.PaymentRequest,
+            navigator.joinAdInterestGroup, new Image().attributionSrc];
+        fetch(`/found/${{others.filter((each) => each !== undefined).length}}`)"""
+    await pilot.open(button(script))
+    await pilot.act(CLICK)
+    found = await until(lambda: [path for path in pilot.site.paths if path.startswith("/found/")])
+    assert (found, pilot.site.writes, "/users/delete" in pilot.site.paths) == (["/found/0"], [], False)
 
 
 async def test_reloading_a_forms_answer_is_a_new_write(pilot):
