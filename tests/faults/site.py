@@ -27,7 +27,7 @@ class Shop:
 
     def config(self, *chats):
         approvers = [chat.person("admin") for chat in chats]
-        return f'[profiles.default]\nsites = ["shop"]\n[sites.shop]\norigins = ["{self._origin}"]\n{approvers = }\n'
+        return f'[profiles.default]\nsites = ["shop"]\n[sites.shop]\norigins = ["{self.origin}"]\n{approvers = }\n'
 
     async def _answer(self, name):
         if name in self.waits:
@@ -53,7 +53,7 @@ class Shop:
         )
         self._server = TestServer(app)
         await self._server.start_server()
-        self._origin = self._server.make_url("").origin()
+        self.origin = str(self._server.make_url("").origin())
         return self
 
     async def __aexit__(self, *_):

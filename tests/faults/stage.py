@@ -141,9 +141,10 @@ class Stage(AsyncExitStack):
         await chat.wait(case.thread, lambda: chat.busy(case.thread))
         return case
 
-    async def streaming(self, chat, **how):
+    async def streaming(self, chat, *before, **how):
+        """Half of the answer is in the thread. `before` are the turn's earlier responses."""
         case = Case(chat)
-        self.model.on(case.topic, [m.Say(HALF, more=True), case.wait, m.Say(REST)], lambda _: WHOLE)
+        self.model.on(case.topic, *before, [m.Say(HALF, more=True), case.wait, m.Say(REST)], lambda _: WHOLE)
         await case.ask(**how)
         await chat.says(case.thread, HALF[:10])
         await case.reached()

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from sayso.demo import model as m
 from tests.faults.site import CHECK_STOCK
-from tests.faults.stage import CHECK, ORDERED, WHOLE, Stage
+from tests.faults.stage import CHECK, ORDERED, WHOLE, Case, Stage
 from tests.harness.sandbox import Sandbox
 from tests.harness.waiting import until
 
@@ -20,6 +21,15 @@ WAYS = {
 }
 
 
+async def _flagged(stage):
+    """A card that needs no browser."""
+    case = Case(stage.slack)
+    stage.model.on(case.topic, m.Computer([CHECK_STOCK], ["Is this meant?"]), [case.wait], lambda _: WHOLE)
+    await case.ask()
+    await stage.slack.card(case.thread)
+    return case
+
+
 async def _every_stage(stage):
     slack, teams = stage.slack, stage.teams
     starts = {
@@ -29,16 +39,18 @@ async def _every_stage(stage):
         "teams_chat": stage.streaming(teams, direct=True),
         "teams_channel": stage.streaming(teams),
         "doomed": stage.streaming(slack),
+        "lost_click": _flagged(stage),
         "card": stage.card_open(teams),
         "clicked": stage.card_open(slack),
         "releasing": stage.card_open(slack),
     }
     cases = SimpleNamespace(**dict(zip(starts, await asyncio.gather(*starts.values()), strict=True)))
     await slack.reply(cases.acked.thread, "next")
-    # The decision's turn waits behind this one.
-    await slack.reply(cases.clicked.thread, "meanwhile")
-    await cases.clicked.reached()
-    await cases.clicked.approve()
+    for case in (cases.clicked, cases.lost_click):
+        # The decision's turn waits behind this one.
+        await slack.reply(case.thread, "meanwhile")
+        await case.reached()
+        await case.approve()
     # These two come last, since the sandbox waits only so long for a page.
     cases.batch = await stage.ordering(slack, CHECK_STOCK)
     stage.shop.waits["stock"] = cases.batch.wait
@@ -68,8 +80,9 @@ async def after(request, tmp_path_factory, postgres):
         await stage.sql(
             f"DELETE FROM workflow_status WHERE {await stage.workflow(cases.unqueued)}", engine=True
         )
-        # As if this turn had brought down every process that tried it.
-        doomed = await stage.workflow(cases.doomed)
+        # As if these turns had brought down every process that tried them.
+        decision = f"queue_partition_key = '{cases.lost_click.thread.id}' AND status = 'ENQUEUED'"
+        doomed = f"{await stage.workflow(cases.doomed)} OR {decision}"
         await stage.sql(f"UPDATE workflow_status SET recovery_attempts = 99 WHERE {doomed}", engine=True)
         if shared and how == SIGKILL:
             # As if it had been down for a minute. The tests of replicas wait for the real silence.
@@ -144,9 +157,22 @@ async def test_a_turn_whose_workflow_died_is_closed_in_its_message(after):
     await case.rests_after(WHOLE)
 
 
+async def test_a_decision_whose_workflow_died_settles_its_card_and_frees_the_browser(after):
+    case = after.lost_click
+    await case.rests_after("Something went wrong on my side")
+    await case.chat.wait(case.thread, lambda: "not sent" in case.cards()[0].text)
+    await case.chat.reply(case.thread, "and now?")
+    await case.chat.answer(case.thread, 3)
+    paused, free = after.stage.model.asked(case.topic)[-2:]
+    assert "computer" in set(free.tools) - set(paused.tools)
+
+
 async def test_no_turn_is_left_open(after):
     async def none_open():
         return not await after.stage.sql("SELECT id FROM turns WHERE status = 'open'")
 
     await until(none_open)
-    assert await after.stage.sql("SELECT error FROM turns WHERE status != 'done'") == [("its workflow died",)]
+    assert (
+        await after.stage.sql("SELECT error FROM turns WHERE status != 'done'")
+        == [("its workflow died",)] * 2
+    )

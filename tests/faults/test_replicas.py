@@ -183,14 +183,20 @@ async def test_replicas_that_lose_the_database_together_keep_their_turns(pair, b
 
 
 async def test_a_killed_replicas_turns_are_finished_by_the_other(pair, both):
-    killed, other = both
-    order = await pair.card_open(pair.slack)
-    streams = [await pair.on(killed, pair.streaming, chat) for chat in (pair.slack, pair.teams)]
-    await pair.release(order)
-    await killed.kill()
-    order.wait.release()
+    slack = pair.slack
+    with slack.fail("upload", "hang") as upload:
+        # Its card is posted, and its screenshot is not.
+        order = await pair.ordering(slack)
+        await until(lambda: upload.hits)
+        killed = await pair.owner(order)
+        (other,) = set(both) - {killed}
+        streams = [await pair.on(killed, pair.streaming, chat) for chat in (slack, pair.teams)]
+        await killed.kill()
+    pair.connect(other)
     for case in streams:
         await case.ends_as(WHOLE)
+    await slack.wait(order.thread, lambda: any(shown.files for shown in slack.shown(order.thread)))
+    await order.approve()
     await order.rests_after(ORDERED)
     assert (len(order.cards()), pair.shop.orders[order.topic]) == (1, 1)
     assert await problems(other) == {}
