@@ -73,7 +73,8 @@ def _shares(requests):
     """The share of all input that is repeated, and the turns that repeat the whole of the previous context."""
     before = [_as_read(request, answered=True) for request in requests[:-1]]
     inputs = [*map(_as_read, requests)]
-    same = [len(os.path.commonprefix(pair)) for pair in zip(before, inputs[1:], strict=True)]
+    pairs = zip(before, inputs[1:], strict=True)
+    same = [len(os.path.commonprefix(pair)) for pair in pairs]  # noqa: RUF071 - these are not paths
     whole = sum(length == len(text) for length, text in zip(same, before, strict=True))
     return sum(same) / sum(map(len, inputs)), whole
 

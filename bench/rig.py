@@ -18,9 +18,7 @@ from tests.harness.service import Service
 
 DELTA_CHARS = 4
 """About one token."""
-_WORDS = (
-    "the a leave days policy team your for each year manager request is within and of to can office".split()
-)
+_WORDS = "the a leave days policy team your for each year manager request is within and of to can office"
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ def prose(seed, length):
     """Paragraphs and lists with some bold in them, different for every seed."""
     dice, text = random.Random(seed), ""
     while len(text) < length:
-        words = dice.choices(_WORDS, k=dice.randint(6, 16))
+        words = dice.choices(_WORDS.split(), k=dice.randint(6, 16))
         if dice.random() < 0.3 and len(text) < length - 200:
             words[3] = f"**{words[3]}**"
         text += " ".join(words).capitalize() + dice.choice([". ", ". ", ". ", ".\n\n", ".\n\n- "])

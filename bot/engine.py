@@ -7,11 +7,12 @@ the engine's tables hold no text, and an upgrade can change what a step does whi
 import asyncio
 import contextvars
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
@@ -96,7 +97,9 @@ class Engine:
         await asyncio.to_thread(DBOS.migrate, self._url)
 
     async def launch(
-        self, advance: Callable[[Queued, bool], Awaitable[str]], drop: Callable[[Queued], Awaitable[None]]
+        self,
+        advance: Callable[[Queued, bool], Coroutine[Any, Any, str]],
+        drop: Callable[[Queued], Awaitable[None]],
     ) -> None:
         """Also resumes the turns that this replica left unfinished. `drop` is told when a workflow has ended."""
 

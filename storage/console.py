@@ -65,7 +65,7 @@ class FileRow:
     data: bytes
 
 
-_THREADS = sa.select(console_threads.c["id", "title", "opened_for", "state"])
+_THREADS = sa.select(*console_threads.c["id", "title", "opened_for", "state"])
 
 
 class ConsoleStore:
@@ -123,7 +123,7 @@ class ConsoleStore:
 
     async def entries(self, thread_id: str, after: int) -> list[EntryRow]:
         query = (
-            sa.select(console_entries.c["id", "revision", "body"])
+            sa.select(*console_entries.c["id", "revision", "body"])
             .where(console_entries.c.thread_id == thread_id, console_entries.c.revision > after)
             .order_by(console_entries.c.position)
         )
@@ -146,7 +146,7 @@ class ConsoleStore:
             await connection.execute(insert.on_conflict_do_nothing())
 
     async def file(self, file_id: str) -> FileRow | None:
-        query = sa.select(console_files.c["name", "data"]).where(console_files.c.id == file_id)
+        query = sa.select(*console_files.c["name", "data"]).where(console_files.c.id == file_id)
         async with self._database.read() as connection:
             row = (await connection.execute(query)).first()
         return None if row is None else FileRow(*row)

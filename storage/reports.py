@@ -90,6 +90,6 @@ async def report(database: Database, edges: Sequence[float]) -> Report:
             .group_by(responses.c.miss_reason)
             .order_by(sa.func.count().desc(), responses.c.miss_reason)
         )
-        reasons = {reason: count for reason, count in await connection.execute(misses)}
+        reasons = dict((await connection.execute(misses)).all())
         waiting = await connection.scalar(sa.select(sa.func.count()).where(approvals.c.state == "open"))
     return Report(buckets, whole, reasons, every > 1, waiting or 0)

@@ -66,11 +66,10 @@ def fingerprint(chain: Chain) -> str:
 
 async def ask_about_flagged(run: Run, after: Chain) -> None:
     """The thread keeps its old head, because the flagged call cannot be answered without accepting its check."""
-    sites = run.access.own_sites
     try:
-        if run.state.approval or not sites:
+        if run.state.approval or not run.access.own_sites:
             raise CannotAsk("the browser is not available now.")
-        site = run.state.site if run.state.site in sites else next(iter(sites))
+        site = run.site
         run.tell(
             "[Approval] Your next browser actions raised a safety check. They have not run; an approver is asked."
         )
@@ -201,9 +200,7 @@ async def _post(run: Run, posted: Posted, markdown: str) -> None:
         """Nothing rewrites this message later."""
 
     reply = Reply(run.id, run.profile.locale, from_model=False)
-    writer = Writer(
-        run.platform, run.core.pacer, posted.thread, reply, remember=forget, on_stop=bool, on_first_text=bool
-    )
+    writer = Writer(run.platform, run.core.pacer, posted.thread, reply, remember=forget)
     try:
         await writer.finish(Draft(markdown))
     except PlatformError as error:

@@ -93,7 +93,7 @@ async def _order(run: Run, call: Call) -> tuple[wire.Visit, wire.Order]:
     if not sites:
         say_once(run, "browser.not_allowed")
         raise Refused("this person may not use the browser here.")
-    site = state.site if state.site in sites else next(iter(sites))
+    site = run.site
     if call.name == "goto":
         site = _site_of(run, _argument(call, "url"), site)
     visit = wire.Visit(

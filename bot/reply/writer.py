@@ -32,8 +32,8 @@ class Writer:
         written: Sequence[Written] = (),
         maybe_working: bool = False,
         remember: Callable[[list[Written]], Awaitable[None]],
-        on_stop: Callable[[], None],
-        on_first_text: Callable[[], None],
+        on_stop: Callable[[], None] = lambda: None,
+        on_first_text: Callable[[], None] = lambda: None,
     ) -> None:
         """`written` is what `remember` was last given, if the turn is being recovered.
 

@@ -78,6 +78,12 @@ class Run:
         self._started = asyncio.get_running_loop().time()
         self._timeout: asyncio.Timeout | None = None
 
+    @property
+    def site(self) -> str:
+        """Where the browser is, if this person may work there, or else their first site. They must have one."""
+        sites = self.access.own_sites
+        return self.state.site if self.state.site and self.state.site in sites else next(iter(sites))
+
     # The reply
 
     @cached_property

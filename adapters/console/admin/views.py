@@ -103,6 +103,7 @@ class AdminPages:
         return render(
             request,
             f"admin/{name}.html",
+            status=200,
             fmt=self._formats,
             known=catalogue(),
             visible=visible,
