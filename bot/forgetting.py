@@ -90,7 +90,7 @@ async def _erase(store: Store, plan: Plan, span: Span, operator: str) -> bool:
     if span.thread_id in await erasure.busy():
         return False
     # A card may be in a console thread of its own, which only its approval leads to.
-    cards = {Posted.model_validate_json(posted).thread for posted in await traces.cards(span)}
+    cards = [Posted.model_validate_json(posted).thread for posted in await traces.cards(span)]
     await erasure.messages_in({span.thread_id, *(card.id for card in cards if card.platform == "console")})
     while True:
         # Read before the batch, so that a turn which comes meanwhile is never recorded as erased.

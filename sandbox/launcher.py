@@ -25,8 +25,8 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
     # With each of these a page can have Chromium itself send a request, which the gate does not see.
-    "--disable-features=Reporting,NetworkErrorLogging,BackgroundFetch,FedCm",
-    "--disable-blink-features=BackgroundFetch,FedCm,PaymentRequest,AttributionReporting,AdInterestGroupAPI,Fledge",
+    "--disable-features=Reporting,NetworkErrorLogging,BackgroundFetch,FedCm,WebPayments",
+    "--disable-blink-features=BackgroundFetch,FedCm,AttributionReporting,AdInterestGroupAPI,Fledge",
     # Each of these keeps a process or a library in memory that a headless browser has no use for.
     "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",

@@ -1,6 +1,7 @@
 """`sayso demo`, as a new user meets it."""
 
 import asyncio
+import contextlib
 import re
 
 import aiohttp
@@ -43,6 +44,17 @@ def intranet(demo):
     return re.findall(r"The sample intranet: (\S+)", demo.log())[-1]
 
 
+def listening_sandboxes(demo):
+    with contextlib.suppress(psutil.Error):
+        return [
+            child
+            for child in psutil.Process(demo.process.pid).children()
+            if "sandbox" in child.cmdline()
+            and any(line.status == psutil.CONN_LISTEN for line in child.net_connections())
+        ]
+    return []
+
+
 async def times_filed(demo, day):
     async with aiohttp.request("GET", intranet(demo)) as response:
         return (await response.text()).count(day)
@@ -80,12 +92,9 @@ async def test_after_a_lost_browser_the_same_leave_is_asked_for_again(demo, chat
     await chat.reply(thread, "Book leave on 2031-04-09 too")
     await chat.says(thread, "paused until the open request")
 
-    [sandbox] = [
-        child for child in psutil.Process(demo.process.pid).children() if "sandbox" in child.cmdline()
-    ]
-    starts = demo.log().count("sandbox_ready")
-    sandbox.kill()
-    await until(lambda: demo.log().count("sandbox_ready") > starts, describe=demo.log)
+    [lost] = listening_sandboxes(demo)
+    lost.kill()
+    await until(lambda: set(listening_sandboxes(demo)) - {lost}, describe=demo.log)
     await chat.click(card, "Approve")
     again = await chat.card(thread, 2)
     assert "Nothing was filed" in chat.text(thread)

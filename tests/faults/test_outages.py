@@ -129,10 +129,12 @@ async def engine_refuses(stage, *changes):
             await stage.sql(f"DROP TRIGGER full{number}", engine=True)
 
 
-async def test_no_ack_when_only_the_engine_fails(stage):
+async def test_a_stored_message_is_answered_once_the_engine_takes_it(stage):
+    case = stage.answered(stage.teams)
+    refusals = stage.service.log().count("the engine could not queue")
     async with engine_refuses(stage, "INSERT ON workflow_status"):
-        case = await stage.refused(stage.teams)
-    await stage.teams.redeliver(case.thread)
+        await case.ask()
+        await until(lambda: stage.service.log().count("the engine could not queue") > refusals)
     await case.rests_after(WHOLE)
 
 

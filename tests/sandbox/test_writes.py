@@ -220,13 +220,13 @@ async def test_a_page_cannot_have_chromium_itself_send_a_request(pilot):
         await worker.backgroundFetch?.fetch('a', new Request('/save', {{ method: 'POST', body: 'x' }}));
         const providers = [{{ configURL: `${{location.origin}}/users/delete`, clientId: 'a' }}];
         await navigator.credentials.get({{ identity: {{ providers }} }}).catch(() => {{}});
-        const others = [worker.backgroundFetch, window.IdentityCredential, window.PaymentRequest,
-            navigator.joinAdInterestGroup, new Image().attributionSrc];
-        fetch(`/found/${{others.filter((each) => each !== undefined).length}}`)"""
+        const ways = {{ fetch: worker.backgroundFetch, fedcm: window.IdentityCredential, pay: window.PaymentRequest,
+            ads: navigator.joinAdInterestGroup, attribution: new Image().attributionSrc }};
+        fetch(`/found/${{Object.keys(ways).filter((name) => ways[name] !== undefined)}}`)"""
     await pilot.open(button(script))
     await pilot.act(CLICK)
     found = await until(lambda: [path for path in pilot.site.paths if path.startswith("/found/")])
-    assert (found, pilot.site.writes, "/users/delete" in pilot.site.paths) == (["/found/0"], [], False)
+    assert (found, pilot.site.writes, "/users/delete" in pilot.site.paths) == (["/found/"], [], False)
 
 
 async def test_reloading_a_forms_answer_is_a_new_write(pilot):
