@@ -70,11 +70,7 @@ class _FirstDelta(fake.Wait):
 
 
 class Baseline(Service):
-    async def _spawn(self, arguments, output):
-        script = Path(__file__).with_name("baseline.py")
-        return await asyncio.create_subprocess_exec(
-            sys.executable, "-P", script, cwd=self.folder, env=self.env, stdout=output, stderr=output
-        )
+    program = (sys.executable, "-P", Path(__file__).with_name("baseline.py"))
 
 
 class Rig:
@@ -156,7 +152,9 @@ async def rig(kind=Service, chat=None, *, config="", warm=True):
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sayso-bench-"))
         await stack.enter_async_context(chat)
         await stack.enter_async_context(made.model)
-        made.bot = await stack.enter_async_context(kind(folder, made.model.url, config=config, env=chat.env))
+        # A fork would share memory with its parent, and look smaller than it is.
+        bot = kind(folder, made.model.url, config=config, env=chat.env, forked=False)
+        made.bot = await stack.enter_async_context(bot)
         chat.connect(made.bot)
         for _ in range(3 * warm):
             await made.play(Shape(100, 400))

@@ -76,7 +76,7 @@ async def office_with(app, folder, configure, **env):
         model = await stack.enter_async_context(ModelServer())
         slack = await stack.enter_async_context(FakeSlack())
         env |= slack.env | {SECRET: PASSWORD, "SAYSO_LOG_LEVEL": "debug"}
-        service = Service(folder, model.url, config=configure(slack), env=env)
+        service = Service(folder, model.url, config=configure(slack), env=env, forked=False)
         slack.connect(await stack.enter_async_context(service))
         twin = await Twin.open(await stack.enter_async_context(plain_browser()), app.url)
         await twin.sign_in(app.login, PASSWORD)

@@ -29,7 +29,7 @@ async def demo(tmp_path_factory):
         "HTTP_PROXY": f"http://{nowhere}",
     }
     folder = tmp_path_factory.mktemp("demo")
-    async with Service(folder, None, config="not toml", env=real, command=("demo",)) as service:
+    async with Service(folder, None, config="not toml", env=real, command=("demo",), forked=False) as service:
         yield service
 
 

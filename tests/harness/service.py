@@ -6,10 +6,12 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 from pathlib import Path
 
 import aiohttp
 
+from tests.harness.forks import fork_sayso
 from tests.harness.waiting import until
 
 CONSOLE_TOKEN = "console-token-for-tests"
@@ -28,9 +30,15 @@ def free_port():
 
 
 class Service:
-    """`async with Service(folder, model_url, config=..., env=...) as service` is a ready `sayso serve`."""
+    """`async with Service(folder, model_url, config=..., env=...) as service` is a ready `sayso serve`.
 
-    def __init__(self, folder, model_url, *, config="", env=None, command=("serve",)):
+    Without `forked` it starts in a new interpreter, which is slower.
+    """
+
+    program = (sys.executable, "-m", "sayso")
+
+    def __init__(self, folder, model_url, *, config="", env=None, command=("serve",), forked=True):
+        self.forked = forked
         self.folder = Path(folder)
         self.command = command
         self.process = None
@@ -58,28 +66,32 @@ class Service:
         return (self.folder / "service.log").read_text(encoding="utf-8")
 
     async def _spawn(self, arguments, output):
-        return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "sayso", *arguments),
-            cwd=self.folder,
-            env=self.env,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=output,
-            stderr=asyncio.subprocess.STDOUT,
-        )
+        if self.forked:
+            return await fork_sayso(arguments, self.folder, self.env, output)
+        with output.open("ab") as file:
+            return await asyncio.create_subprocess_exec(
+                *(*self.program, *arguments),
+                cwd=self.folder,
+                env=self.env,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+            )
 
     async def run(self, *arguments):
         """Runs another command with the same settings, to its end. Returns its exit code and output."""
-        process = await self._spawn(arguments, asyncio.subprocess.PIPE)
-        try:
-            output, _ = await process.communicate()
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-        return process.returncode, output.decode()
+        with tempfile.NamedTemporaryFile() as output:
+            process = await self._spawn(arguments, Path(output.name))
+            try:
+                return await process.wait(), output.read().decode()
+            finally:
+                if process.returncode is None:
+                    process.send_signal(signal.SIGKILL)
 
     async def start(self):
-        with (self.folder / "service.log").open("ab") as log:
-            self.process = await self._spawn(self.command, log)
+        log = self.folder / "service.log"
+        log.touch()
+        self.process = await self._spawn(self.command, log)
         await until(self.ready, timeout=120, describe=self.log)
 
     async def ready(self):

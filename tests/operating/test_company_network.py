@@ -44,7 +44,7 @@ async def test_azure_with_an_entra_token_through_a_proxy(tmp_path):
         }
         model.on("hello", "From Azure.", "Again.")
         async with Service(
-            tmp_path, None, config='profiles.default.model = "our-deployment"', env=env
+            tmp_path, None, config='profiles.default.model = "our-deployment"', env=env, forked=False
         ) as service:
             teams.connect(service)
             thread = await teams.ask("hello", direct=True)
