@@ -1,14 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench install chromium
+.PHONY: demo test lint pytest programs bench install chromium
+
+# Hundreds of processes start in the tests, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo: install chromium
 	$(BIN)/sayso demo
 
-test: lint chromium
+test:
+	@$(MAKE) --no-print-directory -j 2 lint pytest
+
+# More workers than cores, because the tests spend much of their time waiting on real processes.
+pytest: .venv/dev programs
+	scripts/system-packages browser
+	$(BIN)/pytest -n 5 --dist loadfile -q --durations 10
+
+programs:
 	scripts/system-packages tests
-	$(BIN)/pytest -n 3 --dist loadfile -q --durations 10
 
 lint: .venv/dev
 	$(BIN)/ruff check
