@@ -1,4 +1,4 @@
-"""What the service needs of an adapter, beyond the core's port."""
+"""What adapters share, and what the service needs of them beyond the core's port."""
 
 import ssl
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from bot.inbox import Inbox
-from bot.platform import Platform
+from bot.platform import Platform, TooLong
 from bot.reply.pacer import Pacer
 from storage.memory import Memory
 
@@ -57,3 +57,15 @@ class Adapter(Platform, Protocol):
     async def close(self) -> None:
         """Stops listening. Writes still work afterwards, until `Parts.http` is closed."""
         ...
+
+
+async def read_within(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+    """Raises `TooLong` as soon as the body is known to be longer."""
+    if (response.content_length or 0) > max_bytes:
+        raise TooLong("file_too_large")
+    data = bytearray()
+    async for piece in response.content.iter_any():
+        data += piece
+        if len(data) > max_bytes:
+            raise TooLong("file_too_large")
+    return bytes(data)

@@ -13,6 +13,9 @@ FIRST_TEXT = Histogram(
     "From accepting an input to the first text in chat",
     buckets=(0.25, 0.5, 1, 2, 4, 8, 16, 32, 64),
 )
+FALLBACKS = Counter(
+    "sayso_reply_fallbacks", "Times that a reply took a second-best way", ["platform", "reason"]
+)
 MODEL_FAILURES = Counter("sayso_model_failures", "Responses that did not finish", ["kind"])
 TOKENS = Counter("sayso_tokens", "Tokens; cached and cache_write are parts of input", ["kind"])
 COST = Counter("sayso_cost_dollars", "Cost, from the prices in the config", ["profile"])

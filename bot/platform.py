@@ -11,7 +11,7 @@ from bot.values import Attachment, File, Message, Thread
 Op = Literal["start", "append", "stop", "post", "edit"]
 """A native stream is start, append..., stop. Edit mode is post, edit.... A stopped stream can be edited."""
 
-ThreadState = Literal["working", "waiting", "idle"]
+WorkState = Literal["working", "waiting", "idle"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Write:
     """
     sequence: int = 1
     """Counts the writes to this message, from 1."""
-    then: ThreadState = "working"
+    then: WorkState = "working"
     """The thread's state after a stop, which sets it without a `set_state`."""
 
 
@@ -165,7 +165,7 @@ class Platform(Protocol):
 
     # The methods below pace and retry themselves, through the shared `Pacer`.
 
-    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+    async def set_state(self, thread: Thread, state: WorkState) -> None:
         """Best effort: it never raises."""
         ...
 

@@ -1,4 +1,4 @@
-"""The work that no input starts: jobs that repeat, and turns that have lost their workflow."""
+"""Finds the turns that have lost their workflow."""
 
 import time
 

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 # Controls and direction marks can make a text read as something that it is not.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
+DATE_TIME = "%Y-%m-%d %H:%M"
+
 
 def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -176,7 +176,7 @@ class Browser:
             result = Result(problem=failure.problem)
             self.journal.note(str(failure))
         except Exception as error:
-            log_failure("browser_failed", error)
+            log_failure("a browser failed", error)
             self._usable = False
             result = Result(problem="crashed")
             self.journal.note(_CRASHED)

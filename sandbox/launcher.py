@@ -131,7 +131,7 @@ class Launcher:
             try:
                 await (await self._playwright.request.new_context()).dispose()
             except Exception as error:
-                log_failure("playwright_died", error)
+                log_failure("Playwright died", error)
                 self._playwright = await async_playwright().start()
             return self._playwright
 

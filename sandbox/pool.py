@@ -144,7 +144,7 @@ class Pool:
                 self._evict(name)
 
     def _evict(self, name: str) -> None:
-        log.info("browser_evicted", browser=name)
+        log.info("a browser was evicted", browser=name)
         self._evicted[name] = None
         if len(self._evicted) > MAX_RECEIPTS:
             self._evicted.popitem(last=False)

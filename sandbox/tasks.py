@@ -33,7 +33,7 @@ class Tasks:
         self._running.discard(task)
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, BrowserError):
-            log_failure("task_failed", error)
+            log_failure("a background task failed", error)
 
     def cancel(self) -> None:
         for task in self._running:

@@ -23,7 +23,7 @@ from adapters.console.entries import (
 from adapters.console.threads import Threads, new_id
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
-from bot.platform import Gone, Limits, Op, PlatformError, ThreadState, TooLong, Unavailable, Write
+from bot.platform import Gone, Limits, Op, PlatformError, TooLong, Unavailable, WorkState, Write
 from bot.values import Attachment, File, Message, Thread
 from storage.console import ConsoleStore
 from storage.database import Database, DatabaseDown
@@ -99,11 +99,11 @@ class ConsoleAdapter:
             await self._put(thread, entry_id, entry)
         return entry_id
 
-    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+    async def set_state(self, thread: Thread, state: WorkState) -> None:
         try:
             await self._threads.set_state(thread.id, state)
         except DatabaseDown:
-            log.warning("console_state_not_stored", thread=thread.id, state=state)
+            log.warning("a console thread's state was not stored", thread=thread.id, state=state)
 
     async def open_thread(self, to: str, title: str) -> Thread:
         thread, entry_id = thread_at(new_id()), new_id()

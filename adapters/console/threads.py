@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from adapters.console.entries import ENTRY, Download, Entry
-from bot.platform import ThreadState
+from bot.platform import WorkState
+from bot.text import one_line
 from bot.values import File
 from storage.console import ConsoleStore
 
@@ -19,10 +20,6 @@ _TITLE_CHARS = 120
 
 def new_id() -> str:
     return secrets.token_hex(12)
-
-
-def _one_line(text: str, chars: int) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text.strip()[:chars]).split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +53,10 @@ class Threads:
 
     async def open(self, thread_id: str, title: str, *, to: str = "") -> None:
         """Makes the thread, or brings it to the top of the list. `to` is whom the bot opened it for."""
-        await self.store.open_thread(thread_id, _one_line(title, _TITLE_CHARS), to)
+        await self.store.open_thread(thread_id, one_line(title, _TITLE_CHARS), to)
         self._announce(LIST)
 
-    async def set_state(self, thread_id: str, state: ThreadState) -> None:
+    async def set_state(self, thread_id: str, state: WorkState) -> None:
         await self.store.set_state(thread_id, state)
         self._announce(LIST, thread_id)
 
@@ -81,6 +78,6 @@ class Threads:
         return None if body is None else ENTRY.validate_json(body)
 
     async def keep(self, thread_id: str, file_id: str, file: File) -> Download:
-        name = _one_line(file.name, 255) or "file"
+        name = one_line(file.name, 255) or "file"
         await self.store.put_file(thread_id, file_id, name, file.data)
         return Download(id=file_id, name=name, size=len(file.data))

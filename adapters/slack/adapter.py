@@ -10,7 +10,6 @@ from aiohttp import web
 from adapters.base import Check, Parts, StartError
 from adapters.slack import cards, escape
 from adapters.slack.api import Api, BadToken, Json, cause
-from adapters.slack.background import Background
 from adapters.slack.blocks import MAX_TEXT_CHARS
 from adapters.slack.checks import (
     APP_TOKEN_REMEDY,
@@ -33,7 +32,8 @@ from adapters.slack.states import States
 from adapters.slack.streaming import Streaming
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
-from bot.platform import Limits, PlatformError, ThreadState, Throttled, Unavailable, Write
+from bot.jobs import Background
+from bot.platform import Limits, PlatformError, Throttled, Unavailable, WorkState, Write
 from bot.text import cut
 from bot.values import Attachment, File, Message, Thread
 
@@ -80,7 +80,7 @@ class SlackAdapter:
         except BadToken as error:
             raise StartError(f"Slack refuses the bot token ({error}). {BOT_TOKEN_REMEDY}") from error
         except (PlatformError, TimeoutError) as error:
-            log.warning("slack_unreachable", error=cause(error))
+            log.warning("Slack cannot be reached", error=cause(error))
         if missing := missing_essentials(self._api.scopes):
             raise StartError(f"SLACK_BOT_TOKEN lacks {missing}. {SCOPES_REMEDY}")
         url = await self._first_socket_url() if self._settings.app_token else None
@@ -143,7 +143,7 @@ class SlackAdapter:
     async def write(self, thread: Thread, write: Write) -> str:
         return await self._streaming.write(thread, write)
 
-    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+    async def set_state(self, thread: Thread, state: WorkState) -> None:
         await self._states.set(thread, state)
 
     async def open_thread(self, to: str, title: str) -> Thread:

@@ -147,7 +147,7 @@ class Api:
         error = _error(answer.get("error", "no_error_given"), response.headers)
         if isinstance(error, BadToken) and not token:
             if not self.bad_token:
-                log.error("slack_token_refused", error=str(error))
+                log.error("Slack refuses the bot token", error=str(error))
             self.bad_token = str(error)
         raise error
 

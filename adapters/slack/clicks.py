@@ -2,12 +2,12 @@
 
 from adapters.slack import cards, pages
 from adapters.slack.api import Json
-from adapters.slack.background import Background
 from adapters.slack.directory import Directory, stranger
 from adapters.slack.ids import place, thread_at
 from adapters.slack.posts import Posts
 from bot.cards import Click
 from bot.inbox import Inbox
+from bot.jobs import Background
 from bot.values import Person, Thread
 
 

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from adapters.slack.api import Json, cause
-from adapters.slack.background import Background
+from bot.jobs import Background
 from storage.memory import Memory
 
 log = structlog.get_logger()
@@ -80,7 +80,7 @@ class Deferred:
         try:
             return await self._hand_on(body)
         except Exception as error:
-            log.warning("slack_deferred_not_taken", error=cause(error))
+            log.warning("a deferred Slack message was not taken", error=cause(error))
             return False
 
     async def _adopt(self) -> None:
@@ -90,5 +90,5 @@ class Deferred:
                 for key, body in (await self._memory.under(_PREFIX)).items():
                     self._enqueue(key, body)
             except Exception as error:
-                log.warning("slack_deferred_not_read", error=cause(error))
+                log.warning("Slack's deferred messages could not be read", error=cause(error))
             await asyncio.sleep(_ADOPT_SECONDS)

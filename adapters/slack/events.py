@@ -6,7 +6,6 @@ import structlog
 
 from adapters.slack import content
 from adapters.slack.api import Api, Json
-from adapters.slack.background import Background
 from adapters.slack.deferred import Deferred
 from adapters.slack.directory import Directory, stranger
 from adapters.slack.ids import is_direct, ours, thread_at
@@ -14,6 +13,7 @@ from adapters.slack.messages import Messages
 from adapters.slack.posts import Posts
 from adapters.slack.states import States
 from bot.inbox import Inbox
+from bot.jobs import Background
 from storage.memory import Memory
 
 log = structlog.get_logger()
@@ -53,7 +53,7 @@ class Events:
         installation = (body.get("authorizations") or [{}])[0]
         homes = installation.get("team_id"), installation.get("enterprise_id")
         if any(homes) and not self._directory.me.is_home(*homes):
-            log.warning("slack_other_installation", team=homes[0])
+            log.warning("a Slack event is for another installation", team=homes[0])
         elif handler := self._handlers.get(body["event"]["type"]):
             await handler(body)
 
@@ -77,7 +77,12 @@ class Events:
 
     async def _give_up(self, body: Json) -> None:
         event = body["event"]
-        log.error("slack_author_unknown", person=event["user"], channel=event["channel"], ts=event["ts"])
+        log.error(
+            "Slack never said who wrote a message",
+            person=event["user"],
+            channel=event["channel"],
+            ts=event["ts"],
+        )
         if is_direct(event["channel"]) or self._directory.me.user in content.mentioned(event.get("text", "")):
             words = self._inbox.words(thread_at(event["channel"], event["ts"]))
             where = {name: event[name] for name in ("channel", "thread_ts") if name in event}

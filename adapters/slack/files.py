@@ -6,6 +6,7 @@ import json
 import aiohttp
 from yarl import URL
 
+from adapters.base import read_within
 from adapters.slack.api import Api, Json, bearer, check_status, network
 from adapters.slack.ids import place
 from bot.platform import PlatformError, TooLong
@@ -102,11 +103,7 @@ class Files:
 
 async def _read(response: aiohttp.ClientResponse, file: Attachment, max_bytes: int) -> bytes:
     check_status(response)
-    data = bytearray()
-    async for piece in response.content.iter_any():
-        data += piece
-        if len(data) > max_bytes:
-            raise TooLong("file_too_large")
+    data = await read_within(response, max_bytes)
     # A token that may not read the file gets the sign-in page, with status 200.
     is_page = response.content_type == "text/html" or data[:100].lower().lstrip().startswith(
         b"<!doctype html"
@@ -114,4 +111,4 @@ async def _read(response: aiohttp.ClientResponse, file: Attachment, max_bytes: i
     is_the_file = len(data) == file.size if file.size else file.address.get("type") == "text/html"
     if is_page and not is_the_file:
         raise PlatformError("file_access_denied")
-    return bytes(data)
+    return data

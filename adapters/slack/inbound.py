@@ -53,7 +53,7 @@ class Inbound:
         body = await request.read()
         timestamp, signature = map(request.headers.get, ("X-Slack-Request-Timestamp", "X-Slack-Signature"))
         if not SignatureVerifier(signing_secret).is_valid(body, timestamp, signature):
-            log.warning("slack_bad_signature")
+            log.warning("a request to the Slack endpoint has a wrong signature")
             return web.Response(status=401, text="The signature is wrong or more than five minutes old.")
         try:
             parsed = AsyncBoltRequest(body=body.decode())
@@ -75,4 +75,4 @@ class Inbound:
 
 
 async def _log_failure(error: Exception) -> None:
-    log.error("slack_not_acked", error=cause(error))
+    log.error("a Slack event was not acked", error=cause(error))

@@ -61,7 +61,7 @@ class Lookup(Generic[T]):
             entry.value = await self._fetch(key)
             entry.due = time.monotonic() + self._seconds
         except Exception as error:
-            log.warning("slack_lookup_failed", id=key, error=cause(error))
+            log.warning("a Slack lookup failed", id=key, error=cause(error))
             entry.due = time.monotonic() + _RETRY_SECONDS
         finally:
             entry.fetching = None

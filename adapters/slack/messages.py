@@ -52,7 +52,7 @@ class Messages:
             # The parent comes with every page, whatever its time.
             new = {one["ts"]: one for one in events if float(one["ts"]) > after and self.said_by_others(one)}
         except (PlatformError, TimeoutError) as error:
-            log.warning("slack_history_skipped", thread=thread.id, error=cause(error))
+            log.warning("a Slack thread's history was skipped", thread=thread.id, error=cause(error))
             if isinstance(error, TimeoutError):
                 self._api.pause(_HISTORY, _HISTORY_PAUSE)
             return ()

@@ -49,7 +49,7 @@ class Posts:
         try:
             await self._api.paced("chat.postEphemeral", {**where, "user": user, "text": escape.plain(text)})
         except PlatformError as error:
-            log.warning("slack_notice_lost", person=user, error=str(error))
+            log.warning("a Slack notice was not delivered", person=user, error=str(error))
 
     async def _create(self, method: str, arguments: Json, is_it: Callable[[Json], bool]) -> Json:
         began = time.time()
@@ -72,5 +72,5 @@ class Posts:
                 messages, _ = await self._api.pages(method, arguments, "messages", most=1)
             return [message for message in messages if message.get("user") == self._directory.me.user]
         except (PlatformError, TimeoutError):
-            log.warning("slack_post_may_repeat", channel=where["channel"])
+            log.warning("a Slack post may be repeated", channel=where["channel"])
             return []

@@ -12,7 +12,7 @@ import aiohttp
 import structlog
 
 from adapters.slack.api import Api, Json, network
-from adapters.slack.background import Background
+from bot.jobs import Background
 from bot.platform import PlatformError, Throttled, Unavailable
 
 log = structlog.get_logger()
@@ -48,7 +48,7 @@ class Socket:
                 except PlatformError as error:
                     pause = _FIRST_PAUSE if self.down is None else min(pause * 2, _LONGEST_PAUSE)
                     self.down = str(error)
-                    log.warning("slack_socket_down", error=self.down)
+                    log.warning("Slack's socket is down", error=self.down)
                     await asyncio.sleep(error.retry_after if isinstance(error, Throttled) else pause)
                 url = None
         finally:
@@ -61,7 +61,7 @@ class Socket:
             async with asyncio.timeout(self._api.settings.timeout_seconds):
                 socket = await self._api.http.ws_connect(url, heartbeat=_HEARTBEAT_SECONDS)
         self.down = None
-        log.info("slack_socket_up")
+        log.info("Slack's socket is up")
         ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._connections.run(self._listen(socket, ended))
         if (reason := await ended) not in ("warning", "refresh_requested"):

@@ -6,12 +6,12 @@ import structlog
 
 from adapters.slack.api import Api, Lacking
 from adapters.slack.ids import place
-from bot.platform import PlatformError, ThreadState
+from bot.platform import PlatformError, WorkState
 from bot.values import Thread
 
 log = structlog.get_logger()
 
-SESSION_STATUS: dict[ThreadState, str] = {"working": "processing", "waiting": "suspended", "idle": "active"}
+SESSION_STATUS: dict[WorkState, str] = {"working": "processing", "waiting": "suspended", "idle": "active"}
 
 _METHOD = "agents.sessions.setStatus"
 _CLEARING_WAIT = 0.25
@@ -22,10 +22,10 @@ class States:
 
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._wanted: dict[str, ThreadState] = {}
+        self._wanted: dict[str, WorkState] = {}
         self._senders: dict[str, asyncio.Task[None]] = {}
 
-    async def set(self, thread: Thread, state: ThreadState) -> None:
+    async def set(self, thread: Thread, state: WorkState) -> None:
         if self._api.lacks(_METHOD):
             return
         self._wanted[thread.id] = state
@@ -35,7 +35,7 @@ class States:
             # The process may be about to end, and Slack would show it working for an hour.
             await asyncio.wait([self._senders[thread.id]], timeout=_CLEARING_WAIT)
 
-    def set_by_stream(self, thread: Thread, state: ThreadState) -> None:
+    def set_by_stream(self, thread: Thread, state: WorkState) -> None:
         """A stream's stop has set the state, which a call still on its way would undo."""
         if thread.id in self._senders:
             self._wanted[thread.id] = state
@@ -52,7 +52,7 @@ class States:
                     status = {**arguments, "status": SESSION_STATUS[state]}
                     await self._api.paced(_METHOD, status, patience=0 if state == "working" else 30)
                 except PlatformError as error:
-                    log.debug("slack_status_not_set", thread=thread.id, error=str(error))
+                    log.debug("a Slack status was not set", thread=thread.id, error=str(error))
                     if isinstance(error, Lacking):
                         self._api.note_lack(_METHOD)
         finally:

@@ -90,7 +90,7 @@ class Streaming:
         try:
             await stop(chunks=chunks, blocks=pages.footer(write.page, write.reply) if write.shown else [])
         except BadBlocks as error:
-            log.warning("slack_blocks_refused", turn=write.reply.turn_id, error=str(error))
+            log.warning("Slack refused a reply's blocks", turn=write.reply.turn_id, error=str(error))
             if sources := pages.sources_as_markdown(write.page):
                 chunks = [*chunks, {"type": "markdown_text", "text": sources}]
             await stop(chunks=chunks)
@@ -100,7 +100,7 @@ class Streaming:
         try:
             answer = await send({**target, **pages.message(write.page, write.reply)})
         except BadBlocks as error:
-            log.warning("slack_blocks_refused", turn=write.reply.turn_id, error=str(error))
+            log.warning("Slack refused a reply's blocks", turn=write.reply.turn_id, error=str(error))
             text = pages.bare(write.page, write.reply)
             if len(text) > _MAX_BARE_CHARS:
                 raise TooLong(str(error)) from error

@@ -3,10 +3,9 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-import structlog
 from aiohttp import web
 
 from adapters.base import Check, Parts, StartError
@@ -25,10 +24,9 @@ from adapters.teams.roster import Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
-from bot.platform import Limits, PlatformError, ThreadState, Write
+from bot.jobs import Background
+from bot.platform import Limits, PlatformError, WorkState, Write
 from bot.values import Attachment, File, Message, Thread, platform_of
-
-log = structlog.get_logger()
 
 WATCH_SECONDS = 30
 RECOVER_SECONDS = 2
@@ -53,8 +51,8 @@ class TeamsAdapter:
         self._replies = Replies(settings, self._connector)
         self._files = Files(settings, parts, self._connector)
         self._endpoint = Endpoint(settings, self._keys, self._references)
-        self._watcher: asyncio.Task[None] | None = None
-        self._errands: set[asyncio.Task[object]] = set()
+        self._watcher = Background()
+        self._background = Background()
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
         return [web.post("/api/messages", self._endpoint.handle)]
@@ -73,10 +71,10 @@ class TeamsAdapter:
             self._roster,
             self._conversations,
             self._files,
-            self._after_ack,
+            self._background,
         )
         self._endpoint.dispatch = Dispatcher(events).dispatch
-        self._watcher = asyncio.create_task(self._watch())
+        self._watcher.run(self._watch())
 
     async def problem(self) -> str | None:
         return None if self._settings.allow_anonymous else self._keys.problem or self._token.problem
@@ -109,12 +107,8 @@ class TeamsAdapter:
 
     async def close(self) -> None:
         self._endpoint.dispatch = None
-        if self._errands:
-            await asyncio.wait(self._errands, timeout=CLOSE_SECONDS)
-        tasks = [*self._errands, *filter(None, [self._watcher])]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._watcher.close()
+        await self._background.close(grace=CLOSE_SECONDS)
 
     def limits(self, thread: Thread) -> Limits:
         return self._replies.limits(thread)
@@ -125,7 +119,7 @@ class TeamsAdapter:
     async def write(self, thread: Thread, write: Write) -> str:
         return await self._replies.write(thread, write)
 
-    async def set_state(self, thread: Thread, state: ThreadState) -> None:
+    async def set_state(self, thread: Thread, state: WorkState) -> None:
         """Teams has only a typing sign, which channels do not show and which ends by itself."""
         budgets = self._connector.budgets(thread.channel)
         if state == "working" and thread.kind != "channel" and self._parts.pacer.free(budgets):
@@ -186,18 +180,7 @@ class TeamsAdapter:
                 await self._refresh()
             if now - swept > SWEEP_SECONDS:
                 swept = now
-                self._after_ack(self._files.sweep())
-
-    def _after_ack(self, errand: Coroutine[None, None, object]) -> None:
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
-        task.add_done_callback(self._errand_done)
-
-    def _errand_done(self, task: asyncio.Task[object]) -> None:
-        self._errands.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            code = str(error) if isinstance(error, PlatformError) else None
-            log.error("A background task for Teams failed", code=code, exc_info=error)
+                self._background.run(self._files.sweep())
 
 
 def _check(name: str, problem: str | None, fine: str, remedy: str) -> Check:

@@ -34,7 +34,7 @@ class Endpoint:
         try:
             activity = await self._verified(request)
         except Rejected as rejection:
-            log.warning("A request to the Teams endpoint is refused", reason=str(rejection))
+            log.warning("a request to the Teams endpoint is refused", reason=str(rejection))
             return web.Response(status=rejection.status, text=str(rejection))
         if self.dispatch is None:
             return web.Response(status=503, text="not listening")
@@ -43,7 +43,7 @@ class Endpoint:
             status, body = await self.dispatch(activity)
         except Exception:
             # No ack, so Teams delivers it again.
-            log.exception("A Teams activity was not taken", type=activity.type)
+            log.exception("a Teams activity was not taken", type=activity.type)
             return web.Response(status=503, text="try again")
         return web.Response(status=status) if body is None else web.json_response(body, status=status)
 

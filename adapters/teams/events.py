@@ -1,7 +1,6 @@
 """What each verified activity means to the core."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +15,7 @@ from adapters.teams.references import Reference, References, our_id, person_id, 
 from adapters.teams.roster import Roster
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
+from bot.jobs import Background
 from bot.values import Person
 from storage.memory import Memory
 
@@ -31,7 +31,7 @@ class Events:
     roster: Roster
     conversations: Conversations
     files: Files
-    after_ack: Callable[[Coroutine[None, None, object]], None]
+    after_ack: Background
 
     async def message(self, activity: Incoming) -> None:
         if activity.sender.id == activity.recipient.id:
@@ -75,7 +75,7 @@ class Events:
 
     async def file_consent(self, activity: Incoming) -> None:
         thread = (await self.references.read(activity)).thread(conversation=activity.conversation.id)
-        self.after_ack(self.files.settle(activity, thread, self.inbox.words(thread)))
+        self.after_ack.run(self.files.settle(activity, thread, self.inbox.words(thread)))
 
     async def installed(self, activity: Incoming) -> None:
         reference = await self.references.learn(activity)
@@ -85,7 +85,7 @@ class Events:
             await self.inbox.joined(channel)
         # An install comes as two activities, and perhaps to two replicas.
         if await self.memory.claim(_greeted(activity, reference)):
-            self.after_ack(self._greet(activity, reference))
+            self.after_ack.run(self._greet(activity, reference))
 
     async def removed(self, activity: Incoming) -> None:
         reference = await self.references.read(activity)

@@ -14,7 +14,7 @@ import aiohttp
 from PIL import Image
 from yarl import URL
 
-from adapters.base import Parts
+from adapters.base import Parts, read_within
 from adapters.teams.activity import Incoming, text_at
 from adapters.teams.connector import Connector, Json
 from adapters.teams.markdown import literal
@@ -159,14 +159,7 @@ def _uploaded(upload: Json) -> Json:
 async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     if response.status != 200:
         raise PlatformError(f"http_{response.status}")
-    if (response.content_length or 0) > max_bytes:
-        raise TooLong("file_too_large")
-    data = bytearray()
-    async for chunk in response.content.iter_any():
-        data += chunk
-        if len(data) > max_bytes:
-            raise TooLong("file_too_large")
-    return bytes(data)
+    return await read_within(response, max_bytes)
 
 
 def _image(file: File) -> Json:

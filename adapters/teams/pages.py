@@ -8,6 +8,7 @@ from adapters.teams.connector import Json
 from adapters.teams.markdown import defuse, literal, one_line
 from bot.draft import Reply, Source
 from bot.platform import Page
+from bot.text import cut
 from bot.words import Words
 
 # Teams takes about 100 KB, counted as UTF-16, and advises 80 KB. The rest is for the envelope and a status.
@@ -56,11 +57,7 @@ def message(page: Page, reply: Reply) -> Json:
 def _status(page: Page, reply: Reply) -> str:
     running = [status for status in page.statuses if status.state == "running"]
     newest = one_line((running or page.statuses)[-1].text) if page.statuses else ""
-    return _cut(newest, MAX_STATUS_CHARS) or Words(reply.locale)("teams.working")
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return cut(newest, MAX_STATUS_CHARS) or Words(reply.locale)("teams.working")
 
 
 def _link(source: Source) -> str | None:
@@ -72,7 +69,7 @@ def _link(source: Source) -> str | None:
 def _citations(page: Page) -> list[Json]:
     citations = []
     for position, source in enumerate(page.sources[:MAX_CITATIONS] if page.last else (), 1):
-        name = _cut(one_line(source.title), MAX_CITATION_NAME) or str(position)
+        name = cut(one_line(source.title), MAX_CITATION_NAME) or str(position)
         appearance = {"@type": "DigitalDocument", "name": name, "abstract": name}
         if url := _link(source):
             appearance["url"] = url

@@ -66,7 +66,7 @@ class Token:
                 await self._fetch()
             except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError) as error:
                 self._failure, self._failed = f"{type(error).__name__}: {error}", time.monotonic()
-                log.warning("No access token for Teams", error=self._failure, remedy=self.remedy)
+                log.warning("no access token for Teams", error=self._failure, remedy=self.remedy)
 
     async def _fetch(self) -> None:
         self.remedy = None

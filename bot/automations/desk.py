@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Coroutine
 from typing import Literal
 
 import regex
@@ -16,6 +15,7 @@ from bot.automations.values import PAYLOAD_CHARS, TITLE_CHARS
 from bot.cards import Click, ClickAnswer
 from bot.commands.names import parse
 from bot.core import Core
+from bot.jobs import Background
 from bot.text import one_line
 from bot.values import Message, platform_of
 from storage.automations import StoredAutomation, Trigger
@@ -35,7 +35,7 @@ class Desk:
         self.scheduler = Scheduler(core)
         self._core = core
         self._store = core.store.automations
-        self._errands: set[asyncio.Task[None]] = set()
+        self._background = Background()
         self._patterns: dict[str, dict[str, regex.Pattern[str]]] = defaultdict(dict)
         for name, automation in core.config.automations.items():
             if automation.match:
@@ -118,7 +118,7 @@ class Desk:
     def _complain(self, name: str, about: str, /, **values: object) -> None:
         log.warning("an automation could not take a trigger", automation=name, why=about)
         owner = self._core.config.automations[name].owner
-        self._later(
+        self._background.run(
             pausing.tell_hourly(
                 self._core, owner, f"{name}:{about}", f"automations.{about}", name=name, **values
             )
@@ -134,22 +134,12 @@ class Desk:
 
     async def _set_paused(self, row: StoredAutomation, why: pausing.Why | None) -> None:
         if await pausing.set_paused(self._core, row, why):
-            self._later(pausing.announce(self._core, row, why))
+            self._background.run(pausing.announce(self._core, row, why))
             self.scheduler.wake()
 
     async def click(self, click: Click) -> ClickAnswer:
         answer, posted = await schedules.click(self._core, click)
         if answer.card and posted:
-            self._later(schedules.redraw(self._core, posted, answer.card))
+            self._background.run(schedules.redraw(self._core, posted, answer.card))
             self.scheduler.wake()
         return answer
-
-    def _later(self, errand: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
-        task.add_done_callback(self._errand_done)
-
-    def _errand_done(self, task: asyncio.Task[None]) -> None:
-        self._errands.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("a notice about an automation failed", exc_info=error)

@@ -5,7 +5,7 @@ from bot.automations.placing import place_or_fail
 from bot.automations.values import NOTHING_TO_REPORT, PAYLOAD_CHARS, Firing
 from bot.chain.items import Item
 from bot.reply.markdown import code
-from bot.text import clock, cut, fenced, one_line, quoted
+from bot.text import DATE_TIME, clock, cut, fenced, one_line, quoted
 from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
 from bot.turn.state import Task
@@ -55,7 +55,7 @@ def _is_firing(item: Item) -> bool:
 
 
 def _message(run: Run, firing: Firing) -> str:
-    when = clock(firing.at, firing.timezone, "%A %Y-%m-%d %H:%M")
+    when = clock(firing.at, firing.timezone, f"%A {DATE_TIME}")
     shared = " that is shared with another organisation" if run.thread.external else ""
     parts = [
         f'{_MARK} [{when}] "{one_line(firing.label, 80)}" has fired. Your answer is posted in a channel{shared}, '

@@ -65,7 +65,7 @@ async def _checked(run: Run, call: Call) -> Proposal:
         title=one_line(given.title, 80),
         prompt=visible(given.prompt),
         schedule=" ".join(given.schedule.split()),
-        timezone=given.timezone or person.timezone or profile.timezone,
+        timezone=given.timezone or run.timezone,
         owner=person,
         thread=run.thread,
         locale=profile.locale,

@@ -17,7 +17,7 @@ from bot.automations.values import PAYLOAD_CHARS, TITLE_CHARS, Firing, lane_of
 from bot.config import MOST_BURST
 from bot.core import Core
 from bot.inputs import Fired, new_turn
-from bot.text import clock, cut, one_line
+from bot.text import DATE_TIME, clock, cut, one_line
 from bot.values import Person, Thread, platform_of
 from storage.automations import StoredAutomation, Trigger
 
@@ -27,7 +27,6 @@ _LOOK_SECONDS = 10
 """With nothing due, the only cost is one query this often. It finds what another replica has left."""
 _LATE_SECONDS = 120
 _PRUNE_SECONDS = 3600
-_DATE = "%Y-%m-%d %H:%M"
 
 
 class Scheduler:
@@ -107,7 +106,7 @@ class Scheduler:
             notes.append(
                 words("automations.missed", count=f"{missed}+" if missed == MOST_COUNTED else missed)
             )
-        title = f"{entry.automation.title or entry.label} · {clock(tick, entry.timezone, _DATE)}"
+        title = f"{entry.automation.title or entry.label} · {clock(tick, entry.timezone, DATE_TIME)}"
         firing = _firing(entry, at=now, title=one_line(title, TITLE_CHARS), note=" ".join(notes))
         await self._fire(entry, f"tick:{row.name}:{tick:.0f}", firing, (), due_at=timetable.next(now))
 

@@ -8,7 +8,7 @@ from bot.approvals.states import Approval
 from bot.automations import schedules
 from bot.inputs import Commanded
 from bot.reply.markdown import code, literal
-from bot.text import clock, one_line
+from bot.text import DATE_TIME, clock, one_line
 from bot.turn.respond import until_finished, within_caps
 from bot.turn.restart import rebuild, start_empty, summarise, withdraw
 from bot.turn.run import Run
@@ -111,9 +111,7 @@ async def _usage(run: Run, _: Commanded) -> None:
             period=run.words(f"spend.this_{meter.period}"),
             spent=meter.spent,
             cap=meter.cap,
-            resets=clock(
-                meter.resets.timestamp(), run.person.timezone or run.profile.timezone, "%Y-%m-%d %H:%M"
-            ),
+            resets=clock(meter.resets.timestamp(), run.timezone, DATE_TIME),
         )
         for meter in await spend.meters(run.core, run.profile_name, run.person.id)
         if meter.whose == "person"
@@ -136,7 +134,7 @@ async def _pending(run: Run, _: Commanded) -> None:
                 site=code(approval.site),
                 name=literal(one_line(question.requester.name, 60)),
                 place=code(place.name or place.channel),
-                time=clock(approval.expires_at, run.person.timezone or run.profile.timezone),
+                time=clock(approval.expires_at, run.timezone),
             )
             # Others read a channel, and what was asked elsewhere is not for them.
             lines.append(

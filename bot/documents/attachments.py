@@ -86,7 +86,7 @@ class Reader:
             return words("files.not_here")
         except (PlatformError, TimeoutError) as error:
             reason = str(error) or "timeout"
-            log.warning("file_unreachable", reason=reason)
+            log.warning("a file could not be fetched", reason=reason)
             return words("files.unreachable", reason=code(reason))
         try:
             extract = await self._extractor.extract(attachment.name, data, MAX_CHARACTERS)

@@ -38,7 +38,7 @@ class Extractor:
         async with self._slots:
             header, body = await self._run(job, data)
         if "cause" in header:
-            log.info("file_refused", cause=header["cause"], error=header["error"], size=len(data))
+            log.info("a file was refused", cause=header["cause"], error=header["error"], size=len(data))
             raise Refused(header["cause"], header["limit"])
         return Extract(**header, media=body) if header["media_type"] else Extract(body.decode(), **header)
 
@@ -46,7 +46,7 @@ class Extractor:
         try:
             worker = await self._take()
         except OSError as error:
-            log.error("file_worker_not_started", error=error.strerror)
+            log.error("a file worker did not start", error=error.strerror)
             raise Refused("reader_failed") from error
         assert worker.stdin and worker.stdout
         try:
@@ -58,7 +58,7 @@ class Extractor:
             header, body = [await worker.stdout.readexactly(length) for length in lengths]
         except (asyncio.IncompleteReadError, ConnectionError) as error:
             code = await worker.wait()
-            log.warning("file_worker_ended", code=code, size=len(data))
+            log.warning("a file worker ended", code=code, size=len(data))
             if code == -signal.SIGALRM:
                 raise Refused("too_slow", round(self._seconds)) from error
             # Native code that runs out of memory ends with a signal.

@@ -104,7 +104,7 @@ class Library:
             try:
                 self._holders[file_id] = await self._ask_stores(file_id, foreign)
             except openai.APIError as error:
-                log.warning("citation_without_link", error=type(error).__name__)
+                log.warning("a citation got no link", error=type(error).__name__)
         return self._holders.get(file_id)
 
     async def _ask_stores(self, file_id: str, bases: list[Knowledge]) -> Knowledge | None:

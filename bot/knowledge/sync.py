@@ -59,10 +59,9 @@ async def sync(
     names: Sequence[str] = (),
     *,
     dry_run: bool = False,
-    redact: Callable[[str], str] | None = None,
     progress: Progress = _quiet,
 ) -> list[Report]:
-    """Mirrors the named bases, or all that have a path. `redact` is `config.mask` unless given."""
+    """Mirrors the named bases, or all that have a path."""
     for name in names:
         if name not in config.knowledge:
             raise SyncError(
@@ -72,7 +71,7 @@ async def sync(
             raise SyncError(f"[knowledge.{name}] names a vector_store, so there is no folder to sync.")
     folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
     reports = [Report(name) for name in dict.fromkeys(names or folders)]
-    async with _tools(database, client, redact or config.mask, progress, dry_run) as tools:
+    async with _tools(database, client, config.mask, progress, dry_run) as tools:
         for report in reports:
             try:
                 await _sync_base(tools, config, report)

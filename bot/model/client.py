@@ -84,17 +84,20 @@ async def _batches(response: httpx2.Response, translator: Translator) -> AsyncIt
         *lines, rest = unfinished.split(b"\n")
         unfinished = rest
         batch: list[Event] = []
+        mid_text = False
         for line in lines:
             if line.startswith(b"data:") and b"[DONE]" not in line[:13]:
+                mid_text = False
                 for event in translator.translate(json.loads(line[5:].decode())):
                     batch.append(event)
+                    mid_text = isinstance(event, Text) and bool(event.text.strip())
                     if isinstance(event, Finished | Failed):
                         yield batch
                         return
         if batch:
             yield batch
             # A full chunk means that more is waiting already.
-            if isinstance(batch[-1], Text) and batch[-1].text.strip() and len(chunk) < 16_384:
+            if mid_text and len(chunk) < 16_384:
                 await _let_deltas_gather(wire)
 
 

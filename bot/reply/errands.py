@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from bot.platform import Platform, ThreadState, Write
+from bot.platform import Platform, WorkState, Write
 from bot.reply.plan import Written
 from bot.values import Thread
 
@@ -39,18 +39,20 @@ class Recorder:
             try:
                 await self._remember(written)
             except Exception as error:
-                log.warning("reply_not_remembered", turn_id=self._turn_id, error=type(error).__name__)
+                log.warning(
+                    "a reply's message ids were not stored", turn=self._turn_id, error=type(error).__name__
+                )
                 return
             if self._unsaved is written:
                 self._unsaved = None
 
 
-class ThreadStates:
+class WorkStates:
     """Tracks the state that streams set by themselves, and makes only the calls that are still needed."""
 
     def __init__(self, platform: Platform, thread: Thread, *, working: bool) -> None:
         self._platform, self._thread = platform, thread
-        self._state: ThreadState = "working" if working else "idle"
+        self._state: WorkState = "working" if working else "idle"
         self._timer: asyncio.TimerHandle | None = None
         self._call: asyncio.Task[None] | None = None
         self._overtaken = False
@@ -82,7 +84,7 @@ class ThreadStates:
         if write.op == "stop":
             self._state = "working" if self._overtaken else write.then
 
-    async def rest(self, state: ThreadState) -> None:
+    async def rest(self, state: WorkState) -> None:
         if self._call:
             await asyncio.wait([self._call])
         if self._state != state:

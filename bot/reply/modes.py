@@ -3,8 +3,8 @@
 from typing import Literal
 
 import structlog
-from prometheus_client import Counter
 
+from bot import metrics
 from bot.draft import Reply
 from bot.platform import Budget, Limits, Op
 from bot.reply.pacer import LONG_SPAN, Pacer, Reservation
@@ -12,9 +12,6 @@ from bot.reply.pacer import LONG_SPAN, Pacer, Reservation
 Mode = Literal["stream", "edits", "post"]
 
 log = structlog.get_logger()
-FALLBACKS = Counter(
-    "sayso_reply_fallbacks", "Times that a reply took a second-best way", ["platform", "reason"]
-)
 
 
 class Modes:
@@ -36,8 +33,14 @@ class Modes:
     def fall_back(self, reason: str, *, to: Mode | None = None, code: str = "") -> None:
         if to and self.current not in (to, "post"):
             self.current = to
-        FALLBACKS.labels(self._platform, reason).inc()
-        log.info("reply_fallback", turn_id=self._turn_id, reason=reason, mode=self.current, code=code)
+        metrics.FALLBACKS.labels(self._platform, reason).inc()
+        log.info(
+            "a reply took a second-best way",
+            turn=self._turn_id,
+            reason=reason,
+            mode=self.current,
+            code=code,
+        )
 
     def release(self) -> None:
         while self.reserved:

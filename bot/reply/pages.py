@@ -193,7 +193,7 @@ class Pages:
         while sources and self._size(Page(sources=sources, closed=True, last=True)) > room:
             sources = sources[: len(sources) * 7 // 8]
         if len(sources) < len(draft.sources):
-            log.warning("reply_sources_cut", kept=len(sources), of=len(draft.sources))
+            log.warning("a reply's sources were cut", kept=len(sources), of=len(draft.sources))
         return sources
 
     def _filler(self, draft: Draft, *, last: bool) -> str:

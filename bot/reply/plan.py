@@ -17,8 +17,8 @@ from bot.platform import (
     PlatformError,
     StreamEnded,
     StreamOpen,
-    ThreadState,
     TooLong,
+    WorkState,
     Write,
 )
 from bot.reply.modes import Modes
@@ -59,7 +59,7 @@ class Step:
     message: _Message | None = field(repr=False)
 
 
-def resting_state(draft: Draft) -> ThreadState:
+def resting_state(draft: Draft) -> WorkState:
     return "waiting" if draft.state == "waiting" else "idle"
 
 

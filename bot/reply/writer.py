@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.draft import Draft, Reply
 from bot.platform import Gone, Op, Platform, PlatformError, StoppedByUser, StreamOpen, Throttled, Unavailable
-from bot.reply.errands import Recorder, ThreadStates
+from bot.reply.errands import Recorder, WorkStates
 from bot.reply.modes import Modes
 from bot.reply.pacer import Pacer, Priority, Ticket, backoff
 from bot.reply.pages import Pages
@@ -45,7 +45,7 @@ class Writer:
         self._modes = Modes(platform.name, pacer, limits, reply)
         self._plan = Plan(Pages(platform, limits, Words(reply.locale)), self._modes, limits, reply, written)
         self._recorder = Recorder(remember, reply.turn_id)
-        self._states = ThreadStates(platform, thread, working=maybe_working or bool(written))
+        self._states = WorkStates(platform, thread, working=maybe_working or bool(written))
         self._loop = asyncio.get_running_loop()
         self._task: asyncio.Task[None] | None = None
         self._wake = asyncio.Event()

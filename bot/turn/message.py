@@ -11,7 +11,7 @@ from bot.documents.attachments import Reading
 from bot.draft import Status
 from bot.platform import PlatformError
 from bot.reply.markdown import code
-from bot.text import clock, cut, one_line, quoted
+from bot.text import DATE_TIME, clock, cut, one_line, quoted
 from bot.turn.run import Interrupted, Run, paragraphs
 from bot.turn.stream import aside
 from bot.values import Attachment, Message
@@ -65,7 +65,7 @@ def _own_words(run: Run, message: Message) -> str:
     thread = message.thread
     place = "a direct message" if thread.kind == "direct" else one_line(thread.name, 80) or f"a {thread.kind}"
     shared = " (shared with another organisation)" if thread.external else ""
-    when = clock(message.at, run.profile.timezone, "%A %Y-%m-%d %H:%M")
+    when = clock(message.at, run.profile.timezone, f"%A {DATE_TIME}")
     return f"[{when}] {one_line(message.author.name, 80)} in {place}{shared}:\n{_body(message)}"
 
 

@@ -12,7 +12,7 @@ from bot.chain.chain import Request, Setup, Wish, misfit, next_request, tool_nam
 from bot.draft import Status
 from bot.model.events import Failed, Finished
 from bot.reply.markdown import code
-from bot.text import clock
+from bot.text import DATE_TIME, clock
 from bot.turn.answer import Answer
 from bot.turn.restart import close_browser, rebuild, summarise, withdraw
 from bot.turn.run import Interrupted, Run, paragraphs
@@ -62,9 +62,7 @@ async def within_caps(run: Run) -> bool:
     reached = [meter for meter in run.meters if meter.reaches(1, more=run.progress.cost)]
     if reached:
         meter = max(reached, key=lambda each: each.resets)
-        resets = clock(
-            meter.resets.timestamp(), run.person.timezone or run.profile.timezone, "%Y-%m-%d %H:%M"
-        )
+        resets = clock(meter.resets.timestamp(), run.timezone, DATE_TIME)
         run.say(f"spend.reached_{meter.whose}", period=run.words(f"spend.{meter.period}"), resets=resets)
         run.end("failed", f"{meter.period} cap of {meter.scope}")
     return not reached

@@ -84,6 +84,11 @@ class Run:
         sites = self.access.own_sites
         return self.state.site if self.state.site and self.state.site in sites else next(iter(sites))
 
+    @property
+    def timezone(self) -> str:
+        """The speaker's own, where the platform tells it."""
+        return self.person.timezone or self.profile.timezone
+
     # The reply
 
     @cached_property

@@ -69,12 +69,14 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
 async def _send(settings: Settings, site: str, state: bytes) -> None:
     import aiohttp
 
+    from sayso.clients import open_http
+
     url = f"{(settings.sandbox_url or '').rstrip('/')}/logins/{quote(site, safe='')}"
     headers = {"Authorization": f"Bearer {settings.sandbox_token}"}
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(30)) as http,
-            http.put(url, data=state, headers=headers, ssl=settings.tls) as response,
+            open_http(settings) as http,
+            http.put(url, data=state, headers=headers, timeout=aiohttp.ClientTimeout(30)) as response,
         ):
             if not response.ok:
                 raise SetupError(f"The sandbox answered {response.status}: {await response.text()}")

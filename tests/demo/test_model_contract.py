@@ -159,8 +159,10 @@ async def test_indexing_can_fail_and_lists_come_in_pages(model, client):
     *ids, table = [(await client.files.create(file=file, purpose="assistants")).id for file in uploads]
     model.library.failing["b.md"] = "server_error"
 
-    batch = await client.vector_stores.file_batches.create_and_poll(store.id, file_ids=ids)
-    assert (batch.file_counts.completed, batch.file_counts.failed) == (1, 2)
+    for file_id in ids:
+        await client.vector_stores.files.create(store.id, file_id=file_id)
+    counts = (await client.vector_stores.retrieve(store.id)).file_counts
+    assert (counts.completed, counts.failed) == (1, 2)
     await refused(model, client.vector_stores.files.create(store.id, file_id=table), "unsupported_file")
     many = {str(number): number for number in range(17)}
     await refused(model, client.vector_stores.files.create(store.id, file_id=ids[0], attributes=many), "16")

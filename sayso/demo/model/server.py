@@ -68,7 +68,6 @@ class ModelServer:
         app.add_routes(StoreRoutes(self.library).routes())
         app.router.add_post("/v1/responses", self._respond)
         app.router.add_delete("/v1/responses/{id}", self._delete)
-        app.router.add_get("/v1/models/{id}", self._describe_model)
         # Cancellation is how a handler that waits learns that its client has gone.
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
 
@@ -120,11 +119,6 @@ class ModelServer:
     def _check_model(self, model: str) -> None:
         if model in self.unknown_models:
             raise ApiError(f"The model '{model}' does not exist.", "model", "model_not_found", 404)
-
-    async def _describe_model(self, http: web.Request) -> web.Response:
-        model = http.match_info["id"]
-        self._check_model(model)
-        return web.json_response({"id": model, "object": "model", "created": 0, "owned_by": "system"})
 
     async def _delete(self, http: web.Request) -> web.Response:
         response_id = http.match_info["id"]

@@ -7,7 +7,7 @@ from typing import TypeVar
 from aiohttp import web
 
 from sayso.demo.model.stores import Attachment, File, Library, Store, checked_attributes
-from sayso.demo.model.wire import ApiError, Json, Violation, new_id, read_json, require, require_one_of
+from sayso.demo.model.wire import ApiError, Json, Violation, read_json, require, require_one_of
 
 T = TypeVar("T")
 
@@ -52,7 +52,6 @@ def _file_json(file: File) -> Json:
         "purpose": file.purpose,
         "status": "processed",
         "created_at": file.created_at,
-        "expires_at": file.expires_after and file.created_at + file.expires_after,
     }
 
 
@@ -62,7 +61,6 @@ def _store_json(store: Store) -> Json:
         "object": "vector_store",
         "name": store.name,
         "metadata": store.metadata,
-        "expires_after": store.expires_after,
         "created_at": store.created_at,
         "usage_bytes": sum(len(entry.file.content) for entry in store.attached.values()),
     }
@@ -85,7 +83,6 @@ def _attachment_json(store: Store, entry: Attachment) -> Json:
 class StoreRoutes:
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._batches: dict[str, list[Attachment]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         store = "/v1/vector_stores/{store}"
@@ -101,11 +98,7 @@ class StoreRoutes:
             web.post(store + "/files", self._attach),
             web.get(store + "/files", self._list_attached),
             web.get(store + "/files/{file}", self._get_attached),
-            web.post(store + "/files/{file}", self._update_attached),
             web.delete(store + "/files/{file}", self._detach),
-            web.post(store + "/file_batches", self._create_batch),
-            web.get(store + "/file_batches/{batch}", self._get_batch),
-            web.get(store + "/file_batches/{batch}/files", self._list_attached),
         ]
 
     def _store(self, request: web.Request) -> Store:
@@ -123,9 +116,6 @@ class StoreRoutes:
             file = File(upload.filename, upload.file.read(), str(form.get("purpose")))
         require_one_of(file.purpose, ("assistants", "user_data", "vision"), "purpose")
         require(file.content, "File is empty.", "file")
-        if seconds := form.get("expires_after[seconds]"):
-            file.expires_after = int(str(seconds))
-            require(3600 <= file.expires_after <= 2_592_000, "Expected an hour to 30 days.", "expires_after")
         self._library.files[file.id] = file
         return _answer(_file_json(file))
 
@@ -144,9 +134,7 @@ class StoreRoutes:
 
     async def _create_store(self, request: web.Request) -> web.Response:
         body = await read_json(request)
-        store = Store(
-            body.get("name", ""), checked_attributes(body.get("metadata") or {}), body.get("expires_after")
-        )
+        store = Store(body.get("name", ""), checked_attributes(body.get("metadata") or {}))
         for file_id in body.get("file_ids", []):
             self._attach_one(store, body | {"file_id": file_id})
         self._library.stores[store.id] = store
@@ -170,41 +158,15 @@ class StoreRoutes:
         return _answer(_attachment_json(store, entry) | {"status": "in_progress", "last_error": None})
 
     async def _list_attached(self, request: web.Request) -> web.Response:
-        store, batch = self._store(request), request.match_info.get("batch")
-        entries = _find(self._batches, batch) if batch else store.attached.values()
-        return _page(request, (_attachment_json(store, entry) for entry in entries))
+        store = self._store(request)
+        return _page(request, (_attachment_json(store, entry) for entry in store.attached.values()))
 
     async def _get_attached(self, request: web.Request) -> web.Response:
         store = self._store(request)
         return _answer(_attachment_json(store, _find(store.attached, request.match_info["file"])))
-
-    async def _update_attached(self, request: web.Request) -> web.Response:
-        entry = _find(self._store(request).attached, request.match_info["file"])
-        entry.attributes = checked_attributes((await read_json(request))["attributes"] or {})
-        return await self._get_attached(request)
 
     async def _detach(self, request: web.Request) -> web.Response:
         store = self._store(request)
         file = _find(store.attached, request.match_info["file"]).file
         del store.attached[file.id]
         return _answer({"id": file.id, "object": "vector_store.file.deleted", "deleted": True})
-
-    async def _create_batch(self, request: web.Request) -> web.Response:
-        store, body = self._store(request), await read_json(request)
-        require(("files" in body) != ("file_ids" in body), "Give either 'files' or 'file_ids'.", "files")
-        files = body.get("files") or [body | {"file_id": file_id} for file_id in body.get("file_ids", [])]
-        require(1 <= len(files) <= 2000, "A batch holds 1 to 2000 files.", "files")
-        batch = new_id("vsfb_")
-        self._batches[batch] = [self._attach_one(store, options) for options in files]
-        return _answer(self._batch_json(store, batch) | {"status": "in_progress"})
-
-    async def _get_batch(self, request: web.Request) -> web.Response:
-        return _answer(self._batch_json(self._store(request), request.match_info["batch"]))
-
-    def _batch_json(self, store: Store, batch: str) -> Json:
-        return _progress(_find(self._batches, batch)) | {
-            "id": batch,
-            "object": "vector_store.files_batch",
-            "vector_store_id": store.id,
-            "created_at": store.created_at,
-        }

@@ -52,7 +52,6 @@ class File:
     filename: str
     content: bytes = field(repr=False)
     purpose: str = "assistants"
-    expires_after: int | None = None
     id: str = field(default_factory=lambda: new_id("file-"))
     created_at: int = field(default_factory=lambda: int(time.time()))
 
@@ -77,7 +76,6 @@ class Attachment:
 class Store:
     name: str
     metadata: Json = field(default_factory=dict)
-    expires_after: Json | None = None
     id: str = field(default_factory=lambda: new_id("vs_"))
     created_at: int = field(default_factory=lambda: int(time.time()))
     attached: dict[str, Attachment] = field(default_factory=dict)
