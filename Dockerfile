@@ -10,7 +10,7 @@ RUN apt-get update \
         bubblewrap ca-certificates chromium fonts-dejavu-core fonts-noto-cjk tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 sayso \
-    && install -d -o sayso -g sayso -m 700 /data
+    && install -d -o sayso -g sayso -m 700 /data /app
 COPY --from=build /opt/sayso /opt/sayso
 ENV PATH=/opt/sayso/bin:$PATH SAYSO_HOME=/data
 USER 10001

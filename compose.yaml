@@ -43,6 +43,10 @@ services:
         required: false
     environment:
       SAYSO_SANDBOX_URL: http://0.0.0.0:3980
+      SAYSO_SANDBOX_MIN_ISOLATION: ${SAYSO_SANDBOX_MIN_ISOLATION:-}
+      SAYSO_SANDBOX_MAX_BROWSERS: ${SAYSO_SANDBOX_MAX_BROWSERS:-}
+      SAYSO_SANDBOX_IDLE_SECONDS: ${SAYSO_SANDBOX_IDLE_SECONDS:-}
+      SAYSO_CA_FILE: ${SAYSO_CA_FILE:-}
       SAYSO_SANDBOX_TOKEN: ${SAYSO_SANDBOX_TOKEN:?set it in .env}
     volumes:
       - sandbox:/data

@@ -54,6 +54,10 @@ class Adapter(Platform, Protocol):
         """Works without `start`."""
         ...
 
+    async def check_channel(self, channel: str) -> Check | None:
+        """Whether the bot can post there. None for a person. Works without `start`."""
+        ...
+
     async def close(self) -> None:
         """Stops listening. Writes still work afterwards, until `Parts.http` is closed."""
         ...

@@ -50,8 +50,9 @@ class Core:
             log.warning("could not look up a group", error=str(error))
             return False
 
-    async def notify(self, ids: Sequence[str], key: str, **values: object) -> None:
-        """Says one of the bot's sentences to people or channels, outside any thread."""
+    async def notify(self, ids: Sequence[str], key: str, **values: object) -> bool:
+        """Says one of the bot's sentences to people or channels, outside any thread. False if all failed."""
+        failed = 0
         for to in ids:
             try:
                 if (platform := self.platforms.get(platform_of(to))) is None:
@@ -59,9 +60,12 @@ class Core:
                 await platform.open_thread(to, self.words_for(to)(key, **values))
             except PlatformError as error:
                 log.error("a notice was not delivered", to=to, notice=key, error=str(error))
+                failed += 1
+        return not failed or failed < len(ids)
 
     async def alert_admins(self, once: str, key: str, **values: object) -> None:
         """Tells the admins, unless they have been told about `once` before."""
         if await self.store.memory.claim(f"alert:{once}"):
             log.warning("alert", alert=key, **values)
-            await self.notify(self.config.admins, key, **values)
+            if not await self.notify(self.config.admins, key, **values):
+                await self.store.memory.delete(f"alert:{once}")

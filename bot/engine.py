@@ -76,7 +76,7 @@ class Engine:
         """The workflows that ended here with an error."""
         # With a handler there already, it adds none of its own, and its lines join our log.
         logging.getLogger("dbos").addHandler(logging.NullHandler())
-        DBOS(
+        self._dbos = DBOS(
             config={
                 "name": "sayso",
                 "system_database_url": url,
@@ -118,6 +118,11 @@ class Engine:
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
         self._launched.set()
+
+    def stop_taking(self) -> None:
+        """Leaves the queue to other replicas. `DBOS.destroy` would too, but also ends the running turns."""
+        for event in self._dbos.background_thread_stop_events:
+            event.set()
 
     def _ended(self, workflow_id: str, task: asyncio.Task[object]) -> None:
         if task.cancelled() or task.exception():

@@ -101,6 +101,10 @@ class Inbox:
             await self._core.enqueue(accepted.turn)
         return accepted
 
+    async def revised(self, thread_id: str, message_id: str, message: Message | None = None) -> None:
+        """A message was edited or deleted. Nothing runs again, but what is taken back is no longer quoted."""
+        await self._core.store.overheard.revise(thread_id, message_id, message and message.model_dump_json())
+
     async def stop(self, thread_id: str, person: Person) -> None:
         """The platform's Stop button."""
         stored = await self._core.store.turns.newest_input(thread_id)

@@ -33,6 +33,8 @@ class Replica:
         """Before the first turn, or the others would take that turn over."""
         began = time.monotonic()
         await self._heartbeats.join()
+        # After an outage this one may be the first back. A live replica beats within an interval.
+        self._judges_from = time.monotonic() + 1.5 * self.interval
         self._renew(began)
         self._pacer.replicas = len(await self._heartbeats.alive())
 

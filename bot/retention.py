@@ -47,6 +47,10 @@ def _aged(cut: Cut) -> str:
     return ThreadState.model_validate(kept | {"erased": True}).model_dump_json()
 
 
+def _names(error: openai.APIError, response_id: str) -> bool:
+    return isinstance(error.body, dict) and f"'{response_id}'" in str(error.body.get("message"))
+
+
 async def delete_responses(erasure: Erasure, client: openai.AsyncOpenAI) -> openai.OpenAIError | None:
     """Has the provider delete the responses of erased turns. Those that fail stay listed; returns why."""
 
@@ -54,7 +58,8 @@ async def delete_responses(erasure: Erasure, client: openai.AsyncOpenAI) -> open
         try:
             await client.responses.delete(response_id, timeout=20)
         except openai.OpenAIError as error:
-            return None if isinstance(error, openai.NotFoundError) else error
+            # A gateway without this route answers 404 too, but does not name the response.
+            return None if isinstance(error, openai.NotFoundError) and _names(error, response_id) else error
         return None
 
     after, failure = "", None

@@ -92,9 +92,10 @@ async def meters(core: Core, profile: str, person_id: str) -> list[Meter]:
 async def warn_admins(core: Core, before: list[Meter], cost: float) -> None:
     for meter in before:
         if meter.reaches(WARN_SHARE, more=cost):
+            stage = "full" if meter.reaches(1, more=cost) else "warning"
             await core.alert_admins(
-                f"spend:{meter.scope}:{meter.period}:{meter.resets.date()}:{meter.cap}",
-                f"spend.warning_{meter.period}",
+                f"spend:{stage}:{meter.scope}:{meter.period}:{meter.resets.date()}:{meter.cap}",
+                f"spend.{stage}_{meter.period}",
                 scope=meter.scope,
                 spent=meter.spent + cost,
                 cap=meter.cap,

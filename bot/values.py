@@ -69,6 +69,8 @@ class Quote(Value):
     kind: Literal["forwarded", "quoted", "table"]
     text: str
     author: str = ""
+    author_id: str = ""
+    """Where the platform tells it. `sayso forget` finds the quote by it."""
     truncated: bool = False
 
 
@@ -92,3 +94,5 @@ class Message(Value):
 class File(Value):
     name: str
     data: bytes
+    original: bool = False
+    """Its very bytes are wanted, as of a download. Otherwise a picture is only to be looked at."""

@@ -10,8 +10,10 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
+from sandbox import frames
 from sandbox.journal import Journal
 from sandbox.keys import chord
+from sandbox.masking import Masker
 from sandbox.tabs import HEIGHT, WIDTH, Tabs
 
 MAX_ACTIONS = 50
@@ -91,7 +93,7 @@ def parse(given: dict[str, Any]) -> Action:
         raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')[:300]}") from None
 
 
-async def perform(action: Action, tabs: Tabs, journal: Journal) -> None:
+async def perform(action: Action, tabs: Tabs, journal: Journal, masker: Masker) -> None:
     page = (await tabs.active()).page
     if isinstance(action, Look):
         await asyncio.sleep(WAIT_SECONDS if action.type == "wait" else 0)
@@ -102,7 +104,7 @@ async def perform(action: Action, tabs: Tabs, journal: Journal) -> None:
             tabs.prompt_answer = action.text.rstrip("\n")
             journal.note("The text was kept as the answer to the page's question. Open that again.")
         case Type():
-            await _type(page, action.text)
+            await _type(page, action.text, masker)
         case Keypress():
             await _press(action.keys, tabs, journal)
         case Click(button="back" | "forward"):
@@ -148,7 +150,7 @@ async def _holding(page: Page, keys: list[str]) -> AsyncIterator[None]:
         yield
 
 
-async def _type(page: Page, text: str) -> None:
+async def _type(page: Page, text: str, masker: Masker) -> None:
     text = text.replace("\r\n", "\n")
     # A tab moves to the next field, and a last newline submits; neither happens when text is inserted.
     for piece in re.split(r"(\t)", text):
@@ -157,6 +159,9 @@ async def _type(page: Page, text: str) -> None:
         if piece == "\t":
             await page.keyboard.press("Tab")
             continue
+        # Beforehand, because its last key may send the form and clear the field.
+        if "password" in await frames.call(page, "focus", seconds=1):
+            masker.learn(piece.rstrip("\n"))
         if piece[:-typed]:
             await page.keyboard.insert_text(piece[:-typed])
         await page.keyboard.type(piece[-typed:])

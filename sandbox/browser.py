@@ -72,6 +72,10 @@ class Browser:
         connected = self._chromium is not None and self._chromium.browser.is_connected()
         return self._usable and connected and not self._driver.tabs.crashed
 
+    @property
+    def needed_until(self) -> float:
+        return self.used + (self.visit.hold_seconds if self.hold else 0)
+
     async def check(self) -> bool:
         self._usable = self.alive and await self._driver.answers()
         return self._usable
@@ -159,7 +163,9 @@ class Browser:
                     raise ValueError("a write is held")
                 elif not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
-                await driver.run(actions.perform(action, driver.tabs, self.journal), typing=typing)
+                await driver.run(
+                    actions.perform(action, driver.tabs, self.journal, self._masker), typing=typing
+                )
                 previous = action
             except ValueError as error:
                 rest = f"Action {number}" if number == len(batch) else f"Actions {number} to {len(batch)}"

@@ -5,7 +5,8 @@ The CDP session is never detached and Fetch is never disabled: either would send
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
@@ -14,7 +15,7 @@ from playwright.async_api import CDPSession
 from playwright.async_api import Error as BrowserError
 
 from sandbox.journal import Journal
-from sandbox.policy import is_autosave, judge
+from sandbox.policy import is_autosave, judge, replaces
 from sandbox.proxy import Proxy
 from sandbox.request import MAX_BODY_BYTES, Request
 from sandbox.tasks import Tasks, attempt
@@ -52,6 +53,8 @@ class Gate:
         self._answers: dict[str, asyncio.Future[Event]] = {}
         self._redirected: dict[str, Request] = {}
         self._refused: set[str] = set()
+        self._writing = asyncio.Lock()
+        self._kept_back: list[str] = []
         self.waiting: list[Paused] = []
         """Held, and not yet in a hold that an approver can see."""
         self.login_secrets: Collection[str] | None = None
@@ -74,10 +77,10 @@ class Gate:
         verdict = judge(self._rules, request, self.login_secrets)
         approved = self._redirected.pop(event.get("redirectedRequestId", ""), None)
         if verdict == "pass":
-            self._let_go(request_id)
+            self._pass(request_id)
             return
         if verdict == "held" and approved and _follows(approved, request):
-            self._tasks.spawn(self._follow(request_id))
+            self._tasks.spawn(self._follow(paused))
             return
         if verdict == "held":
             verdict = self._hold(paused)
@@ -85,7 +88,7 @@ class Gate:
             self._explain(verdict, request)
         self._record(verdict, request)
         if verdict in ("read", "login"):
-            self._let_go(request_id)
+            self._pass(request_id)
         elif verdict != "held":
             self._tasks.spawn(self._abort(paused))
 
@@ -122,7 +125,7 @@ class Gate:
             return "denied"
         if is_autosave(self._rules, request):
             for older in list(self.waiting):
-                if (older.request.method, older.request.url) == (request.method, request.url):
+                if replaces(self._rules, request, older.request):
                     self.waiting.remove(older)
                     self._tasks.spawn(self._abort(older))
         weight = sum(len(other.request.data or b"") for other in (*self.waiting, paused))
@@ -136,9 +139,27 @@ class Gate:
     def _let_go(self, request_id: str) -> None:
         self._tasks.spawn(self._session.send("Fetch.continueRequest", {"requestId": request_id}))
 
-    async def _follow(self, request_id: str) -> None:
-        await self._proxy.retire_connections()
-        self._let_go(request_id)
+    def _pass(self, request_id: str) -> None:
+        if self._writing.locked():
+            self._kept_back.append(request_id)
+        else:
+            self._let_go(request_id)
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        """Other requests wait, since each could leave a used connection for the write to go down."""
+        try:
+            async with self._writing:
+                yield
+        finally:
+            while self._kept_back:
+                self._let_go(self._kept_back.pop(0))
+
+    async def _follow(self, paused: Paused) -> None:
+        async with self._alone():
+            await self._proxy.retire_connections()
+            if (sent := await self._send(paused)) and (event := await self._answer(*sent)):
+                self._let_go(event["requestId"])
 
     async def _abort(self, paused: Paused) -> None:
         # Any other reason replaces the page, and what was typed into it, with an error page.
@@ -182,19 +203,22 @@ class Gate:
         The page sees no answer until the last is in, since it may navigate away from the rest on the first.
         """
         answered = []
-        for index, paused in enumerate(held):
-            await self._proxy.retire_connections()
-            connections = self._proxy.connections[paused.request.origin]
-            deliveries[index] = Delivery(state="unknown")
-            sent = await self._send(paused)
-            event = await self._answer(*sent) if sent else {}
-            if event:
-                answered.append(event["requestId"])
-            if sent and "responseStatusCode" in event:
-                deliveries[index] = self._delivered(sent[0], event)
-            elif not sent or (event and self._proxy.connections[paused.request.origin] == connections):
-                deliveries[index] = Delivery(state="not_sent")
-                self._not_sent(paused.request, self._proxy.failure if sent else "the page had given it up")
+        async with self._alone():
+            for index, paused in enumerate(held):
+                await self._proxy.retire_connections()
+                connections = self._proxy.connections[paused.request.origin]
+                deliveries[index] = Delivery(state="unknown")
+                sent = await self._send(paused)
+                event = await self._answer(*sent) if sent else {}
+                if event:
+                    answered.append(event["requestId"])
+                if sent and "responseStatusCode" in event:
+                    deliveries[index] = self._delivered(sent[0], event)
+                elif not sent or (event and self._proxy.connections[paused.request.origin] == connections):
+                    deliveries[index] = Delivery(state="not_sent")
+                    self._not_sent(
+                        paused.request, self._proxy.failure if sent else "the page had given it up"
+                    )
         for request_id in answered:
             await attempt(self._session.send("Fetch.continueRequest", {"requestId": request_id}), 5)
 

@@ -153,5 +153,8 @@
     return JSON.stringify({ controls: [...controls], passwords, charset: charset || document.characterSet });
   };
 
-  Object.defineProperty(window, Symbol.for("sayso"), { value: { park, rest, read } });
+  const focus = () => document.hasFocus() && liveRoots().some((root) => root.activeElement?.type === "password")
+    ? "password" : "other";
+
+  Object.defineProperty(window, Symbol.for("sayso"), { value: { park, rest, read, focus } });
 })();

@@ -27,15 +27,17 @@ def judge(
         return "refused"
     if any(_may_match(rule, request) for rule in rules.deny):
         return "denied"
+    overridden = bool(_overrides(request) - {*SAFE_METHODS, request.method})
+    only_reads = request.method in SAFE_METHODS and not overridden and not graphql.mutates(request)
+    signs_in = not only_reads and rules.login is not None and _signs_in(rules.login, request, login_secrets)
+    if not (only_reads or signs_in) and request.origin not in rules.origins:
+        return "dropped" if request.kind in _BEACONS else "denied"
     if any(_may_match(rule, request) for rule in rules.ask) or _has_ask_word(rules, request):
         return "held"
-    overridden = _overrides_method(request)
-    if request.method in SAFE_METHODS and not overridden and not graphql.mutates(request):
+    if only_reads:
         return "pass"
-    if rules.login and _signs_in(rules.login, request, login_secrets):
+    if signs_in:
         return "login"
-    if request.origin not in rules.origins:
-        return "dropped" if request.kind in _BEACONS else "denied"
     if matches(rules.reads, request) and not overridden and not graphql.may_write(request):
         return "read"
     if request.kind in _BEACONS or matches(rules.drop, request):
@@ -46,6 +48,13 @@ def judge(
 def is_autosave(rules: SiteRules, request: Request) -> bool:
     whole_put = request.method == "PUT" and "content-range" not in request.headers
     return whole_put or matches(rules.autosaves, request)
+
+
+def replaces(rules: SiteRules, newer: Request, older: Request) -> bool:
+    """For an autosave. Many APIs take part of a record by PUT, so one with other fields is another write."""
+    names = [{name for name, _ in each.body.fields or []} for each in (newer, older)]
+    same_place = (newer.method, newer.url) == (older.method, older.url)
+    return same_place and (names[0] >= names[1] or matches(rules.autosaves, newer))
 
 
 def matches(rules: list[Rule], request: Request) -> bool:
@@ -82,7 +91,7 @@ def _may_match(rule: Rule, request: Request) -> bool:
     path = request.path.lower()
     plain = posixpath.normpath(re.sub(r"[/\\]+", "/", re.sub(r";[^/]*", "", path)))
     return (
-        _is_aimed_at(rule, request)
+        _is_aimed_at(rule, request, _overrides(request))
         and any(fnmatchcase(spelling, rule.path.lower()) for spelling in (path, plain, f"{plain}/"))
         and all(_may_have(request, name, glob) for name, glob in rule.fields.items())
     )
@@ -95,8 +104,8 @@ def _may_have(request: Request, name: str, glob: str) -> bool:
     return any(fnmatchcase(value, glob.lower()) for value in values) if values else not glob
 
 
-def _is_aimed_at(rule: Rule, request: Request) -> bool:
-    return rule.method in (None, request.method) and rule.origin in (None, request.origin)
+def _is_aimed_at(rule: Rule, request: Request, also: Collection[str] = ()) -> bool:
+    return rule.method in (None, request.method, *also) and rule.origin in (None, request.origin)
 
 
 def _has_ask_word(rules: SiteRules, request: Request) -> bool:
@@ -110,10 +119,10 @@ def _has_ask_word(rules: SiteRules, request: Request) -> bool:
     return not matches([rule for rule in rules.reads if rule.method in SAFE_METHODS], request)
 
 
-def _overrides_method(request: Request) -> bool:
+def _overrides(request: Request) -> set[str]:
+    """The methods that it asks a server to take it for."""
     named = [*request.headers.items(), *(request.query or []), *(request.body.fields or [])]
-    harmless = (*SAFE_METHODS, request.method, "")
-    return any(name.lower() in _OVERRIDES and value.upper() not in harmless for name, value in named)
+    return {value.upper() for name, value in named if name.lower() in _OVERRIDES and value}
 
 
 def _signs_in(login: Login, request: Request, login_secrets: Collection[str] | None) -> bool:

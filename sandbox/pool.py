@@ -132,9 +132,9 @@ class Pool:
         idle = [
             name
             for name, browser in self._browsers.items()
-            if name not in working and (not browser.alive or (browser.used < before and not browser.hold))
+            if name not in working and (not browser.alive or browser.needed_until < before)
         ]
-        return sorted(idle, key=lambda name: self._browsers[name].used)
+        return sorted(idle, key=lambda name: self._browsers[name].needed_until)
 
     async def _sweep(self) -> None:
         seconds = self._settings.sandbox_idle_seconds

@@ -13,6 +13,8 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 from sandbox.wire import origin_of
 
 CONNECT_SECONDS = 15
+_QUIET_SECONDS = 0.05
+_DRAIN_SECONDS = 2
 _END = b"\r\n\r\n"
 _HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
 _REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
@@ -79,15 +81,14 @@ class Proxy:
 
         When a connection that it has used before breaks, Chromium sends the request again, even a POST.
         """
-        for _ in range(40):
-            if not self._reusable or time.monotonic() - self._moved > 0.05:
-                break
-            await asyncio.sleep(0.05)
-        retired = list(self._reusable)
-        for writer in retired:
-            writer.close()
-        if retired:
-            await asyncio.sleep(0.05)
+        patience = time.monotonic() + _DRAIN_SECONDS
+        # Again and again, because Chromium repeats a GET that was cut, on a connection that it then keeps.
+        while self._reusable:
+            if time.monotonic() > min(self._moved + _QUIET_SECONDS, patience):
+                for writer in list(self._reusable):
+                    writer.close()
+                self._reusable.clear()
+            await asyncio.sleep(_QUIET_SECONDS)
 
     async def _refuse_websocket(self, reader: Reader, writer: Writer) -> None:
         with contextlib.closing(writer), contextlib.suppress(*_BROKEN):

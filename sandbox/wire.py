@@ -164,6 +164,8 @@ class Visit(Wire):
     rules: SiteRules
     locale: str = "en"
     timezone: str = "UTC"
+    hold_seconds: float = 24 * 3600
+    """How long a card stays open. After that a hold counts as idle, since its Drop may have been lost."""
 
 
 class File(Wire):

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import structlog
 from aiohttp import web
@@ -66,11 +67,15 @@ async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[s
     return found
 
 
+def token_file(settings: Settings) -> Path:
+    return settings.home / "console-token"
+
+
 def console_token(settings: Settings) -> str:
     """Kept in the data folder, so that the console's link outlives a restart."""
     if settings.console_token:
         return settings.console_token
-    file = settings.home / "console-token"
+    file = token_file(settings)
     if not file.exists():
         file.touch(mode=0o600)
     if not (token := file.read_text().strip()):
@@ -84,7 +89,8 @@ def private_app(
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    app = console_app(token, [host.strip() for host in settings.console_hosts.split(",") if host.strip()])
+    hosts = [host.strip() for host in settings.console_hosts.split(",") if host.strip()]
+    app = console_app(token, hosts, metrics_token=settings.metrics_token)
     app.middlewares.append(_no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])
     admin.add_to(app)

@@ -54,8 +54,12 @@ async def serve(
     banner: str = "",
     suggestions: Sequence[str] = (),
     greeting: str = "",
+    print_token: bool = False,
 ) -> NoReturn:
-    """`banner` and `suggestions` go on the console's page, and `greeting` under its address in the terminal."""
+    """`banner` and `suggestions` go on the console's page, and `greeting` under its address.
+
+    The console's token is printed only with `print_token`, because standard output may end up in a log.
+    """
     logs.configure(settings.log_level)
     service = _Service(settings, config)
     stopping = asyncio.Event()
@@ -65,10 +69,24 @@ async def serve(
         gc.freeze()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        print(f"Sayso is running. The console: {service.console_link}\n{greeting}".strip(), flush=True)
+        print(
+            f"Sayso is running. The console: {_console_link(settings, print_token)}\n{greeting}".strip(),
+            flush=True,
+        )
         await stopping.wait()
         await service.stop()
         _exit(0)
+
+
+def _console_link(settings: Settings, print_token: bool) -> str:
+    host = "127.0.0.1" if settings.console_host in ("0.0.0.0", "::") else settings.console_host
+    link = f"http://{host}:{settings.console_port}/"
+    # A token that the admin chose is a secret of theirs, and stays out of the output.
+    if settings.console_token:
+        return link
+    if print_token:
+        return f"{link}?token={quote(servers.console_token(settings))}"
+    return f"{link} (its token is in {servers.token_file(settings)})"
 
 
 def _exit(status: int) -> NoReturn:
@@ -103,7 +121,7 @@ class _Service:
         console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
         self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
         replica = secrets.token_hex(6) if database.shared else "local"
-        engine = Engine(await database.engine_url(), replica)
+        engine = self._engine = Engine(await database.engine_url(), replica)
         core = self._core = Core(
             config=config,
             store=store,
@@ -164,10 +182,6 @@ class _Service:
         await enter(
             servers.listen(private, settings.console_host, settings.console_port, "SAYSO_CONSOLE_PORT")
         )
-        host = "127.0.0.1" if settings.console_host in ("0.0.0.0", "::") else settings.console_host
-        # A token that the admin chose is a secret of theirs, and stays out of the output.
-        query = "" if settings.console_token else f"?token={quote(token)}"
-        self.console_link = f"http://{host}:{settings.console_port}/{query}"
 
     async def _problems(self) -> dict[str, str]:
         return await servers.problems_of(self._core.store.database, self._adapters)
@@ -179,6 +193,7 @@ class _Service:
     async def stop(self) -> None:
         log.info("stopping")
         self._ready = False
+        self._engine.stop_taking()
         for adapter in self._adapters:
             await adapter.close()
         await self._listening.aclose()

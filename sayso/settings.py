@@ -37,6 +37,7 @@ def _http_url(url: str) -> str:
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+Token = Annotated[str, Field(min_length=16, pattern=r"^[!-~]+$")]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
@@ -52,7 +53,8 @@ class Settings(BaseSettings):
     port: Port = 3978
     console_host: str = "127.0.0.1"
     console_port: Port = 3979
-    console_token: str | None = Field(None, pattern=r"^[!-~]+$")
+    console_token: Token | None = None
+    metrics_token: Token | None = None
     console_hosts: str = ""
     sandbox_url: HttpUrl | None = None
     sandbox_token: str | None = None
@@ -107,7 +109,18 @@ def variables(prefix: str) -> Iterator[None]:
         raise SetupError(str(error)) from None
 
 
+def _check_proxies() -> None:
+    """aiohttp goes round an https:// proxy with only a warning, and takes none without a scheme."""
+    for name, address in [*os.environ.items()]:
+        if name.lower() in ("http_proxy", "https_proxy") and address:
+            if "://" not in address:
+                os.environ[name] = f"http://{address}"
+            elif not address.lower().startswith("http://"):
+                raise SetupError(f"{name}: write it as http://host:port; HTTPS is tunnelled through that")
+
+
 def load_settings() -> Settings:
+    _check_proxies()
     with variables("SAYSO_"):
         return Settings()
 

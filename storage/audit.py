@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from storage.database import Database
-from storage.tables import audit, audit_texts
+from storage.tables import audit, audit_texts, turns
 
 _PAGE = 1000
 
@@ -57,7 +57,7 @@ class StoredEntry:
     thread_id: str
     turn_id: int | None
     detail: dict[str, Any]
-    text: Literal["none", "kept", "erased", "altered"]
+    text: Literal["none", "kept", "erased", "altered", "missing"]
     """What has become of the erasable part. `detail` includes it only if it is kept."""
 
 
@@ -82,15 +82,23 @@ async def append(connection: AsyncConnection, entries: Sequence[dict[str, Any]])
 
 
 _ADD, _ADD_TEXT = audit.insert(), audit_texts.insert()
-_ENTRIES = sa.select(
-    *audit.c["id", "at", "kind", "person", "thread_id", "turn_id", "detail", "digest"], audit_texts.c.body
-).outerjoin(audit_texts, audit_texts.c.digest == audit.c.digest)
+_ENTRIES = (
+    sa.select(
+        *audit.c["id", "at", "kind", "person", "thread_id", "turn_id", "detail", "digest"],
+        audit_texts.c.body,
+        turns.c.erased_at,
+    )
+    .outerjoin(audit_texts, audit_texts.c.digest == audit.c.digest)
+    .outerjoin(turns, turns.c.id == audit.c.turn_id)
+)
 
 
 def _entry(row: Any) -> StoredEntry:
     head = (row.id, row.at, row.kind, row.person, row.thread_id, row.turn_id)
+    if row.digest is None:
+        return StoredEntry(*head, row.detail, "none")
     if row.body is None:
-        return StoredEntry(*head, row.detail, "erased" if row.digest else "none")
+        return StoredEntry(*head, row.detail, "erased" if row.erased_at else "missing")
     if _digest(row.body) != row.digest:
         return StoredEntry(*head, row.detail, "altered")
     return StoredEntry(*head, row.detail | json.loads(row.body)["detail"], "kept")

@@ -1,7 +1,9 @@
 """The connection to SQLite or PostgreSQL, and its migrations."""
 
 import asyncio
+import math
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
@@ -15,7 +17,7 @@ from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
-from storage.tables import replicas
+from storage.tables import memory, replicas
 
 log = structlog.get_logger()
 
@@ -34,6 +36,12 @@ IDLE_TRANSACTION_SECONDS = 10
 _KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "20000"}
 # PostgreSQL's "internal" errors include an ended transaction and a server that has become read-only.
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
+# The lock keeps the row until the commit, so every write of a replica comes before the takeover of its turns.
+_FENCE = (
+    sa.select(replicas.c.id)
+    .where(replicas.c.id == sa.bindparam("id"))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 class DatabaseDown(Exception):
@@ -113,6 +121,9 @@ class Database:
         self._url = parse_url(url)
         self.shared = self._url.get_backend_name() == "postgresql"
         """Whether replicas can share it."""
+        self.replica: str | None = None
+        """Once set, this process writes only for as long as that replica counts as alive."""
+        self._probed_at = -math.inf
         if self.shared:
             self._url = self._url.set(query={**_KEEPALIVE, **self._url.query})
         self._engine = create_async_engine(
@@ -148,9 +159,11 @@ class Database:
             raise DatabaseDown(str(getattr(error, "orig", error)).partition("\n")[0]) from error
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[AsyncConnection]:
+    async def write(self, *, fenced: bool = True) -> AsyncIterator[AsyncConnection]:
         """One transaction. Do nothing slow inside: on SQLite every other write waits for it."""
         async with self._writing, self.read() as connection, connection.begin():
+            if fenced and self.replica and not await connection.scalar(_FENCE, {"id": self.replica}):
+                raise DatabaseDown("this replica was taken for dead")
             yield connection
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -162,7 +175,14 @@ class Database:
         if self.file and not self.file.exists():
             raise DatabaseDown("its file is gone")
         async with self.write() as connection:
-            await connection.execute(replicas.delete().where(sa.false()))
+            # Only a real change finds a full disk. Anyone can ask, so there is at most one a second.
+            if time.monotonic() - self._probed_at < 1:
+                await connection.execute(memory.delete().where(sa.false()))
+                return
+            probe = {"value": {"at": time.time()}}
+            insert = self.insert(memory).values(key="probe", **probe)
+            await connection.execute(insert.on_conflict_do_update(index_elements=["key"], set_=probe))
+        self._probed_at = time.monotonic()
 
     async def migrate(self) -> None:
         async with self.write() as connection:

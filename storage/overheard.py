@@ -16,6 +16,14 @@ class Overheard:
             insert = self._database.insert(overheard).on_conflict_do_nothing()
             await connection.execute(insert, values | {"message": message})
 
+    async def revise(self, thread_id: str, message_id: str, message: str | None) -> None:
+        """None removes it. One that was never kept stays unknown."""
+        change = overheard.delete() if message is None else overheard.update().values(message=message)
+        async with self._database.write() as connection:
+            await connection.execute(
+                change.where(overheard.c.thread_id == thread_id, overheard.c.message_id == message_id)
+            )
+
     async def between(self, thread_id: str, after: float, until: float, *, most: int) -> list[str]:
         query = sa.select(overheard.c.message).where(
             overheard.c.thread_id == thread_id, overheard.c.at > after, overheard.c.at <= until

@@ -20,6 +20,7 @@ class Heartbeats:
 
     async def join(self) -> None:
         await self._change(replicas.insert().values(id=self._replica, beat_at=_NOW))
+        self._database.replica = self._replica
 
     async def beat(self) -> bool:
         """False if this replica has been taken for dead."""
@@ -44,5 +45,5 @@ class Heartbeats:
             return set(await connection.scalars(sa.select(replicas.c.id)))
 
     async def _change(self, statement: sa.Insert | sa.Update | sa.Delete) -> list[str]:
-        async with self._database.write() as connection:
+        async with self._database.write(fenced=False) as connection:
             return list(await connection.scalars(statement.returning(replicas.c.id)))

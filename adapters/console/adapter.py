@@ -74,6 +74,9 @@ class ConsoleAdapter:
     async def checks(self) -> list[Check]:
         return []
 
+    async def check_channel(self, channel: str) -> Check | None:
+        return None
+
     async def close(self) -> None:
         self._page.close()
 

@@ -37,9 +37,9 @@ async def _explain_missing(request: web.Request, handler: Handler) -> web.Stream
         return refusal(request, 404, "console.not_found")
 
 
-def console_app(token: str, hosts: Sequence[str]) -> web.Application:
+def console_app(token: str, hosts: Sequence[str], *, metrics_token: str | None = None) -> web.Application:
     """Every route added to it needs the token. `hosts` are the names it answers to, besides loopback's."""
-    guards = Guards(token, hosts)
+    guards = Guards(token, hosts, metrics_token)
     app = web.Application(middlewares=[_explain_missing, guards.check], client_max_size=MAX_BODY_BYTES)
     app[SECTIONS] = [Section("/", "console.chat", "chat")]
     app.on_response_prepare.append(_add_headers)

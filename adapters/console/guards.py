@@ -26,10 +26,11 @@ def _hostname(host: str) -> str | None:
 
 
 class Guards:
-    def __init__(self, token: str, hosts: Sequence[str]) -> None:
+    def __init__(self, token: str, hosts: Sequence[str], metrics_token: str | None) -> None:
         if not token or not token.isascii():
             raise ValueError("The console's token must be ASCII text, and not empty.")
         self._token = token
+        self._metrics_token = metrics_token
         self._hosts = {_hostname(host) for host in (*_LOOPBACK, *hosts)} - {None}
         # Cookies ignore ports, so two consoles on one machine need different names.
         self._cookie = f"sayso_{self._sign('cookie')[:6]}"
@@ -48,7 +49,8 @@ class Guards:
             return self._admit(
                 request, request.query["token"], str(request.rel_url.without_query_params("token"))
             )
-        if _same(request.headers.get(hdrs.AUTHORIZATION), f"Bearer {self._token}"):
+        tokens = filter(None, [self._token, request.path == "/metrics" and self._metrics_token])
+        if any(_same(request.headers.get(hdrs.AUTHORIZATION), f"Bearer {token}") for token in tokens):
             return await handler(request)
         session = request.cookies.get(self._cookie, "")
         if not self._is_live(session):

@@ -15,6 +15,7 @@ from adapters.slack.checks import (
     APP_TOKEN_REMEDY,
     BOT_TOKEN_REMEDY,
     SCOPES_REMEDY,
+    check_channel,
     missing_essentials,
     run_checks,
 )
@@ -127,6 +128,9 @@ class SlackAdapter:
 
     async def checks(self) -> list[Check]:
         return await run_checks(self._api, self._directory)
+
+    async def check_channel(self, channel: str) -> Check | None:
+        return await check_channel(self._api, channel)
 
     async def close(self) -> None:
         inbound, self._inbound = self._inbound, None

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from adapters.base import Check
 from adapters.slack.api import Api, BadToken
 from adapters.slack.directory import Directory
+from adapters.slack.ids import theirs
 from adapters.slack.socket_mode import socket_url
-from bot.platform import PlatformError, Throttled, Unavailable
+from bot.platform import Gone, PlatformError, Throttled, Unavailable
 from manifest.slack import SCOPES
 
 BOT_TOKEN_REMEDY = (
@@ -60,3 +61,19 @@ async def _events(api: Api) -> Check:
     except PlatformError as error:
         return Check(name, False, f"Slack refuses the app-level token: {error}", APP_TOKEN_REMEDY)
     return Check(name, True, "over Socket Mode")
+
+
+async def check_channel(api: Api, channel: str) -> Check | None:
+    if not theirs(channel).startswith(("C", "G")):
+        return None
+    name, remedy = f"Channel {channel}", "Check the id, and invite the bot there with /invite."
+    try:
+        info = (await api.call("conversations.info", {"channel": theirs(channel)}))["channel"]
+    except Gone:
+        return Check(name, False, "it does not exist, or is private without the bot", remedy)
+    except PlatformError as error:
+        return Check(name, False, f"could not be looked up ({error})", "Mend Slack's own checks first.")
+    if info.get("is_archived"):
+        return Check(name, False, "it is archived", "Name another channel in the config.")
+    is_in = bool(info.get("is_member"))
+    return Check(name, is_in, f"the bot is {'in' if is_in else 'not in'} #{info.get('name')}", remedy)

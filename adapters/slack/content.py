@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from adapters.slack.api import Json
 from adapters.slack.files import attachment
+from adapters.slack.ids import ours
 from bot.values import Attachment, Quote
 
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -63,10 +64,13 @@ def quotes(event: Json) -> list[Quote]:
             for shared in one.get("message_blocks", ()):
                 blocks += shared.get("message", {}).get("blocks", ())
             if text := one.get("text") or "\n".join(_block_texts(blocks)) or _rich(blocks):
-                author = one.get("author_name") or one.get("author_subname") or ""
-                found.append(
-                    Quote(kind="forwarded" if one.get("is_share") else "quoted", text=text, author=author)
+                quote = Quote(
+                    kind="forwarded" if one.get("is_share") else "quoted",
+                    text=text,
+                    author=one.get("author_name") or one.get("author_subname") or "",
+                    author_id=ours(one["author_id"]) if one.get("author_id") else "",
                 )
+                found.append(quote)
         found += _tables(blocks)
     return found
 

@@ -63,11 +63,20 @@ class Events:
 
     async def _message(self, body: Json) -> None:
         event = body["event"]
+        if before := event.get("previous_message"):
+            await self._revised(event, before)
+            return
         # An edit that adds a mention arrives as an `app_mention` without a subtype.
         if "edited" in event or not self._messages.said_by_others(event):
             return
         if self._deferred.waits_for(event.get("user", "")) or not await self._hand_on(body):
             await self._deferred.add(body)
+
+    async def _revised(self, event: Json, before: Json) -> None:
+        """Our copy goes either way: the thread's history has the edited text."""
+        changed = event.get("message", {}).get("text") != before.get("text")
+        if changed and "thread_ts" in before and self._messages.said_by_others(before):
+            await self._inbox.revised(thread_at(event["channel"], before["thread_ts"]).id, before["ts"])
 
     async def _hand_on(self, body: Json) -> bool:
         message = await self._messages.live(body["event"], external=bool(body.get("is_ext_shared_channel")))

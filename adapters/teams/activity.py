@@ -72,6 +72,7 @@ class ChannelData(Part):
 
 
 class QuotedReply(Part):
+    sender_id: str = ""
     sender_name: str = ""
     preview: str = ""
 

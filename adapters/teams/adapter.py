@@ -105,6 +105,16 @@ class TeamsAdapter:
             ),
         ]
 
+    async def check_channel(self, channel: str) -> Check | None:
+        if not channel.startswith("teams:19:"):
+            return None
+        return _check(
+            f"Channel {channel}",
+            None if await self._references.find(channel) else "Teams has never told the bot of it",
+            "the app is installed there",
+            "Check the id, add the app to that team or chat, and mention the bot there once.",
+        )
+
     async def close(self) -> None:
         self._endpoint.dispatch = None
         await self._watcher.close()

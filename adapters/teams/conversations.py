@@ -25,8 +25,17 @@ class Conversations:
 
     async def locate(self, where: str | Thread) -> Thread:
         """For a channel, a thread without a root: what is posted there opens a new one."""
-        if isinstance(where, Thread):
-            return where
+        thread = where if isinstance(where, Thread) else await self._find(where)
+        if thread.kind == "group" and not thread.external:
+            # Someone may have joined since the last message, and nobody need write before the bot does.
+            address = thread.address
+            if await self._roster.is_mixed(
+                address["service_url"], address["conversation"], address["tenant"]
+            ):
+                return thread.model_copy(update={"external": True})
+        return thread
+
+    async def _find(self, where: str) -> Thread:
         key = where if where.startswith(("teams:19:", "teams:a:")) else where.lower()
         reference = await self._references.find(where) or await self._references.find(key)
         return (reference or await self._assume(key)).thread()
@@ -92,6 +101,7 @@ class Conversations:
             service_url=service_url,
             tenant=tenant,
             person=person,
+            external=kind == "channel" and self._settings.require_roster,
         )
 
     def _request(self, tenant: str, channel_data: Json, **fields: object) -> Json:

@@ -20,13 +20,19 @@ def _incoming(context: TurnContext) -> Incoming:
 
 
 class _Handler(TeamsActivityHandler):  # type: ignore[misc]
-    """Edits, deletions and reactions fall to the SDK's hooks, which do nothing."""
+    """Reactions fall to the SDK's hooks, which do nothing."""
 
     def __init__(self, events: Events) -> None:
         self._events = events
 
     async def on_message_activity(self, context: TurnContext) -> None:
         await self._events.message(_incoming(context))
+
+    async def on_message_update_activity(self, context: TurnContext) -> None:
+        await self._events.edited(_incoming(context))
+
+    async def on_message_delete_activity(self, context: TurnContext) -> None:
+        await self._events.deleted(_incoming(context))
 
     async def on_invoke_activity(self, context: TurnContext) -> InvokeResponse:
         # The SDK's own version drops the click's trigger, cannot answer with a notice and knows no feedback.

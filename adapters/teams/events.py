@@ -1,6 +1,7 @@
 """What each verified activity means to the core."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,11 +17,13 @@ from adapters.teams.roster import Roster
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
 from bot.jobs import Background
-from bot.values import Person
+from bot.platform import PlatformError
+from bot.values import Message, Person
 from storage.memory import Memory
 
 # Parsing more than this would hold up other people's streams.
 INLINE_CHARS = 8000
+MAX_QUOTED = 5
 
 
 @dataclass(frozen=True)
@@ -34,16 +37,25 @@ class Events:
     after_ack: Background
 
     async def message(self, activity: Incoming) -> None:
-        if activity.sender.id == activity.recipient.id:
-            return
+        if activity.sender.id != activity.recipient.id:
+            await self.inbox.receive(await self._read(activity))
+
+    async def edited(self, activity: Incoming) -> None:
+        if activity.sender.id != activity.recipient.id:
+            message = await self._read(activity)
+            await self.inbox.revised(message.thread.id, message.id, message)
+
+    async def deleted(self, activity: Incoming) -> None:
+        thread = (await self.references.read(activity)).thread(root_of(activity))
+        await self.inbox.revised(thread.id, activity.id)
+
+    async def _read(self, activity: Incoming) -> Message:
         reference = await self.references.learn(activity)
         thread = reference.thread(root_of(activity), activity.conversation.id)
-        author = await self._person(activity, reference)
+        author, quoted = await self._person(activity, reference), await self._quoted(activity, reference)
         if len(html_of(activity)) + len(activity.text) > INLINE_CHARS:
-            message = await asyncio.to_thread(read_message, activity, thread, author)
-        else:
-            message = read_message(activity, thread, author)
-        await self.inbox.receive(message)
+            return await asyncio.to_thread(read_message, activity, thread, author, quoted)
+        return read_message(activity, thread, author, quoted)
 
     async def click(self, activity: Incoming) -> Json:
         reference = await self.references.read(activity)
@@ -114,6 +126,17 @@ class Events:
         key = "teams.hello_direct" if thread.kind == "direct" else "teams.hello_shared"
         text = self.inbox.words(thread)(key, name=literal(activity.recipient.name or "Sayso"))
         await self.conversations.post(thread, {"type": "message", "text": text})
+
+    async def _quoted(self, activity: Incoming, reference: Reference) -> dict[str, str]:
+        """Best effort: a quote without its author's id is no reason to refuse the message."""
+        users = {entity.quoted_reply.sender_id for entity in activity.entities} - {"", activity.recipient.id}
+        ids = {}
+        with suppress(PlatformError):
+            for user in sorted(users)[:MAX_QUOTED]:
+                found = await self.roster.sender(reference.service_url, reference.conversation, user)
+                if isinstance(found, Account) and found.aad_object_id:
+                    ids[user] = our_id(found.aad_object_id.lower())
+        return ids
 
     async def _person(self, activity: Incoming, reference: Reference) -> Person:
         sender, listed = activity.sender, Account()

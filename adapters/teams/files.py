@@ -71,7 +71,8 @@ class Files:
         return URL(url, encoded=True)
 
     async def send(self, thread: Thread, file: File) -> None:
-        if file.name.lower().endswith((".png", ".jpg", ".jpeg")):
+        is_picture = file.name.lower().endswith((".png", ".jpg", ".jpeg"))
+        if is_picture and not (file.original and thread.kind == "direct"):
             activity = _carrying(await asyncio.to_thread(_image, file))
         elif thread.kind == "direct":
             activity = _carrying(await self._offer(thread, file))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from html import unescape
 from typing import Literal
 
+from adapters.teams.references import our_id
 from bot.values import Quote
 
 # Python's HTML parser takes ten seconds over 30 KB of unclosed tags. Teams' own HTML needs no more than this.
@@ -22,6 +23,7 @@ class _OpenQuote:
     depth: int = 1
     part: str = ""
     part_tag: str = ""
+    author_id: str = ""
     parts: dict[str, list[str]] = field(default_factory=dict)
     """Text by its `itemprop`: the author is `mri`, and the words are a `copy`, a `preview` or unmarked."""
 
@@ -32,7 +34,13 @@ class _OpenQuote:
     def closed(self) -> Quote:
         copy, preview = self.read("copy"), self.read("preview")
         text = copy or preview or self.read("")
-        return Quote(kind=self.kind, text=text, author=self.read("mri"), truncated=bool(preview and not copy))
+        return Quote(
+            kind=self.kind,
+            text=text,
+            author=self.read("mri"),
+            author_id=self.author_id,
+            truncated=bool(preview and not copy),
+        )
 
 
 class HtmlCopy:
@@ -65,7 +73,7 @@ class HtmlCopy:
         elif tag == "attachment" and _FILE_ID.fullmatch(values.get("id", "")):
             self.files += 1
         elif self._quote:
-            self._start_in_quote(self._quote, tag, values.get("itemprop", ""))
+            self._start_in_quote(self._quote, tag, values)
         elif tag == "blockquote":
             if kind := _KINDS.get(values.get("itemtype", "").rpartition("/")[2].lower()):
                 self._quote = _OpenQuote(kind)
@@ -77,13 +85,16 @@ class HtmlCopy:
         elif tag in ("td", "th") and self._tables == 1 and self._rows:
             self._rows[-1].append([])
 
-    def _start_in_quote(self, quote: _OpenQuote, tag: str, part: str) -> None:
+    def _start_in_quote(self, quote: _OpenQuote, tag: str, values: dict[str, str]) -> None:
+        part = values.get("itemprop", "")
         if tag == "blockquote":
             quote.depth += 1
         elif tag in ("td", "th"):
             self._add(" | ")
         elif quote.kind == "quoted" and part in ("mri", "copy", "preview"):
             quote.part, quote.part_tag = part, tag
+            if part == "mri" and (entra_id := values.get("itemid", "").partition("8:orgid:")[2]):
+                quote.author_id = our_id(entra_id.lower())
 
     def _end(self, tag: str) -> None:
         if tag == "a" and self._link:

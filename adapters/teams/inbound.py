@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from adapters.teams.activity import Incoming, text_at
 from adapters.teams.html_copy import HtmlCopy
@@ -22,7 +22,8 @@ def html_of(activity: Incoming) -> str:
     return "".join(text_at(part.content) for part in activity.attachments if part.content_type == "text/html")
 
 
-def read_message(activity: Incoming, thread: Thread, author: Person) -> Message:
+def read_message(activity: Incoming, thread: Thread, author: Person, quoted: Mapping[str, str]) -> Message:
+    """`quoted` has our id of each person who is quoted, by the id that Teams gives the bot."""
     copy = HtmlCopy(html_of(activity))
     mentions = [entity for entity in activity.entities if entity.type == "mention"]
     ours = [entity.text for entity in mentions if entity.mentioned.id == activity.recipient.id]
@@ -41,7 +42,7 @@ def read_message(activity: Incoming, thread: Thread, author: Person) -> Message:
         opens_thread=thread.address.get("root") == activity.id,
         mentions_bot=bool(ours),
         mentions_others=len(mentions) > len(ours),
-        quotes=_quotes(activity, copy),
+        quotes=_quotes(activity, copy, quoted),
         attachments=_attachments(activity, copy),
     )
 
@@ -86,12 +87,21 @@ def _bare(address: str) -> str:
     return _WEB_PREFIX.sub("", address, 1).rstrip("/")
 
 
-def _quotes(activity: Incoming, copy: HtmlCopy) -> tuple[Quote, ...]:
+def _quotes(activity: Incoming, copy: HtmlCopy, quoted: Mapping[str, str]) -> tuple[Quote, ...]:
     quotes = [quote for quote in copy.quotes if quote.text]
     if any(quote.kind == "quoted" for quote in quotes):
         return tuple(quotes)
     replies = [entity.quoted_reply for entity in activity.entities if entity.type == "quotedReply"]
-    previews = (Quote(kind="quoted", text=r.preview, author=r.sender_name, truncated=True) for r in replies)
+    previews = (
+        Quote(
+            kind="quoted",
+            text=r.preview,
+            author=r.sender_name,
+            author_id=quoted.get(r.sender_id, ""),
+            truncated=True,
+        )
+        for r in replies
+    )
     return (*previews, *quotes)
 
 

@@ -50,7 +50,7 @@ async def ask_about_hold(run: Run, site: str, hold: Hold, screenshot: bytes | No
         note = f"The request {lines} was refused, and not sent: {refusal} Do not try again; tell the person."
         with suppress(SandboxDown):
             if (await run.core.sandbox.send(run.state.browser, f"refuse:{hold.id}", Drop(hold=hold.id))).hold:
-                # No card will ever settle that hold, and a browser with a hold is never evicted.
+                # No card will ever settle that hold, and its browser would keep its place meanwhile.
                 await close_browser(run)
                 return f"{note} {PAGE_INSISTED}"
         return note

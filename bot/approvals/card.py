@@ -1,6 +1,7 @@
 """An approval as a card that reads well on a phone. It is always built anew from what is stored."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -101,13 +102,21 @@ def _rows(question: Question, words: Words) -> tuple[list[tuple[str, str]], list
     for number, request in enumerate(requests, 1):
         mark = f"{number}. " if len(requests) > 1 else ""
         shown_first = sorted(request.fields, key=lambda field: field.hidden)
+        labelled = Counter(label for label, _ in {(field.label, field.name) for field in request.fields})
         fields += [
-            (mark + field.label, words("approval.left_out") if field.left_out else field.value)
+            (
+                mark + (f"{field.label} ({field.name})" if labelled[field.label] > 1 else field.label),
+                words("approval.left_out") if field.left_out else field.value,
+            )
             for field in shown_first
         ]
         if request.body and not request.fields:
             fields.append((mark + words("approval.body"), request.body))
         details += [(mark + request.method, request.url), *request.headers.items()]
+        # A label is the page's word for a field, and the name is what the site is sent.
+        if any(field.label != field.name for field in shown_first):
+            names = dict.fromkeys(field.name for field in shown_first)
+            details.append((mark + words("approval.names"), ", ".join(names)))
     return fields, details
 
 

@@ -59,6 +59,9 @@ async def _claim(run: Run, approval: Approval) -> tuple[Approval, bool]:
     if approval.state != "approved":
         return approval, False
     allowed = await _still_allowed(run, approval)
+    # A stop that another replica took would otherwise be noticed only at the next poll.
+    if run.id in await run.core.store.turns.stopped():
+        run.stop()
     if run.stopped:
         return await _move(run, approval, "withdrawn", decision=Decision(cause="stop")), False
     if not allowed:

@@ -57,6 +57,7 @@ class Desk:
         if duplicate := payload.key_of(automation.duplicate_key, body):
             seen[f"duplicate:{duplicate}"] = now + automation.duplicate_minutes * 60
         thread_key = payload.key_of(automation.thread_key, body)
+        body = payload.masked(body, self._core.config.mask)
         trigger = Trigger(
             now,
             one_line(self._kept(payload.fill(automation.title or "{title}", body)), TITLE_CHARS) or name,

@@ -17,6 +17,13 @@ _EXCERPT_CHARS = 1500
 
 async def begin(run: Run, firing: Firing) -> bool:
     """Whether the turn goes on here. If not, it has moved to its thread, or has been ended."""
+    if (
+        run.in_lane
+        and firing.triggers
+        and await run.core.store.automations.fall_in(firing.automation, run.id)
+    ):
+        run.end("done", "left to the next firing, behind earlier triggers")
+        return False
     # An alert is shown whoever owns it. A tick that may not run is a matter for its owner alone.
     shown = run.access.allowed or firing.triggers
     if run.in_lane and shown and not firing.may_stay_quiet:
@@ -31,7 +38,7 @@ async def begin(run: Run, firing: Firing) -> bool:
         return False
     for name in run.access.search.missing:
         run.say("turn.not_synced", name=code(name))
-    steered_by = (run.person.id, *firing.authors)
+    steered_by = run.state.steered_by = (*sorted({*run.state.steered_by, run.person.id, *firing.authors}),)
     # An approver should see what set it off.
     asked = paragraphs(firing.prompt, firing.title if firing.triggers else "")
     run.progress.task = Task(asked=asked, result=firing.result, steered_by=steered_by)

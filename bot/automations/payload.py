@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _PATH = re.compile(r"[^\s.{}]+(?:\.[^\s.{}]+)*")
 _PLACE = re.compile(r"\{([^{}]*)\}")
@@ -40,6 +40,15 @@ def as_text(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     # JSON can spell half a character, which no database or platform takes.
     return text.encode(errors="replace").decode()
+
+
+def masked(value: object, mask: Callable[[str], str]) -> object:
+    """String by string. Written as JSON, a line break is a letter and a pattern's `\\b` would miss it."""
+    if isinstance(value, dict):
+        return {mask(key): masked(child, mask) for key, child in value.items()}
+    if isinstance(value, list):
+        return [masked(child, mask) for child in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def fill(title: str, payload: object) -> str:

@@ -144,6 +144,7 @@ async def _adopt(run: Run, carried: ThreadState) -> None:
             found = [items.assistant(progress.answer)] if progress.answer else []
             state.chain = state.chain.with_items(items.user(progress.said), *found)
             state.reach = sorted({*state.reach, *carried.reach})
+            state.steered_by = (*sorted({*state.steered_by, *carried.steered_by}),)
             state.saw_page |= carried.saw_page
             return
         # Work in a site can go on only in its own chain and browser.

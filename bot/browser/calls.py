@@ -97,7 +97,11 @@ async def _order(run: Run, call: Call) -> tuple[wire.Visit, wire.Order]:
     if call.name == "goto":
         site = _site_of(run, _argument(call, "url"), site)
     visit = wire.Visit(
-        site=site, rules=sites[site].rules, locale=run.profile.locale, timezone=run.profile.timezone
+        site=site,
+        rules=sites[site].rules,
+        locale=run.profile.locale,
+        timezone=run.profile.timezone,
+        hold_seconds=sites[site].approval_minutes * 60,
     )
     match call.name:
         case "computer":

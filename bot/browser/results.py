@@ -67,7 +67,7 @@ async def take_result(run: Run, site: str, result: Result, step: str) -> str:
         lines.append(_PROBLEMS[result.problem])
         say_once(run, f"browser.{result.problem}", site=code(site))
     for download in result.downloads:
-        lines.append(await _deliver(run, File(name=download.name, data=download.data)))
+        lines.append(await _deliver(run, File(name=download.name, data=download.data, original=True)))
     # Notes quote pages, so they are marked as material.
     return run.core.config.mask(quoted(cut("\n".join(lines), _NOTE_CHARS)))
 

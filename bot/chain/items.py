@@ -13,6 +13,7 @@ _BLANK_PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
 _PNG_URL = "data:image/png;base64,"
+_PICTURE_TOKENS = 1500
 
 
 def user(text: str, visuals: Sequence[Item] = ()) -> Item:
@@ -49,6 +50,17 @@ def newest_screenshot(items: Sequence[Item]) -> bytes | None:
     urls = [item["output"]["image_url"] for item in items if item.get("type") == "computer_call_output"]
     screenshot = base64.b64decode(urls[-1].removeprefix(_PNG_URL)) if urls else None
     return None if screenshot == _BLANK_PNG else screenshot
+
+
+def rough_tokens(value: object) -> int:
+    if isinstance(value, str):
+        return (
+            _PICTURE_TOKENS
+            if value.startswith("data:") and " " not in value
+            else len(value.encode(errors="replace")) // 4
+        )
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return sum(map(rough_tokens, children))
 
 
 def is_output(item: Item) -> bool:

@@ -4,7 +4,6 @@ import asyncio
 import base64
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import Any
 
 import structlog
@@ -126,8 +125,8 @@ def _reading(name: str, extract: Extract, words: Words) -> Reading:
     if extract.media_type:
         url = f"data:{extract.media_type};base64,{base64.b64encode(extract.media).decode()}"
         if extract.media_type == "application/pdf":
-            filename = f"{PurePath(name).stem}.pdf"
-            return Reading(name, part={"type": "input_file", "filename": filename, "file_data": url})
+            # The real name stands in the text beside it, where `redact` applies.
+            return Reading(name, part={"type": "input_file", "filename": "scan.pdf", "file_data": url})
         image = {"type": "input_image", "image_url": url, "detail": "high"}
         return Reading(name, part=image, notice=" ".join(notices))
     if extract.read < extract.total:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from bot.config import Knowledge
 from bot.draft import Source
 from bot.knowledge.names import split_upload_name
 from bot.knowledge.places import ATTRIBUTE, MAX_STORES, SHARED
-from storage.database import Database
+from storage.database import Database, DatabaseDown, promptly
 from storage.knowledge import Base, KnowledgeRecords
 
 log = structlog.get_logger()
@@ -88,8 +89,12 @@ class Library:
         return Search(tool, frozenset(f"{name}@{store}" for name, store in stores.items()), missing)
 
     async def source(self, file_id: str, filename: str) -> Source:
-        if document := await self._records.document(file_id):
-            return Source(title=document.title, url=_link(self._knowledge.get(document.base), document.path))
+        # This runs in mid-answer, and a link is not worth losing that.
+        with suppress(DatabaseDown):
+            if document := await promptly(self._records.document(file_id), _LOOKUP_SECONDS):
+                return Source(
+                    title=document.title, url=_link(self._knowledge.get(document.base), document.path)
+                )
         title, tag = split_upload_name(filename)
         return Source(title=title, url=None if tag else _link(await self._holder(file_id), filename))
 

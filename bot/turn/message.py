@@ -33,7 +33,9 @@ async def _catch_up(run: Run, message: Message) -> list[Message]:
     context = (
         [] if message.opens_thread or message.thread.kind == "direct" else await _said_since(run, message)
     )
-    for author in dict.fromkeys(earlier.author.id for earlier in context):
+    authors = [earlier.author.id for earlier in context]
+    authors += (quote.author_id for each in (*context, message) for quote in each.quotes if quote.author_id)
+    for author in dict.fromkeys(authors):
         run.audit_quoted(author)
     run.state.heard_until = max(run.state.heard_until, message.at)
     return context

@@ -37,6 +37,8 @@ class ThreadState(BaseModel):
     """A rebuilt chain remembers the turns after this one, and `summary`."""
     summary: str = ""
     mode: Literal["think", "quick"] | None = None
+    steered_by: tuple[str, ...] = ()
+    """Those of every firing in the chain, whose words can steer a later task too."""
     heard_until: float = 0
     halted: bool = False
     """The provider stopped the model here. Only `new` goes on."""

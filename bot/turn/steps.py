@@ -113,7 +113,7 @@ async def _begin_message(run: Run, given: Asked) -> bool:
         return False
     for name in run.access.search.missing:
         run.say("turn.not_synced", name=code(name))
-    run.progress.task = Task(asked=given.message.text)
+    run.progress.task = Task(asked=given.message.text, steered_by=run.state.steered_by)
     await tell_message(run, given.message)
     return True
 

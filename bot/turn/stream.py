@@ -5,6 +5,7 @@ from contextlib import aclosing
 from typing import Any, assert_never
 
 from bot import metrics
+from bot.chain import items
 from bot.draft import Source, Status
 from bot.model.events import Citation, Commentary, Failed, Finished, Searching, Text, Usage
 from bot.text import one_line
@@ -26,9 +27,13 @@ async def stream(
 ) -> Finished | Failed:
     """Runs one request and records its cost. `answer` holds whatever text came, however the stream ends."""
     ended: Finished | Failed | None = None
+    searches: dict[str, str] = {}
+    sent = begun = False
     try:
         async with run.interruptible(), aclosing(run.core.model.respond(request)) as batches:
+            sent = True
             async for batch in batches:
+                begun = begun or not isinstance(batch[0], Failed)
                 for event in batch:
                     match event:
                         case Text():
@@ -36,6 +41,7 @@ async def stream(
                         case Citation():
                             await _cite(run, answer, event)
                         case Searching():
+                            searches[event.id] = event.where
                             _searching(run, event)
                         case Commentary():
                             run.set_status(
@@ -54,26 +60,34 @@ async def stream(
     except Interrupted:
         # A response that has ended is stored at the provider, and a stop that comes now must not lose it.
         if ended is None:
-            _charge_unfinished(run, answer)
+            if sent:
+                run.charge(None, _estimate(run, request, answer, searches))
             raise
     finally:
         answer.flush(final=True)
     assert ended is not None, "the model's last event always ends the response"
     if ended.usage:
         run.charge(ended.id, ended.usage)
-    elif answer.text:
-        _charge_unfinished(run, answer)
+    elif begun:
+        run.charge(None, _estimate(run, request, answer, searches))
     if isinstance(ended, Failed):
         metrics.MODEL_FAILURES.labels(ended.kind).inc()
         run.event("error", f"{ended.kind}: {ended.code}")
     return ended
 
 
-def _charge_unfinished(run: Run, answer: Answer) -> None:
+def _estimate(run: Run, request: Mapping[str, Any], answer: Answer, searches: Mapping[str, str]) -> Usage:
     """No usage is reported for a stream that is cut, but it is billed. Left out, Stop would get round a cap."""
     answer.flush(final=True)
-    context = run.state.chain.tokens
-    run.charge(None, Usage(input_tokens=context, cached_tokens=context, output_tokens=len(answer.text) // 4))
+    context = run.state.chain.tokens if "previous_response_id" in request else 0
+    places = [*searches.values()]
+    return Usage(
+        input_tokens=context + items.rough_tokens(request["input"]),
+        cached_tokens=context,
+        output_tokens=items.rough_tokens(answer.text),
+        web_searches=places.count("web"),
+        file_searches=places.count("documents"),
+    )
 
 
 def _searching(run: Run, search: Searching) -> None:

@@ -92,14 +92,14 @@ def _opened(output: Path | None) -> Iterator[TextIO]:
 
 
 async def _write(entries: AsyncIterator["StoredEntry"], file: TextIO, kind: Format) -> int:
-    """Returns how many entries were found altered."""
+    """Returns how many entries were found altered, or without their text."""
     table, altered = csv.writer(file, quoting=csv.QUOTE_ALL), 0
     if kind is Format.csv:
         # Without the mark, Excel reads the file in the machine's own code page.
         file.write("\ufeff")
         table.writerow(_COLUMNS)
     async for entry in entries:
-        altered += entry.text == "altered"
+        altered += entry.text in ("altered", "missing")
         if kind is Format.csv:
             table.writerow(_row(entry))
         else:
@@ -131,5 +131,5 @@ def export(
                 return await _write(entries(database, start, end), file, chosen)
 
     if altered := asyncio.run(run()):
-        typer.echo(f"Entries whose text was changed in the database, and is left out: {altered:,}", err=True)
+        typer.echo(f"Entries whose text was changed or deleted in the database: {altered:,}", err=True)
         raise typer.Exit(1)

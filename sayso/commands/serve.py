@@ -1,6 +1,7 @@
 """`sayso serve` and `sayso sandbox`. Each imports only what it runs, so that the others start quickly."""
 
 import asyncio
+import sys
 
 from sayso.commands.common import ConfigOption
 
@@ -12,7 +13,7 @@ def serve(config: ConfigOption = None) -> None:
     settings, loaded = load_settings(), load_config(config)
     from sayso import service
 
-    asyncio.run(service.serve(settings, loaded))
+    asyncio.run(service.serve(settings, loaded, print_token=sys.stdout.isatty()))
 
 
 def sandbox() -> None:

@@ -42,7 +42,9 @@ async def run() -> NoReturn:
         await _sync_handbook(settings, config)
         banner = f"{_SCRIPTED} Set OPENAI_API_KEY for the real model." if scripted else _REAL
         greeting = f"The sample intranet: {intranet}/\n{banner}\nPress Ctrl-C to stop."
-        await service.serve(settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting)
+        await service.serve(
+            settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting, print_token=True
+        )
 
 
 def _keep_apart() -> None:

@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack
 import openai
 
 from adapters.base import Check, Parts
+from bot.approvals.approvers import on_platform
 from bot.automations.overview import overview
-from bot.config import Config
+from bot.config import Cap, Config
 from bot.knowledge.library import BaseStatus, Library
 from bot.model.client import Model
 from bot.model.features import Features
@@ -30,6 +31,11 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
             yield Check("Database", False, "cannot be used, and the other checks need it", str(error))
             return
         yield Check("Database", True, f"{database.name}, up to date")
+        if any(cap != Cap() for cap in (config.cap, *(each.cap for each in config.profiles.values()))):
+            told = ", ".join(config.admins) or "nobody"
+            yield Check(
+                "Caps", bool(config.admins), f"{told} is warned at 80%", "Set `admins` in the config."
+            )
         parts = {"Model": _provider, "Platforms": _platforms, "Sandbox": _sites, "Automations": _automations}
         for name, part in parts.items():
             try:
@@ -42,10 +48,11 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
 async def _provider(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
     async with open_openai(settings, config) as client:
         features = Features(Memory(database), settings.openai_base_url, config.api.disable)
+        library = Library(database, client, config.knowledge)
         for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
-            for check in await check_model(config, Model(client), features, name):
+            for check in await check_model(config, Model(client), features, library, name):
                 yield check
-        for base in await Library(database, client, config.knowledge).status():
+        for base in await library.status():
             yield await _knowledge(client, base)
 
 
@@ -77,8 +84,17 @@ async def _platforms(settings: Settings, config: Config, database: Database) -> 
         for adapter in adapters:
             for check in await adapter.checks():
                 yield check
+            for channel in on_platform(_posted_to(config), adapter.name):
+                if found := await adapter.check_channel(channel):
+                    yield found
         async for check in check_approvers(config, {adapter.name: adapter for adapter in adapters}):
             yield check
+
+
+def _posted_to(config: Config) -> list[str]:
+    """Where the bot writes without having been written to."""
+    channels = {*config.admins, *(each.channel for each in config.automations.values())}
+    return sorted(channels.union(*(site.approval_channels for site in config.sites.values())))
 
 
 async def _sites(settings: Settings, config: Config, _: Database) -> AsyncIterator[Check]:

@@ -6,6 +6,7 @@ from typing import Any
 from adapters.base import Check
 from bot.chain import items, setup
 from bot.config import Config, Feature
+from bot.knowledge.library import Library
 from bot.model.client import Model
 from bot.model.events import Failed, FailureKind
 from bot.model.features import Features
@@ -23,8 +24,12 @@ _PROBES: dict[Feature, dict[str, Any]] = {
         "input": [{"type": "additional_tools", "role": "developer", "tools": [_TOOL]}, _HELLO]
     },
     "allowed_tools": {
-        "tools": [{"type": "web_search"}, _TOOL],
-        "tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "web_search"}]},
+        "tools": [_TOOL, _TOOL | {"name": "other"}],
+        "tool_choice": {
+            "type": "allowed_tools",
+            "mode": "auto",
+            "tools": [{"type": "function", "name": "probe"}],
+        },
     },
     "compaction_trigger": {"input": [_HELLO, {"type": "compaction_trigger"}]},
     "configuration_update": {
@@ -52,7 +57,9 @@ async def _try(model: Model, name: str, more: dict[str, Any]) -> Failed | None:
     return events[-1] if isinstance(events[-1], Failed) else None
 
 
-async def check_model(config: Config, model: Model, features: Features, name: str) -> list[Check]:
+async def check_model(
+    config: Config, model: Model, features: Features, library: Library, name: str
+) -> list[Check]:
     title = f"Model {name}"
     if failed := await _try(model, name, {}):
         remedy = _REMEDIES.get(failed.kind, "Check that the server offers the Responses API for this model.")
@@ -60,7 +67,7 @@ async def check_model(config: Config, model: Model, features: Features, name: st
     price = price_of(config, name)
     return [
         Check(title, True, "takes the key, and answers"),
-        *await _profiles(config, model, name),
+        *await _profiles(config, model, library, name),
         await _features(config, model, features, name),
         Check(
             f"{title}: price",
@@ -71,16 +78,17 @@ async def check_model(config: Config, model: Model, features: Features, name: st
     ]
 
 
-async def _profiles(config: Config, model: Model, name: str) -> list[Check]:
+async def _profiles(config: Config, model: Model, library: Library, name: str) -> list[Check]:
     """A server can take a model and still refuse a tool or an effort with it."""
     checks, tried = [], []
     for profile_name, profile in config.profiles.items():
-        tools = setup.tools(profile, None, {site: config.sites[site] for site in profile.sites})
+        search = await library.search(profile.knowledge)
+        tools = setup.tools(profile, search.tool, {site: config.sites[site] for site in profile.sites})
         more = {"tools": tools, "reasoning": {"effort": profile.effort}}
         if profile.model == name and more not in tried:
             tried.append(more)
             if failed := await _try(model, name, more):
-                remedy = "Choose a model that has these tools, or change `effort`, `web_search` or `sites`."
+                remedy = "Choose another model, or change `effort`, `web_search`, `knowledge` or `sites`."
                 checks.append(Check(f"Profile {profile_name}", False, f"refused ({failed.code})", remedy))
     return checks
 

@@ -113,6 +113,10 @@ async def test_an_export_shows_text_that_was_changed_in_the_database(database, c
     assert json.loads(output.splitlines()[0])["text"] == "altered"
     assert "Ben" not in output
 
+    await rows(database, "DELETE FROM audit_texts")
+    status, output = await command("audit", "export")
+    assert (status, json.loads(output.splitlines()[0])["text"]) == (1, "missing")
+
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 async def test_a_wrong_export_says_why(command, monkeypatch):

@@ -1,5 +1,8 @@
 """`sayso forget`, while the service runs."""
 
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
 from sayso.demo import model as m
 from tests.admin.conftest import holding, idle, rows
 from tests.harness.service import free_port
@@ -126,6 +129,32 @@ async def test_an_approvers_reason_counts_as_their_words(running, topic):
 
     assert status == 0, output
     assert await holding(running.database, f"because{topic}") == set()
+
+
+async def test_a_forwarded_message_counts_as_its_authors_words(running, topic):
+    slack, eun = running.slack, running.slack.person("eun")
+    shared = {"is_share": True, "author_id": eun.removeprefix("slack:"), "text": f"private{topic}"}
+    await slack.answer(await slack.ask("What of this?", by="ben", fields={"attachments": [shared]}))
+    await idle(running.database)
+
+    status, output = await running.service.run("forget", "--person", eun)
+
+    assert status == 0, output
+    assert await holding(running.database, f"private{topic}") == set()
+
+
+async def test_a_gateway_without_the_route_has_deleted_nothing(running, topic, monkeypatch):
+    thread = await running.slack.ask(topic, channel=topic)
+    await running.slack.answer(thread)
+    await idle(running.database)
+    async with TestServer(web.Application()) as gateway:
+        with monkeypatch.context() as patch:
+            patch.setitem(running.service.env, "OPENAI_BASE_URL", str(gateway.make_url("/v1")))
+            status, output = await running.service.run("forget", "--thread", thread.id)
+
+    assert (status, "NOT DONE: the provider answered HTTP 404" in output) == (1, True), output
+    assert (await running.service.run("forget", "--thread", thread.id))[0] == 0
+    assert not running.model.stored(running.model.requests[-1].id)
 
 
 async def test_a_wrong_id_is_not_taken_for_success(command):

@@ -34,7 +34,7 @@ class Replicas:
     def __init__(self, store):
         self.now, self.store, self.queued = NOON - 1, store, []
         unused = dict.fromkeys(("model", "features", "library", "reader", "sandbox", "pacer"))
-        config = Config.model_validate({"automations": AUTOMATIONS, "redact": [r"key-\d{20}"]})
+        config = Config.model_validate({"automations": AUTOMATIONS, "redact": [r"\bkey-\d{20}"]})
         core = Core(config, store, **unused, platforms={"console": None}, enqueue=self._enqueue)
         self.desks = [Desk(core), Desk(core)]
 
@@ -134,6 +134,29 @@ async def test_a_title_is_masked_before_it_is_cut(replicas):
     (firing,) = await replicas.at(NOON, "hook")
 
     assert firing.title.endswith("x [redacted]")
+
+
+async def test_a_payload_is_masked_as_it_was_written_and_not_as_json(replicas):
+    await replicas.call({"alerts": [{"log": f"first\nkey-{'7' * 20}"}]})
+
+    (firing,) = await replicas.at(NOON, "hook")
+
+    assert firing.payloads == ('{"alerts": [{"log": "first\\n[redacted]"}]}',)
+
+
+async def test_a_firing_does_not_overtake_one_that_was_put_back(replicas):
+    store = replicas.store.automations
+    await replicas.call({"title": "firing"})
+    await replicas.call({"title": "resolved"})
+    await replicas.at(NOON - 1)
+    first, second = replicas.queued
+    assert not await store.fall_in("hook", second)
+
+    await store.put_back("hook", first, NOON + 60, since=0)
+
+    assert await store.fall_in("hook", second)
+    titles = [title for each in await replicas.at(NOON + 60, "hook") for title in each.titles or [each.title]]
+    assert titles == ["firing", "resolved"]
 
 
 async def test_an_automation_whose_platform_is_off_is_paused(replicas):

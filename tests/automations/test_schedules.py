@@ -6,6 +6,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from sayso.demo import model as m
 from tests.automations.conftest import QUIET, WEBHOOK, automation, opened, table, told
 from tests.contract.site import send_note
@@ -144,19 +146,24 @@ async def test_a_payload_cannot_make_a_schedule(rig, model):
     assert teams.threads("sweep") == []
 
 
-async def test_whoever_wrote_the_matching_message_cannot_approve_its_write(rig, model):
+@pytest.mark.parametrize("follow_up", [False, True])
+async def test_whoever_wrote_the_matching_message_cannot_approve_its_write(rig, model, follow_up):
     slack = rig.chats["slack"]
-    model.on('"filing"', send_note("From a match"), "It is filed.")
+    note, notices = f"From a match, {follow_up}", len(slack.notices("boss"))
+    model.on('"filing"', *["Shall I?"] * follow_up, send_note(note), "It is filed.")
     thread = await slack.ask("Please file my leave", by="boss", channel="filing", mention=False)
+    if follow_up:
+        await slack.says(thread, "Shall I?")
+        await slack.reply(thread, "Yes")
     card = await slack.card(thread)
 
     await slack.click(card, "Approve", by="boss")
-    await until(lambda: slack.notices("boss"))
-    assert "From a match" not in rig.site.notes
+    await until(lambda: slack.notices("boss")[notices:])
+    assert note not in rig.site.notes
     await slack.click(card, "Approve")
 
     await slack.says(thread, "It is filed.")
-    assert rig.site.notes.count("From a match") == 1
+    assert rig.site.notes.count(note) == 1
 
 
 async def test_a_quiet_firing_opens_its_thread_for_a_card_that_its_owner_cannot_approve(rig, model):

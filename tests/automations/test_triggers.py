@@ -143,10 +143,11 @@ async def test_an_alerts_repeats_share_its_thread_and_never_wait_for_the_model(r
     await chat.says(await opened(chat, name, 2), "Another matter.")
 
 
-async def test_a_storm_is_merged_and_every_alert_is_named(rig, model):
+async def test_a_storm_is_merged_and_every_alert_is_named(rig, model, monkeypatch):
     name, chat, clock = "storm", rig.chats["teams"], asyncio.get_running_loop().time
     model.on(name, lambda _: "Triaged.")
     began = clock()
+    monkeypatch.setattr(chat, "rate_limits", True)
 
     for wave in range(0, 500, 50):
         await asyncio.gather(*(rig.call(name, {"name": f"host{n}x"}) for n in range(wave, wave + 50)))
@@ -159,6 +160,7 @@ async def test_a_storm_is_merged_and_every_alert_is_named(rig, model):
     threads, merged = chat.threads(name), [int(n) for n in re.findall(r"merged (\d+) calls", everything())]
     assert sum(merged) + len(threads) - len(merged) == 500
     assert len(model.asked(name)) <= len(threads) <= 2 + (clock() - began) / 2
+    assert 429 not in {call.status for call in chat.calls}
 
 
 async def test_a_cap_hides_no_alert_and_its_owner_is_told(rig, model):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from string import Formatter
 
+import aiohttp
 import pytest
 from typer.testing import CliRunner
 
@@ -11,6 +12,7 @@ from bot.words import catalogue
 from sayso.cli import app
 from sayso.settings import SetupError, load_config
 from tests.harness.service import Service
+from tests.harness.waiting import until
 
 ROOT = Path(__file__).parents[2]
 
@@ -74,6 +76,8 @@ def test_an_origin_with_a_path_is_normalised(tmp_path):
         ({"OPENAI_BASE_URL": "localhost"}, [], "OPENAI_BASE_URL: "),
         ({"OPENAI_API_KEY": "sk hunter2"}, [], "OPENAI_API_KEY: write it in ASCII"),
         ({"SAYSO_SANDBOX_URL": "http://127.0.0.1:1"}, [], "SAYSO_SANDBOX_TOKEN: set it"),
+        ({"SAYSO_CONSOLE_TOKEN": "hunter2"}, [], "SAYSO_CONSOLE_TOKEN: String should have at least 16"),
+        ({"HTTPS_PROXY": "https://u:hunter2@127.0.0.1:1"}, [], "HTTPS_PROXY: write it as http://"),
         ({}, ["--config", "missing.toml"], "missing.toml: No such file"),
     ],
 )
@@ -98,6 +102,23 @@ async def test_a_missing_key_is_named_and_dot_env_supplies_it(tmp_path):
         code, output = await service.run("serve")
         assert code == 2
         assert "Replicas need PostgreSQL" in output
+
+
+async def test_the_consoles_token_stays_out_of_a_log_and_a_scraper_does_not_need_it(tmp_path):
+    scraper = "metrics-token-for-tests"
+    env = {"SAYSO_CONSOLE_TOKEN": "", "SAYSO_METRICS_TOKEN": scraper, "OPENAI_API_KEY": "sk-test"}
+    async with Service(tmp_path, None, env=env) as service:
+        file = tmp_path / "home" / "console-token"
+        await until(lambda: str(file) in service.log())
+        assert file.read_text() not in service.log()
+        for token, path, status in (
+            (scraper, "/metrics", 200),
+            (scraper, "/admin/turns", 401),
+            (file.read_text(), "/admin/turns", 200),
+        ):
+            headers = {"Authorization": f"Bearer {token}"}
+            async with aiohttp.request("GET", service.console_url + path, headers=headers) as response:
+                assert response.status == status
 
 
 def test_every_sentence_is_in_every_locale_with_the_same_blanks():

@@ -61,6 +61,22 @@ async def test_once_two_people_talk_only_mentions_are_answered_and_the_rest_is_c
     assert "I think it is 20" not in third.text
 
 
+async def test_what_its_author_took_back_is_not_quoted(slack, model, topic):
+    model.on(topic, "One.", "Two.")
+    thread = await slack.ask(topic)
+    await slack.answer(thread)
+    for text in ("The password is hunter2", "It stays"):
+        await slack.reply(thread, text, by="ben", mention=False)
+    deleted = slack.workspace.by_thread[thread].pop(-2).event
+    event = {"type": "message", "subtype": "message_deleted", "channel": thread.channel, "ts": "9.0"}
+    await slack.emit(event | {"previous_message": deleted})
+    await slack.reply(thread, "Sum up")
+    await slack.answer(thread, 2)
+
+    told = model.asked(topic)[1].text
+    assert ("hunter2" in told, "It stays" in told) == (False, True)
+
+
 async def test_the_bot_catches_up_when_it_is_called_into_a_thread(slack, model, topic):
     model.on(topic, "Noted.")
     thread = await slack.ask(

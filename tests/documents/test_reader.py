@@ -94,7 +94,7 @@ async def test_pictures_and_scans_go_to_the_model_up_to_a_limit(read):
     assert image.part["image_url"].startswith("data:image/png;base64,")
     assert first.part == {
         "type": "input_file",
-        "filename": "b.pdf",
+        "filename": "scan.pdf",
         "file_data": "data:application/pdf;base64," + base64.b64encode(scanned).decode(),
     }
     assert second.part is None

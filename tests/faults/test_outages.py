@@ -1,6 +1,7 @@
 """The model, the platforms, the sandbox and SQLite each fail, hang and come back under one running service."""
 
 import asyncio
+import resource
 from contextlib import asynccontextmanager, closing
 
 import pytest
@@ -15,9 +16,13 @@ from tests.harness.waiting import until
 MODEL_SECONDS = 4
 
 
-@pytest.fixture(scope="module")
-async def running(tmp_path_factory):
-    async with Stage(tmp_path_factory.mktemp("outages"), socket_mode=True) as stage:
+on_sqlite = pytest.mark.parametrize("running", ["sqlite"], indirect=True)
+
+
+@pytest.fixture(scope="module", params=["postgresql", "sqlite"])
+async def running(request, tmp_path_factory, postgres):
+    database = await postgres.database() if request.param == "postgresql" else None
+    async with Stage(tmp_path_factory.mktemp("outages"), database, socket_mode=True) as stage:
         stage.sandbox = await stage.enter_async_context(Sandbox(stage.folder))
         stage.link = await stage.enter_async_context(Relay(stage.sandbox.url))
         await stage.add_service(
@@ -129,6 +134,7 @@ async def engine_refuses(stage, *changes):
             await stage.sql(f"DROP TRIGGER full{number}", engine=True)
 
 
+@on_sqlite
 async def test_a_stored_message_is_answered_once_the_engine_takes_it(stage):
     case = stage.answered(stage.teams)
     refusals = stage.service.log().count("the engine could not queue")
@@ -138,6 +144,7 @@ async def test_a_stored_message_is_answered_once_the_engine_takes_it(stage):
     await case.rests_after(WHOLE)
 
 
+@on_sqlite
 async def test_a_workflow_that_could_not_store_its_end_does_not_block_its_thread(stage):
     case = await stage.streaming(stage.slack)
     async with engine_refuses(stage, "INSERT ON operation_outputs", "UPDATE ON workflow_status"):
@@ -149,6 +156,7 @@ async def test_a_workflow_that_could_not_store_its_end_does_not_block_its_thread
     assert len(stage.slack.shown(case.thread)) == 2
 
 
+@on_sqlite
 async def test_a_locked_database_means_no_ack_and_not_ready(stage):
     case = stage.answered(stage.slack)
     with closing(stage.sqlite()) as other:
@@ -160,8 +168,20 @@ async def test_a_locked_database_means_no_ack_and_not_ready(stage):
     await case.rests_after(WHOLE)
 
 
+@on_sqlite
 async def test_not_ready_when_the_database_file_is_gone(stage):
     file = stage.service.folder / "home" / "sayso.db"
     moved = file.rename(file.with_name("moved"))
     assert "database" in await problems(stage.service)
     moved.rename(file)
+
+
+@on_sqlite
+async def test_not_ready_while_the_disk_is_full(stage):
+    pid, unlimited = stage.service.process.pid, resource.RLIM_INFINITY
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, unlimited))
+    try:
+        assert "database" in await until(lambda: problems(stage.service))
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    await until(stage.service.ready)

@@ -30,7 +30,10 @@ async def test_down_means_no_ack_and_the_retry_is_answered(stage, postgres):
     slack, teams = stage.slack, stage.teams
     running, unstored = await stage.streaming(slack), Case(slack)
     # This one's message is made during the outage, so that its id cannot be stored at first.
-    stage.model.on(unstored.topic, [unstored.wait, m.Say(HALF, more=True), running.wait, m.Say(REST)])
+    stage.model.on(
+        unstored.topic,
+        [unstored.wait, m.Say(HALF, more=True), running.wait, m.Say(REST, cite=[m.FileCitation("a.md")])],
+    )
     await unstored.ask()
     await unstored.reached()
     await postgres.stop()
@@ -48,7 +51,7 @@ async def test_down_means_no_ack_and_the_retry_is_answered(stage, postgres):
         await postgres.start()
     await until(stage.service.ready)
     for case in (running, unstored):
-        await case.ends_as(HALF + REST)
+        await case.ends_as(HALF + REST + " [1]" * (case is unstored))
         # A response that was paid for is not asked for again.
         assert len(stage.model.asked(case.topic)) == 1
     assert unstored.message in (await stage.turn(unstored, "written"))[0]

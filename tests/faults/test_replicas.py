@@ -130,7 +130,9 @@ async def test_a_schedule_fires_once(pair, both):
         int(key.rpartition(":")[2])
         for (key,) in await pair.sql("SELECT key FROM turns WHERE kind = 'firing'")
     ]
-    assert len(threads) <= len({tick // 3 for tick in ticks}) == len(ticks)
+    assert len({tick // 3 for tick in ticks}) == len(ticks)
+    fired_in = await pair.sql("SELECT thread_id FROM turns WHERE kind = 'firing'")
+    assert all(fired_in.count((thread.id,)) == 1 for thread in threads)
     assert all(sum(shown.rateable for shown in pair.slack.shown(thread)) == 1 for thread in threads)
 
 
@@ -202,17 +204,22 @@ async def test_a_killed_replicas_turns_are_finished_by_the_other(pair, both):
     assert await problems(other) == {}
 
 
-async def test_sigterm_lets_a_running_turn_end_and_leaves_the_group(pair):
-    last = next(service for service in pair.services if service.process.returncode is None)
+async def test_sigterm_lets_running_turns_end_and_leaves_the_rest_to_the_other(pair, both):
+    leaving, other = both
+    short, long = [await pair.on(leaving, pair.streaming, pair.slack) for _ in range(2)]
+    pair.connect(other)
+    await pair.slack.reply(short.thread, "and then?")
     before = len(await pair.silences())
-    case = await pair.on(last, pair.streaming, pair.slack)
-    last.process.send_signal(SIGTERM)
+    leaving.process.send_signal(SIGTERM)
 
     async def deaf():
-        return not await last.ready()
+        return not await leaving.ready()
 
     await until(deaf)
-    case.wait.release()
-    assert await last.process.wait() == 0
-    await case.ends_as(HALF + REST)
+    short.wait.release()
+    await pair.slack.answer(short.thread, 2)
+    assert leaving.process.returncode is None
+    long.wait.release()
+    assert await leaving.process.wait() == 0
+    await long.ends_as(HALF + REST)
     assert len(await pair.silences()) == before - 1

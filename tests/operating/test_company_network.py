@@ -39,7 +39,7 @@ async def test_azure_with_an_entra_token_through_a_proxy(tmp_path):
             "AZURE_TENANT_ID": "tenant",
             "AZURE_CLIENT_ID": "client",
             "AZURE_CLIENT_SECRET": "right",
-            "HTTPS_PROXY": proxy_url,
+            "HTTPS_PROXY": proxy_url.removeprefix("http://"),
             "SAYSO_CA_FILE": str(ca_file),
         }
         model.on("hello", "From Azure.", "Again.")

@@ -58,3 +58,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", read(target))
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_sample_patterns_mask_beside_korean(tmp_path):
+    (sample,) = re.findall(r"(?m)^redact = .*", read(ROOT / "docs" / "data.md"))
+    (tmp_path / "sample.toml").write_text(sample, encoding="utf-8")
+    masked = load_config(tmp_path / "sample.toml").mask(f"번호는900101-1234567입니다 키sk-{'a' * 20}")
+    assert masked == "번호는[redacted]입니다 키[redacted]"

@@ -9,6 +9,7 @@ async def test_a_sound_set_up_passes(tmp_path):
     async with ModelServer() as model, FakeSlack() as slack, leave_site() as site:
         model.refuse_feature("compaction_trigger")
         config = f"""
+        admins = ["{slack.channel("ops")}", "{slack.person("admin")}"]
         [profiles.it]
         channels = ["{slack.channel("it")}"]
         sites = ["hr"]
@@ -28,11 +29,13 @@ async def test_a_sound_set_up_passes(tmp_path):
         "Knowledge handbook: 1 documents",
         "Slack scopes: all granted",
         "Site hr: approvers in slack: 1",
+        "the bot is in #ops",
         "Sandbox: isolation: ",
         f"Site hr: opens {site.origin}/",
         "All is well.",
     ):
         assert words in output
+    assert any("file_search" in request.tools for request in model.requests)
     assert model.violations == slack.violations == []
 
 
@@ -41,7 +44,9 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
         model.unknown_models.add("typo")
         slack.make_private("board", ["ana"])
         (tmp_path / "docs").mkdir()
+        slack.workspace.channel("alerts").error = "not_in_channel"
         config = f"""
+        cap.daily = 10
         [profiles.default]
         model = "our-deployment"
         sites = ["hr"]
@@ -55,8 +60,11 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
         [sites.hr]
         origins = ["http://127.0.0.1:{free_port()}"]
         approvers = ["{slack.person("admin")}"]
+        [sites.crm]
+        origins = ["http://127.0.0.1:{free_port()}"]
+        approval_channels = ["slack:C0TYPO", "{teams.channel("unheard")}"]
         [automations.alerts]
-        channel = "{slack.channel("board")}"
+        channel = "{slack.channel("alerts")}"
         prompt = "Explain."
         webhook_secret_env = "ALERTS_SECRET"
         """
@@ -74,6 +82,10 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
         "approvers in slack": "Invite an approver",
         "approvers in teams": "sites.hr.approvers",
         "Site hr: cannot be reached": "origins",
+        "Caps: nobody": "admins",
+        "the bot is not in #alerts": "/invite",
+        "slack:C0TYPO: it does not exist": "Check the id",
+        "Teams has never told the bot of it": "add the app",
         "Automations": "ALERTS_SECRET",
     }.items():
         assert any(name in fault and remedy in fault for fault in faults), (name, output)

@@ -139,6 +139,24 @@ async def test_chromium_does_not_repeat_a_write_whose_connection_breaks(company)
     assert len(pilot.site.writes) == 1
 
 
+async def test_nor_when_a_long_poll_comes_back_just_before_it(company):
+    (pilot, _, _), never = company, asyncio.Event()
+
+    async def poll(_):
+        if pilot.site.paths.count(polled) == 1:
+            await never.wait()
+        return web.Response(text="news")
+
+    polled = pilot.site.add(poll)
+    script = f"<script>fetch('{polled}').catch(() => fetch('{polled}'))</script>"
+    pilot.site.arrivals.clear()
+    await pilot.open(SAVE.replace("/save", pilot.site.add(hang_up)) + script)
+    await pilot.act(CLICK)
+    result = await pilot.release()
+    never.set()
+    assert (result.deliveries, len(pilot.site.writes)) == ([Delivery(state="unknown")], 1)
+
+
 async def test_nor_does_it_repeat_the_second_hop_of_a_307(company):
     pilot, _, _ = company
     pilot.site.arrivals.clear()

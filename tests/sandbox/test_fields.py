@@ -67,6 +67,18 @@ async def test_a_password_is_in_no_result_and_no_log(pilot):
     assert [secret for secret in ("hunter", "t0ken", "c00kie") if secret in everything] == []
 
 
+async def test_nor_is_one_that_is_typed_and_sent_in_one_action(pilot):
+    send = "fetch('/save', { method: 'POST', body: w.value }); this.reset(); return false"
+    await pilot.open(f'<form onsubmit="{send}"><input autofocus><input id=w type=password><button></form>')
+    held = await pilot.act(typed("kim\tswordfish-one\n"))
+    await pilot.drop()
+    await pilot.open("<form><input name=w type=password autofocus></form>")
+    opened = await pilot.act(typed("swordfish-two\n"))
+
+    assert (held.hold.requests[0].body, opened.url.endswith(f"?w={MASK}")) == (MASK, True)
+    assert "swordfish" not in opened.model_dump_json(exclude={"screenshot"})
+
+
 def test_json_is_flattened_with_nothing_left_out():
     body = (
         '{"user": {"name": "김", "roles": ["a", 1.50], "boss": null, "tags": [], "x": {}}, "id": 1, "id": 2}'

@@ -106,6 +106,18 @@ async def test_the_cap_and_the_idle_limit_spare_a_hold(tmp_path, site):
         result = await idle.act(CLICK)
         assert (result.hold, "this step did not run" in told(result)) == (None, True)
 
+        # A hold whose card has expired, and whose Drop never came.
+        await third.send(Close())
+        await idle.send(Close())
+        waiting.visit = waiting.visit.model_copy(update={"hold_seconds": 0.1})
+        assert (await waiting.act(CLICK)).hold
+
+        async def is_empty():
+            return (await small.health()).browsers == 0
+
+        await until(is_empty)
+        assert len(site.writes) == 1
+
 
 async def test_changed_rules_apply_to_the_next_step(sandbox, site):
     async with Pilot(sandbox, site, reads=[{"path": "/save"}]) as pilot:

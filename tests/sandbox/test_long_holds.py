@@ -89,6 +89,15 @@ async def test_two_posts_to_one_address_are_two_writes(pilot):
     assert sorted(request.body for request in (await pilot.act(CLICK)).hold.requests) == ["a", "b"]
 
 
+async def test_so_are_two_puts_with_different_fields(pilot):
+    put = "fetch('/issue', { method: 'PUT', body: JSON.stringify({ [name]: 1 }) })"
+    await pilot.open(button(f"for (const name of ['owner', 'state']) {put}"))
+    assert sorted(each.fields[0].name for each in (await pilot.act(CLICK)).hold.requests) == [
+        "owner",
+        "state",
+    ]
+
+
 async def test_a_write_between_steps_is_held_before_the_next_step_runs(pilot):
     later = "setTimeout(() => { fetch('/save', { method: 'POST' }); fetch('/begun') }, 1200)"
     await pilot.open(button(f"document.title = +document.title + 1; {later}"))

@@ -15,7 +15,7 @@ from sandbox.wire import SiteRules
 HR, SSO = "https://hr.test", "https://sso.test"
 RULES = SiteRules(
     origins=[HR],
-    deny=[{"path": "/admin/*"}, {"fields": {"role": "owner"}}],
+    deny=[{"path": "/admin/*"}, {"fields": {"role": "owner"}}, {"method": "DELETE", "path": "/teams/*"}],
     ask=[{"method": "GET", "path": "/approve"}],
     reads=[
         {"method": "post", "path": "/search*"},
@@ -128,6 +128,8 @@ def test_a_mutation_is_no_read_at_any_address():
         (f"POST {SSO}/token", "grant_type=refresh_token&refresh_token=a", "login", "login"),
         (f"POST {SSO}/token", "grant_type=password&password=a", "denied", "login"),
         (f"POST {SSO}/profile", "name=a", "denied", "login"),
+        (f"POST {SSO}/users/7/delete", "", "denied", "held"),
+        ("POST /teams/7", "_method=delete", "denied", "denied"),
         ("POST /login", "user=a", "held", "login"),
         ("POST /api/session", '{"pw": "s3cret"}', "held", "login"),
         ("POST /save", "days=3", "held", "held"),

@@ -29,6 +29,7 @@ class Door:
 
     def __init__(self):
         self.messages, self.clicks, self.moves = [], [], []
+        self.revisions = []
         self.answer = ClickAnswer()
         self.failure = None
 
@@ -36,6 +37,9 @@ class Door:
         if self.failure:
             raise self.failure
         self.messages.append(message)
+
+    async def revised(self, thread_id, message_id, message=None):
+        self.revisions.append((thread_id, message_id, message and message.text))
 
     async def click(self, click):
         self.clicks.append(click)

@@ -67,19 +67,19 @@ async def test_what_a_channel_cannot_take_is_refused(local, name, data):
 
 async def offered(local, name):
     place, message = await local.hear(direct=True)
-    await local.another().send_file(message.thread, File(name=name, data=bytes(range(256))))
+    await local.another().send_file(message.thread, File(name=name, data=bytes(range(256)), original=True))
     return place, local.teams.shown(place)[0]
 
 
 async def test_a_file_is_uploaded_once_its_person_accepts(local):
     teams = local.teams
-    place, offer = await offered(local, "payslip.pdf")
+    place, offer = await offered(local, "payslip.png")
     teams.fail("upload", 507)
     await teams.answer_offer(offer)
-    await teams.says(place, "could not save payslip.pdf")
+    await teams.says(place, "could not save payslip.png")
     await teams.answer_offer(offer)
     await teams.wait(place, lambda: teams.shown(place)[-1].files)
-    assert teams.uploads["payslip.pdf"] == bytes(range(256))
+    assert teams.uploads["payslip.png"] == bytes(range(256))
 
 
 @pytest.mark.parametrize("ending", ["declined", "expired"])

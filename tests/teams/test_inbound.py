@@ -57,13 +57,17 @@ async def test_a_group_chat_is_one_thread(local):
 async def test_names_stay_and_markers_go(local):
     reply = {
         "type": "quotedReply",
-        "quotedReply": {"messageId": 1, "senderName": "Ben", "preview": "Ship it"},
+        "quotedReply": {"messageId": 1, "senderId": "29:ben", "senderName": "Ben", "preview": "Ship it"},
     }
     ours = {"type": "mention", "text": "<at>Bot</at>", "mentioned": BOT}
     text = '<quoted messageId="1"/><at>Bot</at>\xa0ask&nbsp;<at>Ana</at> if a < b'
     _, message = await local.hear(text, mention=False, entities=[reply, ours, ANA], copy="<p></p>")
     assert (message.text, message.mentions_bot, message.mentions_others) == ("ask Ana if a < b", True, True)
-    assert message.quotes == (Quote(kind="quoted", text="Ship it", author="Ben", truncated=True),)
+    assert message.quotes == (
+        Quote(
+            kind="quoted", text="Ship it", author="Ben", author_id=local.teams.person("ben"), truncated=True
+        ),
+    )
 
 
 async def test_a_colleague_with_the_bots_name_is_not_the_bot(local):
@@ -92,10 +96,12 @@ async def test_links_are_recovered_from_the_html_copy(local, text, copy, expecte
 
 @pytest.mark.parametrize(("part", "truncated"), [("preview", True), ("copy", False)])
 async def test_the_older_form_of_a_quote(local, part, truncated):
-    inside = f'<strong itemprop="mri">Ben Ito</strong><p itemprop="{part}">Ship it</p>'
+    inside = f'<strong itemprop="mri" itemid="8:orgid:AB">Ben Ito</strong><p itemprop="{part}">Ship it</p>'
     _, message = await local.hear("Why?", direct=True, copy=f"{blockquote('Reply', inside)}<p>Why?</p>")
     assert message.text == "Why?"
-    assert message.quotes == (Quote(kind="quoted", text="Ship it", author="Ben Ito", truncated=truncated),)
+    assert message.quotes == (
+        Quote(kind="quoted", text="Ship it", author="Ben Ito", author_id="teams:ab", truncated=truncated),
+    )
 
 
 async def test_forwarded_words_are_not_the_authors(local):
@@ -156,11 +162,17 @@ async def test_places_with_other_organisations_are_marked(local):
 
 async def test_a_chat_is_marked_as_soon_as_another_organisation_joins(local):
     teams = local.teams
-    place, _ = await local.hear(group=["ben"])
+    place, before = await local.hear(group=["ben"])
     teams.rosters[place.conversation].add("partner")
     await teams.send(teams.activity(place, "conversationUpdate", membersAdded=[{"id": "29:partner"}]))
+    assert (await local.adapter.open_thread(before.thread.channel, "Digest")).external
     await teams.reply(place, "again")
     assert local.door.messages[-1].thread.external
+
+
+async def test_with_a_required_roster_an_unheard_channel_counts_as_shared(local):
+    strict = local.another(TEAMS_REQUIRE_ROSTER="1")
+    assert (await strict.open_thread(local.teams.channel("unheard"), "Digest")).external
 
 
 @pytest.mark.parametrize(("channel", "kind"), [("general", "member"), ("shared-project", "outsider")])
@@ -190,6 +202,7 @@ async def test_edits_reactions_and_our_own_messages_are_no_messages(local):
     await teams.send(teams.activity(place, "somethingNew"))
     await teams.reply(place, "echo", **{"from": BOT})
     assert local.door.messages[-1] is message
+    assert local.door.revisions == [(message.thread.id, message.id, text) for text in ("x", None)]
     assert (await teams.deliver(teams.activity(place, "invoke", name="task/fetch")))[0] == 501
 
 

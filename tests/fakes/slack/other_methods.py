@@ -55,6 +55,10 @@ class OtherMethods:
     def channel_info(self, args):
         channel = self._channel(args)
         flags = {"is_private": channel.members is not None, "is_ext_shared": channel.shared}
+        flags |= {
+            "is_member": channel.error != "not_in_channel",
+            "is_archived": channel.error == "is_archived",
+        }
         return {"channel": {"id": channel.id, "name": channel.name, **flags}}
 
     def channel_members(self, args):
