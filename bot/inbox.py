@@ -103,7 +103,9 @@ class Inbox:
 
     async def revised(self, thread_id: str, message_id: str, message: Message | None = None) -> None:
         """A message was edited or deleted. Nothing runs again, but what is taken back is no longer quoted."""
-        await self._core.store.overheard.revise(thread_id, message_id, message and message.model_dump_json())
+        await self._core.store.overheard.revise(
+            thread_id, message_id, message.model_dump_json() if message else None
+        )
 
     async def stop(self, thread_id: str, person: Person) -> None:
         """The platform's Stop button."""

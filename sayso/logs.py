@@ -3,8 +3,18 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
+
+
+class _Lines(structlog.WriteLogger):
+    def msg(self, message: str) -> None:
+        # A log on a full disk must not fail the work that it tells of.
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = exception = msg
 
 
 def configure(level: str) -> None:
@@ -18,7 +28,7 @@ def configure(level: str) -> None:
     structlog.configure(
         processors=[*shared, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Lines(sys.stderr),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler()

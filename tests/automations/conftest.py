@@ -3,6 +3,7 @@
 import json
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 import pytest
@@ -89,7 +90,7 @@ async def told(chat, person, words):
 async def rig(request, tmp_path_factory):
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        drivers = {"slack": FakeSlack, "teams": FakeTeams, "console": ConsoleChat}
+        drivers = {"slack": FakeSlack, "teams": partial(FakeTeams, rate_limits=True), "console": ConsoleChat}
         chats = {name: await enter(driver()) for name, driver in drivers.items()}
         rig = Rig(
             await enter(ModelServer()), await enter(leave_site()), chats, await enter(aiohttp.ClientSession())

@@ -143,11 +143,10 @@ async def test_an_alerts_repeats_share_its_thread_and_never_wait_for_the_model(r
     await chat.says(await opened(chat, name, 2), "Another matter.")
 
 
-async def test_a_storm_is_merged_and_every_alert_is_named(rig, model, monkeypatch):
+async def test_a_storm_is_merged_and_every_alert_is_named(rig, model):
     name, chat, clock = "storm", rig.chats["teams"], asyncio.get_running_loop().time
     model.on(name, lambda _: "Triaged.")
     began = clock()
-    monkeypatch.setattr(chat, "rate_limits", True)
 
     for wave in range(0, 500, 50):
         await asyncio.gather(*(rig.call(name, {"name": f"host{n}x"}) for n in range(wave, wave + 50)))
