@@ -15,7 +15,7 @@ test:
 # More workers than cores, because the tests spend much of their time waiting on real processes.
 pytest: .venv/dev programs
 	scripts/system-packages browser
-	$(BIN)/pytest -n 5 --dist loadfile -q --durations 10
+	$(BIN)/pytest -n 5 --no-loadscope-reorder -q --durations 10
 
 programs:
 	scripts/system-packages tests
@@ -27,7 +27,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 # Some rows only: make bench ROWS="single fifty"
-bench: .venv/dev
+bench: .venv/dev programs
 	$(BIN)/python -m bench $(ROWS)
 
 install: .venv/installed

@@ -14,6 +14,7 @@ ROWS = {
     for row in (
         answers.single,
         answers.fifty,
+        answers.postgres,
         bursts.crowd,
         bursts.limits,
         answers.length,
@@ -22,6 +23,7 @@ ROWS = {
         ages.million,
         prefix.prefix,
         soak.soak,
+        soak.memory,
     )
 }
 

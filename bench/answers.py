@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from statistics import median
 
-from bench.figure import Figure, limit, ms, ratio, s
+from bench.figure import later, limit, ms, ratio, s
 from bench.rig import DELTA_CHARS, STANDARD, Baseline, Shape, rig
 from bot.config import Config
 from tests.fakes.slack import FakeSlack
+from tests.harness.postgres import Postgres
 
 SAMPLES = 15
 ROUNDS = 3
@@ -26,29 +28,21 @@ async def _one_by_one(bot, delay):
     }
 
 
-async def single():
+async def single(database=""):
     """One answer at a time. The bots run half an answer apart, so both meet the same machine."""
-    async with rig() as sayso, rig(Baseline) as baseline:
+    async with rig(database=database) as sayso, rig(Baseline) as baseline:
         ours, theirs = await asyncio.gather(
             _one_by_one(sayso, 0), _one_by_one(baseline, STANDARD.seconds / 2)
         )
     yield ratio("First delta to first text in chat", ours["text"], theirs["text"], ms, most=0.1)
-    more = ours["request"] - theirs["request"]
-    yield Figure(
-        "Event to model request",
-        ms(ours["request"]),
-        f"baseline: {ms(theirs['request'])}",
-        f"{more * 1000:+.1f} ms",
-        "at most +30 ms",
-        more <= 0.03,
-    )
+    yield later("Event to model request", ours["request"], theirs["request"], most=0.03)
     yield ratio("Platform calls per answer", ours["calls"], theirs["calls"], "{:.1f}".format, most=1)
     yield ratio("CPU per answer, one at a time", ours["cpu"], theirs["cpu"], ms, most=1)
 
 
-async def fifty():
+async def fifty(database=""):
     """50 threads at once, in rounds that alternate between the bots."""
-    async with rig() as sayso, rig(Baseline) as baseline:
+    async with rig(database=database) as sayso, rig(Baseline) as baseline:
         seconds, cpu = {sayso: [], baseline: []}, {sayso: [], baseline: []}
         for bot in [sayso, baseline] * ROUNDS:
             before = bot.cpu()
@@ -58,6 +52,14 @@ async def fifty():
             cpu[bot].append((bot.cpu() - before) / 50)
     yield ratio("50 threads at once, all done", *map(median, seconds.values()), s, most=1.15)
     yield ratio("CPU per answer, 50 at once", *map(median, cpu.values()), ms, most=1)
+
+
+async def postgres():
+    """`single` and `fifty` on PostgreSQL, as a replica runs. The server's own CPU is not counted."""
+    async with Postgres() as cluster:
+        for row in (single, fifty):
+            async for figure in row(await cluster.database()):
+                yield replace(figure, measure=f"PostgreSQL: {figure.measure}")
 
 
 async def length():
@@ -96,5 +98,5 @@ async def flood():
     first, last, taken = await _bystanders(FLOOD_SECONDS * FLOOD_PER_SECOND)
     cap = Config.model_fields["messages_per_minute"].default
     yield limit("Flood of 1,000 messages: those that reach the model", taken, str, most=cap)
-    yield ratio("Flood: other people's first text", first, calm_first, ms, beside="no flood")
+    yield later("Flood: other people's first text", first, calm_first, most=0.03, beside="no flood")
     yield ratio("Flood: other people's whole answer", last, calm_last, s, most=1.05, beside="no flood")

@@ -8,6 +8,7 @@ All take each step in turn. A screenshot is stale if it differs from one that th
 import asyncio
 import io
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -171,7 +172,7 @@ def megabytes(size):
 async def memory(sandbox, app, actions):
     """PSS divides Chromium's own program among all that run it, so a lone browser is charged the whole."""
     [driver] = psutil.Process(sandbox.process.pid).children()
-    peaks, others = [], 0
+    peaks, own, others = [], 0, 0
     for count in (1, TOGETHER):
         players, sizes = [InSandbox(sandbox, app) for _ in range(count)], []
         for player in players:
@@ -180,7 +181,9 @@ async def memory(sandbox, app, actions):
             for player in players:
                 await player.step(action)
             processes = driver.children(recursive=True)
-            sizes.append(weigh(processes))
+            sizes.append(weigh(processes, "Pss"))
+            if count == 1:
+                own = max(own, weigh(processes, "Pss") - weigh(processes, "Pss_File"))
             others = max(others, sum("chrom" in each.info["name"] for each in strangers(processes)))
             # The model's turn.
             await asyncio.sleep(1)
@@ -190,7 +193,13 @@ async def memory(sandbox, app, actions):
     lone, together = peaks
     figures = [
         limit("Peak memory (PSS) of a lone browser", lone, megabytes, most=MOST_BYTES),
-        limit(f"The same for each of {TOGETHER} at once", together / TOGETHER, megabytes, most=MOST_BYTES),
+        Figure("Its peak without mapped files, which are mostly Chromium's program", megabytes(own)),
+        limit(
+            f"Peak memory (PSS) for each of {TOGETHER} at once",
+            together / TOGETHER,
+            megabytes,
+            most=MOST_BYTES,
+        ),
         Figure("What each further browser adds", megabytes((together - lone) / (TOGETHER - 1))),
     ]
     if others:
@@ -203,11 +212,12 @@ def strangers(ours):
     return [process for process in psutil.process_iter(["name"]) if process not in ours]
 
 
-def weigh(processes):
+def weigh(processes, kind):
     total = 0
     for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_full_info().pss
+        with suppress(OSError):
+            sums = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            total += sum(map(int, re.findall(rf"(?m)^{kind}: +(\d+)", sums))) * 1024
     return total
 
 

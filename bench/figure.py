@@ -32,7 +32,19 @@ def s(seconds):
 def ratio(measure, ours, other, unit, *, most=None, beside="baseline"):
     share = ours / other
     target, met = (f"at most {most:g}×", share <= most) if most else ("", None)
-    return Figure(measure, unit(ours), f"{beside}: {unit(other)}", f"{share:.2f}×", target, met)
+    return Figure(
+        measure,
+        unit(ours),
+        f"{beside}: {unit(other)}",
+        f"{share:.2f}×" if share >= 0.01 else f"{share:.3f}×",
+        target,
+        met,
+    )
+
+
+def later(measure, ours, other, *, most, beside="baseline"):
+    more, target = ours - other, f"at most +{most * 1000:g} ms"
+    return Figure(measure, ms(ours), f"{beside}: {ms(other)}", f"{more * 1000:+.1f} ms", target, more <= most)
 
 
 def limit(measure, value, unit, *, most):

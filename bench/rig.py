@@ -141,7 +141,7 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig(kind=Service, chat=None, *, config="", warm=True):
+async def rig(kind=Service, chat=None, *, config="", warm=True, database=""):
     """Unless `chat` says otherwise, the platform is Slack over HTTP, with no rate tiers."""
     chat = chat or FakeSlack(quick=False)
     if kind is Baseline:
@@ -153,7 +153,13 @@ async def rig(kind=Service, chat=None, *, config="", warm=True):
         await stack.enter_async_context(chat)
         await stack.enter_async_context(made.model)
         # A fork would share memory with its parent, and look smaller than it is.
-        bot = kind(folder, made.model.url, config=config, env=chat.env, forked=False)
+        bot = kind(
+            folder,
+            made.model.url,
+            config=config,
+            env=chat.env | {"SAYSO_DATABASE_URL": database},
+            forked=False,
+        )
         made.bot = await stack.enter_async_context(bot)
         chat.connect(made.bot)
         for _ in range(3 * warm):

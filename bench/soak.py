@@ -12,9 +12,11 @@ from bench.rig import rig
 TURNS, KILL_EVERY = 10_000, 1000
 PEOPLE, TURNS_IN_THREAD = 100, 5
 DUPLICATES, ERRORS = 0.1, 0.05
-WINDOW_SECONDS = 1
+WINDOW_SECONDS = 0.5
 """A message that was opened this shortly before a kill may not have had its id stored."""
 PATIENCE = 120
+WARM_TURNS = 2000
+"""By then every bounded cache is full."""
 
 
 class Soak:
@@ -22,8 +24,6 @@ class Soak:
         self.sayso, self.slack = sayso, sayso.chat
         self.ended = 0
         self.kills = []
-        self.memory = []
-        """For each life of the process, its megabytes halfway and at the end."""
         self._dice = random.Random(1)
 
     async def person(self, number):
@@ -53,31 +53,33 @@ class Soak:
         ]
 
     async def killer(self):
-        for life in range(TURNS // KILL_EVERY):
-            self.memory.append([await self._megabytes_at((life + share) * KILL_EVERY) for share in (0.5, 1)])
-            if self.ended < TURNS:
-                await self.sayso.bot.kill()
-                self.kills.append(time.monotonic())
-                await self.sayso.bot.start()
+        for turns in range(KILL_EVERY, TURNS, KILL_EVERY):
+            await self.reached(turns)
+            await self.sayso.bot.kill()
+            self.kills.append(time.monotonic())
+            await self.sayso.bot.start()
 
-    async def _megabytes_at(self, turns):
+    async def reached(self, turns):
         while self.ended < turns:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
-        return self.sayso.megabytes()
 
     def repeats(self):
-        """Counts the messages beyond one for each answer, by their cause."""
+        """The thread and the cause of each message beyond one for an answer."""
         kept = {each.id for question in self.sayso.questions for each in self.copies(question)[-1:]}
         openings = defaultdict(list)
         for call in self.slack.calls:
             if call.method in ("chat.startStream", "chat.postMessage") and call.outcome in ("ok", "drop"):
                 openings[call.args["thread_ts"]].append(call)
-        return Counter(
-            self._cause(call)
-            for thread in {question.thread for question in self.sayso.questions}
+        return [
+            (thread, self._cause(call))
+            for thread in self.threads
             for message, call in zip(self.slack.sent(thread), openings[thread.ts], strict=True)
             if message.ts not in kept
-        )
+        ]
+
+    @property
+    def threads(self):
+        return {question.thread for question in self.sayso.questions}
 
     def _cause(self, call):
         if call.outcome == "drop":
@@ -94,19 +96,28 @@ async def soak():
         sayso.chat.fail_at_random(ERRORS, seed=1)
         await asyncio.gather(run.killer(), *map(run.person, range(PEOPLE)))
         await asyncio.sleep(5)
-    lost, repeats = sum(not run.copies(question) for question in sayso.questions), run.repeats()
+    lost, repeated = sum(not run.copies(question) for question in sayso.questions), run.repeats()
+    repeats = Counter(cause for _, cause in repeated)
     yield limit(f"Soak of {len(sayso.questions):,} turns and {len(run.kills)} kills: lost", lost, str, most=0)
     yield Figure("Soak: repeated messages, opened just before a kill", str(repeats["kill"]))
     yield Figure(
         "Soak: repeated messages, where Slack took a call and never answered", str(repeats["unanswered"])
     )
     yield limit("Soak: other repeated messages", repeats["other"], str, most=0)
-    megabytes = "{:.0f} MB".format
-    first, last = run.memory[0][1], run.memory[-1][1]
-    yield ratio(
-        "Soak: memory after the last 1,000 turns", last, first, megabytes, most=1.1, beside="the first"
-    )
-    halfway, end = max(run.memory, key=lambda life: life[1] / life[0])
-    yield ratio(
-        "Soak: memory before a kill, at worst", end, halfway, megabytes, most=1.1, beside="500 turns earlier"
-    )
+    # A repeat's first copy has no stored id, so nobody can close its stream.
+    stuck = sum(map(sayso.chat.busy, run.threads - {thread for thread, _ in repeated}))
+    yield limit("Soak: other threads left with an open stream or status", stuck, str, most=0)
+
+
+async def memory():
+    """The same 10,000 turns and errors in one process, since each kill would hide a leak."""
+    async with rig(warm=False) as sayso:
+        run = Soak(sayso)
+        sayso.chat.fail_at_random(ERRORS, seed=1)
+        people, sizes = asyncio.gather(*map(run.person, range(PEOPLE))), []
+        for turns in (WARM_TURNS, TURNS):
+            await run.reached(turns)
+            sizes.append(sayso.megabytes())
+        await people
+    measure, beside = f"Memory after {TURNS:,} turns without a restart", f"after {WARM_TURNS:,}"
+    yield ratio(measure, *reversed(sizes), "{:.0f} MB".format, most=1.05, beside=beside)

@@ -26,6 +26,11 @@ class Memory:
         async with self._database.read() as connection:
             return {row.key: row.value for row in await connection.execute(query)}
 
+    async def keys(self, prefix: str) -> list[str]:
+        query = sa.select(memory.c.key).where(memory.c.key.startswith(prefix, autoescape=True))
+        async with self._database.read() as connection:
+            return [*await connection.scalars(query)]
+
     async def put(self, key: str, value: dict[str, Any]) -> None:
         insert = self._database.insert(memory).values(key=key, value=value)
         async with self._database.write() as connection:

@@ -32,7 +32,7 @@ MAX_IMAGE_PIXELS = 40_000_000
 # An offered file waits in the database, so that any replica can upload it.
 MAX_OFFER_BYTES = 10_000_000
 OFFER_SECONDS = 24 * 3600
-OFFERS_KEY = "teams:offers"
+_OFFERS = "teams:offer:"
 
 
 class Files:
@@ -41,7 +41,6 @@ class Files:
         self._http = parts.http
         self._memory = parts.memory
         self._connector = connector
-        self._offers_lock = asyncio.Lock()
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         if not (url := attachment.address.get("url")):
@@ -83,8 +82,9 @@ class Files:
     async def _offer(self, thread: Thread, file: File) -> Json:
         if not 0 < len(file.data) <= MAX_OFFER_BYTES:
             raise TooLong("file_too_large") if file.data else PlatformError("file_is_empty")
-        offer = secrets.token_hex(16)
-        await self.sweep(adding=offer)
+        await self.sweep()
+        # Its expiry is in its name, so that a sweep need not read the files.
+        offer = f"{int(time.time() + OFFER_SECONDS)}-{secrets.token_hex(16)}"
         await self._memory.put(_key(offer), {"channel": thread.channel, "file": file.model_dump(mode="json")})
         context = {"offer": offer}
         return {
@@ -93,17 +93,11 @@ class Files:
             "content": {"sizeInBytes": len(file.data), "acceptContext": context, "declineContext": context},
         }
 
-    async def sweep(self, adding: str = "") -> None:
+    async def sweep(self) -> None:
         """Removes the files that nobody has accepted in time."""
-        async with self._offers_lock:
-            offers = await self._memory.get(OFFERS_KEY) or {}
-            kept = {offer: expires for offer, expires in offers.items() if expires > time.time()}
-            for offer in offers.keys() - kept.keys():
-                await self._memory.delete(_key(offer))
-            if adding:
-                kept[adding] = time.time() + OFFER_SECONDS
-            if kept != offers:
-                await self._memory.put(OFFERS_KEY, kept)
+        for key in await self._memory.keys(_OFFERS):
+            if int(key.removeprefix(_OFFERS).partition("-")[0]) <= time.time():
+                await self._memory.delete(key)
 
     async def settle(self, activity: Incoming, thread: Thread, words: Words) -> None:
         """Acts on a person's answer to an offer."""
@@ -141,7 +135,7 @@ class Files:
 
 
 def _key(offer: str) -> str:
-    return f"teams:offer:{offer}"
+    return _OFFERS + offer
 
 
 def _carrying(attachment: Json) -> Json:

@@ -6,6 +6,7 @@ import time
 async def until(condition, *, timeout=45, describe=None):
     """Waits until `condition()`, which may be async, gives something true, and returns that."""
     deadline = time.monotonic() + timeout
+    pause = 0.01
     while True:
         value = condition()
         if inspect.isawaitable(value):
@@ -15,4 +16,5 @@ async def until(condition, *, timeout=45, describe=None):
         if time.monotonic() > deadline:
             seen = f"\n{describe()}" if describe else ""
             raise AssertionError(f"still false after {timeout} s{seen}")
-        await asyncio.sleep(0.02)
+        # Many conditions are a request or a query, and asking often would slow what is waited for.
+        await asyncio.sleep(pause := min(pause * 1.2, 0.1))

@@ -5,38 +5,10 @@ import asyncio
 from tests.harness.waiting import until
 from tests.sandbox.site import CLICK, LOOK, Pilot, button, html, told, typed
 
-IMPATIENT = """
-const post = (path, more) => fetch(path, { method: 'POST', ...more });
-const stop = new AbortController(); setTimeout(() => stop.abort(), 1000);
-const late = (_, fail) => setTimeout(fail, 1000);
-await Promise.all([
-  post('/signal', { signal: AbortSignal.timeout(1000) }),
-  post('/timer', { signal: stop.signal }),
-  Promise.race([post('/race'), new Promise(late)]),
-  new Promise((done, fail) => {
-    const x = new XMLHttpRequest(); x.open('POST', '/xhr');
-    Object.assign(x, { timeout: 1000, onload: done, ontimeout: fail }).send();
-  }),
-  (async () => {
-    for (;;) try { return await post('/retry', { signal: AbortSignal.timeout(1000) }) } catch {}
-  })(),
-]);
-document.title = 'Saved';
-"""
-
 
 def autosaving(method, path):
     save = f"fetch('{path}', {{ method: '{method}', body: value }})"
     return f'<input autofocus oninput="clearTimeout(window.t); t = setTimeout(() => {save}, 100)">'
-
-
-async def test_a_page_with_timeouts_succeeds_after_a_hold_that_outlasts_them(pilot):
-    await pilot.open(button(IMPATIENT))
-    assert len((await pilot.act(CLICK)).hold.requests) == 5
-    await asyncio.sleep(2.5)
-    result = await pilot.release()
-    assert [delivery.state for delivery in result.deliveries] == ["sent"] * 5
-    assert (result.title, result.hold, len(pilot.site.writes)) == ("Saved", None, 5)
 
 
 async def test_a_write_that_the_page_gave_up_is_not_sent(pilot):

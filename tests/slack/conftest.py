@@ -8,11 +8,20 @@ from tests.slack.rig import Notes, listening
 
 
 @pytest.fixture(scope="module")
-async def memory(tmp_path_factory):
+async def database(tmp_path_factory):
     database = Database(f"sqlite:///{tmp_path_factory.mktemp('slack')}/sayso.db")
     await database.migrate()
-    yield Memory(database)
+    yield database
     await database.close()
+
+
+@pytest.fixture
+async def memory(database):
+    """Empty, or the adapter would take up the deferred messages of the test before."""
+    memory = Memory(database)
+    for key in await memory.under(""):
+        await memory.delete(key)
+    return memory
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import base64
 import io
 import random
+import time
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -85,11 +87,14 @@ async def test_a_file_is_uploaded_once_its_person_accepts(local):
 @pytest.mark.parametrize("ending", ["declined", "expired"])
 async def test_an_offered_file_is_not_kept(local, monkeypatch, ending):
     teams = local.teams
-    monkeypatch.setattr("adapters.teams.files.OFFER_SECONDS", 0)
     place, offer = await offered(local, "secret.pdf")
     key = teams.find(offer.id).activity["attachments"][0]["content"]["acceptContext"]["offer"]
     assert await local.parts.memory.get(f"teams:offer:{key}")
-    await (teams.answer_offer(offer, accept=False) if ending == "declined" else offered(local, "next.pdf"))
+    if ending == "declined":
+        await teams.answer_offer(offer, accept=False)
+    else:
+        monkeypatch.setattr("adapters.teams.files.time", SimpleNamespace(time=lambda: time.time() + 86_401))
+        await offered(local, "next.pdf")
 
     async def removed():
         return await local.parts.memory.get(f"teams:offer:{key}") is None
