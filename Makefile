@@ -15,7 +15,9 @@ test:
 # More workers than cores, because the tests spend much of their time waiting on real processes.
 pytest: .venv/dev programs
 	scripts/system-packages browser
-	$(BIN)/pytest -n 5 --no-loadscope-reorder -q --durations 10
+	@# Compiles the tests once, where each worker would.
+	$(BIN)/pytest --collect-only -qq >/dev/null || true
+	$(BIN)/pytest -n 4 --no-loadscope-reorder -q --durations 10
 
 programs:
 	scripts/system-packages tests

@@ -25,7 +25,8 @@ from bench.figure import HEADING, Figure, limit, ms, ratio
 from sandbox.wire import Act, Close, Goto, Release, SiteRules, Visit
 from sayso.demo.model import screenshot
 from tests.apps.sites import PASSWORD, SECRET, django_admin
-from tests.apps.twin import Twin, perform, plain_browser
+from tests.apps.twin import Twin, perform
+from tests.harness.chromium import plain_browser
 from tests.harness.sandbox import Sandbox
 
 ROUNDS = 3

@@ -19,6 +19,11 @@ from sandbox.settings import Settings, StartError
 from sandbox.tasks import Tasks, attempt, log_failure
 from sandbox.wire import ISOLATION_LEVELS, Isolation
 
+# Each of these keeps a process or a library in memory that a headless browser has no use for.
+IDLE_FEATURES = (
+    "SpareRendererForSitePerProcess,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup"
+)
 _FLAGS = [
     "--proxy-bypass-list=<-loopback>",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -27,9 +32,7 @@ _FLAGS = [
     # With each of these a page can have Chromium itself send a request, which the gate does not see.
     "--disable-features=Reporting,NetworkErrorLogging,BackgroundFetch,FedCm,WebPayments",
     "--disable-blink-features=BackgroundFetch,FedCm,AttributionReporting,AdInterestGroupAPI,Fledge",
-    # Each of these keeps a process or a library in memory that a headless browser has no use for.
-    "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+    f"--disable-features={IDLE_FEATURES}",
     "--disable-software-rasterizer",
     "--disable-smooth-scrolling",
     "--disable-gpu",

@@ -8,8 +8,9 @@ from playwright.async_api import expect
 
 from sayso.demo import model as m
 from tests.admin.conftest import SIGNED_IN, idle, rows
-from tests.console.browser import PHONE, chromium, console_page, overflows
+from tests.console.browser import PHONE, console_page, overflows
 from tests.contract.site import send_note
+from tests.harness.chromium import plain_browser
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'
@@ -18,7 +19,7 @@ LISTS = ["/admin", "/admin/turns", "/admin/approvals", "/admin/automations", "/a
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with chromium() as launched:
+    async with plain_browser() as launched:
         yield launched
 
 

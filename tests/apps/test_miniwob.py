@@ -12,7 +12,8 @@ from openai.types.responses import ComputerAction
 
 from sandbox.wire import Act, Goto, SiteRules, Visit
 from sayso.demo import model as m
-from tests.apps.twin import Twin, plain_browser
+from tests.apps.twin import Twin
+from tests.harness.chromium import plain_browser
 from tests.harness.sandbox import Sandbox
 
 # Both browsers get the same problem and time enough, and the page's own score goes into its title.

@@ -5,37 +5,13 @@ the actions that this records are then all that the sandbox is given.
 """
 
 import asyncio
-import tempfile
-from contextlib import asynccontextmanager
-from os import defpath, environ
-
-from playwright.async_api import async_playwright
 
 from sandbox.frames import SCRIPT
-from sandbox.launcher import find_chromium
 from sandbox.tabs import HEIGHT, WIDTH
 from sayso.demo import model as m
 
 _KEYS = {"CTRL": "Control", "ENTER": "Enter", "DOWN": "ArrowDown", "LEFT": "ArrowLeft", "RIGHT": "ArrowRight"}
 _FRAMES = "new Promise((painted) => requestAnimationFrame(() => requestAnimationFrame(painted)))"
-
-
-@asynccontextmanager
-async def plain_browser():
-    """The sandbox's own Chromium, with the same fonts and scrollbars."""
-    async with async_playwright() as playwright:
-        with tempfile.TemporaryDirectory() as home:
-            async with await playwright.chromium.launch(
-                executable_path=find_chromium(environ.get("SAYSO_CHROMIUM"), playwright),
-                # Chromium's own calls home have nowhere to go.
-                args=[
-                    "--disable-smooth-scrolling",
-                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                ],
-                env={"PATH": defpath, "HOME": home, "LANG": "C.UTF-8"},
-                ignore_default_args=["--hide-scrollbars"],
-            ) as browser:
-                yield browser
 
 
 class Twin:

@@ -1,10 +1,8 @@
 """Real Chromium for the console's pages."""
 
-import os
-import shutil
 from contextlib import asynccontextmanager
 
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from tests.harness.service import CONSOLE_TOKEN
 
@@ -12,12 +10,7 @@ DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
 
 
-@asynccontextmanager
-async def chromium():
-    expect.set_options(timeout=30_000)
-    async with async_playwright() as playwright:
-        path = os.environ.get("SAYSO_CHROMIUM") or shutil.which("chromium")
-        yield await playwright.chromium.launch(executable_path=path)
+expect.set_options(timeout=30_000)
 
 
 @asynccontextmanager

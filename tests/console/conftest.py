@@ -1,7 +1,7 @@
 import pytest
 
-from tests.console.browser import chromium
 from tests.console.local import local_console
+from tests.harness.chromium import plain_browser
 
 
 @pytest.fixture
@@ -12,5 +12,5 @@ async def console(tmp_path):
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with chromium() as browser:
+    async with plain_browser() as browser:
         yield browser

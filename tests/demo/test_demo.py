@@ -10,8 +10,9 @@ import pytest
 from playwright.async_api import expect
 
 from sayso.demo import model as m
-from tests.console.browser import chromium, console_page
+from tests.console.browser import console_page
 from tests.fakes.console import ConsoleChat
+from tests.harness.chromium import plain_browser
 from tests.harness.service import Service, free_port
 from tests.harness.waiting import until
 
@@ -62,7 +63,7 @@ async def times_filed(demo, day):
 
 async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(demo):
     assert f"The console: {demo.console_url}/" in demo.log()
-    async with chromium() as browser, console_page(browser, demo.console_url) as page:
+    async with plain_browser() as browser, console_page(browser, demo.console_url) as page:
         answers = page.locator(".reply")
         await expect(page.locator(".banner")).to_contain_text("scripted model")
         await page.get_by_role("button", name="How many days of annual leave").click()
