@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from storage.database import Database, DatabaseDown
+from storage.database import DatabaseDown
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,11 +16,10 @@ _MOST = 200
 class Batches(Generic[T, R]):
     """Nothing waits for company: a batch is whatever came while the one before it ran, in that order."""
 
-    def __init__(self, database: Database, run: Callable[[Sequence[T]], Awaitable[Sequence[R]]]) -> None:
-        """`run` gives one result for each item, or raises and changes nothing."""
+    def __init__(self, run: Callable[[Sequence[T]], Awaitable[Sequence[R]]], *, alone: bool = False) -> None:
+        """`run` gives one result for each item, or raises and changes nothing. `alone` switches batching off."""
         self._run = run
-        # PostgreSQL runs transactions side by side, and two replicas' batches could deadlock.
-        self._alone = database.shared
+        self._alone = alone
         self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
         self._worker: asyncio.Task[None] | None = None
 

@@ -15,7 +15,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from storage.tables import memory, replicas
 
@@ -136,6 +136,10 @@ class Database:
             hide_parameters=True,
             connect_args={"connect_timeout" if self.shared else "timeout": _WAIT_SECONDS},
         )
+        # Each statement sees its own snapshot anyway, so a transaction would only add two round trips.
+        self._reading = (
+            self._engine.execution_options(isolation_level="AUTOCOMMIT") if self.shared else self._engine
+        )
         # SQLite makes a second writer poll; queueing here is quicker and fair.
         self._writing: AbstractAsyncContextManager[object] = nullcontext() if self.shared else asyncio.Lock()
         sa.event.listen(
@@ -150,10 +154,13 @@ class Database:
     def file(self) -> Path | None:
         return None if self.shared else Path(str(self._url.database))
 
+    def read(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        return self._connect(self._reading)
+
     @asynccontextmanager
-    async def read(self) -> AsyncIterator[AsyncConnection]:
+    async def _connect(self, engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
         try:
-            async with self._engine.connect() as connection:
+            async with engine.connect() as connection:
                 yield connection
         except _OUTAGES as error:
             raise DatabaseDown(str(getattr(error, "orig", error)).partition("\n")[0]) from error
@@ -161,7 +168,7 @@ class Database:
     @asynccontextmanager
     async def write(self, *, fenced: bool = True) -> AsyncIterator[AsyncConnection]:
         """One transaction. Do nothing slow inside: on SQLite every other write waits for it."""
-        async with self._writing, self.read() as connection, connection.begin():
+        async with self._writing, self._connect(self._engine) as connection, connection.begin():
             if fenced and self.replica and not await connection.scalar(_FENCE, {"id": self.replica}):
                 raise DatabaseDown("this replica was taken for dead")
             yield connection

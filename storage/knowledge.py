@@ -90,7 +90,6 @@ class KnowledgeRecords:
         async with self._database.read() as connection:
             if not await connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_SYNC_LOCK))):
                 raise Conflict
-            await connection.commit()
             try:
                 yield
             finally:

@@ -25,7 +25,7 @@ _TOTALS = (
 class Spend:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._totals = Batches(database, self._totals_of_all)
+        self._totals = Batches(self._totals_of_all)
 
     async def totals(self, scopes: Sequence[str], today: date) -> Totals:
         """For each scope, its `daily` and its `monthly` sum."""

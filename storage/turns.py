@@ -105,10 +105,11 @@ class Turns:
         self._charge = charge.on_conflict_do_update(
             index_elements=["scope", "day"], set_={"cost": spend.c.cost + charge.excluded.cost}
         )
-        self._accepts = Batches(database, self._accept_all)
-        self._loads = Batches(database, self._load_all)
-        self._saves = Batches(database, self._save_all)
-        self._updates = Batches(database, self._update_all)
+        self._loads = Batches(self._load_all)
+        # PostgreSQL runs transactions side by side, and two replicas' batches of writes could deadlock.
+        self._accepts = Batches(self._accept_all, alone=database.shared)
+        self._saves = Batches(self._save_all, alone=database.shared)
+        self._updates = Batches(self._update_all, alone=database.shared)
 
     async def add(self, connection: AsyncConnection, turn: NewTurn) -> Accepted:
         return (await self._add_all(connection, [turn]))[0]
