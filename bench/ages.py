@@ -36,13 +36,22 @@ async def _overhead(bot, **how):
 
 
 async def thread():
-    """Turns 180 to 220 of one thread, alternating with first turns."""
+    """Turns 180 to 220 of one thread, alternating with the first and second turns of new ones."""
     async with rig(config=CONFIG) as sayso:
         old = (await sayso.play(INSTANT)).thread
         for _ in range(200 - SAMPLES // 2 - 2):
             await sayso.play(INSTANT, thread=old)
-        pairs = [(await _overhead(sayso, thread=old), await _overhead(sayso)) for _ in range(SAMPLES)]
-    yield ratio("Overhead of a thread's 200th turn", *_medians(pairs), ms, most=1.2, beside="first turn")
+        rounds = [
+            (
+                await _overhead(sayso, thread=old),
+                await _overhead(sayso),
+                await _overhead(sayso, thread=sayso.questions[-1].thread),
+            )
+            for _ in range(SAMPLES)
+        ]
+    late, first, second = _medians(rounds)
+    yield ratio("Overhead of a thread's 200th turn", late, first, ms, most=1.2, beside="first turn")
+    yield ratio("The same, beside another follow-up", late, second, ms, beside="second turn")
 
 
 async def million():
@@ -59,8 +68,8 @@ async def million():
     yield ratio("Overhead with a million turns stored", *_medians(pairs), ms, most=1.2, beside="new database")
 
 
-def _medians(pairs):
-    return map(median, zip(*pairs, strict=True))
+def _medians(rounds):
+    return map(median, zip(*rounds, strict=True))
 
 
 def _multiply(file, tables):

@@ -31,9 +31,8 @@ class Soak:
         for _ in range(TURNS // PEOPLE // TURNS_IN_THREAD):
             thread = None
             for _ in range(TURNS_IN_THREAD):
-                question = await self.sayso.ask(
-                    thread=thread, by=f"person{number}", channel=f"room{number % 20}"
-                )
+                where = {"thread": thread} if thread else {"channel": f"room{number % 20}"}
+                question = await self.sayso.ask(by=f"person{number}", **where)
                 thread = question.thread
                 if self._dice.random() < DUPLICATES:
                     await self.slack.redeliver(thread)

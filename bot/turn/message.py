@@ -87,13 +87,11 @@ def _body(message: Message) -> str:
 async def _said_since(run: Run, message: Message) -> list[Message]:
     """What the platform remembers, and what we overheard: either may have gaps."""
     after = run.state.heard_until
-    stored = await run.core.store.overheard.between(run.thread.id, after, message.at, most=CONTEXT_MESSAGES)
-    found = {each.id: each for each in map(Message.model_validate_json, stored)}
-    try:
-        async with asyncio.timeout(_HISTORY_SECONDS):
-            found |= {each.id: each for each in await run.platform.history(run.thread, after)}
-    except (PlatformError, TimeoutError) as error:
-        log.warning("could not read the thread's history", error=str(error))
+    remembered, stored = await asyncio.gather(
+        _history(run, after),
+        run.core.store.overheard.between(run.thread.id, after, message.at, most=CONTEXT_MESSAGES),
+    )
+    found = {each.id: each for each in (*map(Message.model_validate_json, stored), *remembered)}
     authors = {each.author.id for each in found.values()}
     forgotten = await run.core.store.traces.forgotten_at(authors) if authors else {}
     wanted = [
@@ -105,6 +103,15 @@ async def _said_since(run: Run, message: Message) -> list[Message]:
         and not parse(each.text)
     ]
     return sorted(wanted, key=lambda each: each.at)[-CONTEXT_MESSAGES:]
+
+
+async def _history(run: Run, after: float) -> Sequence[Message]:
+    try:
+        async with asyncio.timeout(_HISTORY_SECONDS):
+            return await run.platform.history(run.thread, after)
+    except (PlatformError, TimeoutError) as error:
+        log.warning("could not read the thread's history", error=str(error))
+        return []
 
 
 def _context(messages: Sequence[Message]) -> str:
