@@ -210,7 +210,8 @@ async def memory(sandbox, app, actions):
 
 
 def strangers(ours):
-    return [process for process in psutil.process_iter(["name"]) if process not in ours]
+    everyone = psutil.process_iter(["name", "status"])
+    return [each for each in everyone if each not in ours and each.info["status"] != psutil.STATUS_ZOMBIE]
 
 
 def weigh(processes, kind):
