@@ -257,13 +257,16 @@ class AutomationStore:
             await connection.execute(own.values(turn_id=None))
 
     async def fall_in(self, name: str, turn_id: int) -> bool:
-        """Puts its triggers back if earlier ones have been, or "resolved" would be posted before "firing"."""
+        """Puts its triggers back if earlier ones have been, or "resolved" would be posted before "firing".
+
+        True also if it has none left, as when it did this before a crash.
+        """
         its = sa.and_(triggers.c.automation == name, triggers.c.turn_id == turn_id)
         first = sa.select(sa.func.min(triggers.c.id)).where(its).correlate(None).scalar_subquery()
         overtaken = sa.exists().where(_is_waiting(name), triggers.c.id < first).correlate(None)
         async with self._database.write() as connection:
             await connection.execute(_change(name, name=name))
-            if not await connection.scalar(sa.select(overtaken)):
+            if not await connection.scalar(sa.select(overtaken | first.is_(None))):
                 return False
             await connection.execute(triggers.update().where(its).values(turn_id=None))
             return True

@@ -155,6 +155,7 @@ async def test_a_firing_does_not_overtake_one_that_was_put_back(replicas):
     await store.put_back("hook", first, NOON + 60, since=0)
 
     assert await store.fall_in("hook", second)
+    assert await store.fall_in("hook", second), "after a crash, it would post what the next firing takes too"
     titles = [title for each in await replicas.at(NOON + 60, "hook") for title in each.titles or [each.title]]
     assert titles == ["firing", "resolved"]
 
