@@ -70,7 +70,7 @@ async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:
             title, False, f"could not be looked up ({type(error).__name__})", "Mend the model first."
         )
     documents = store.file_counts.completed if base.documents is None else base.documents
-    detail = f"{documents} documents" + (f", {base.skipped} skipped" if base.skipped else "")
+    detail = f"documents: {documents}" + (f", skipped: {base.skipped}" if base.skipped else "")
     return Check(
         title, documents > 0 and store.status != "expired", detail, "Add documents to it, and sync again."
     )

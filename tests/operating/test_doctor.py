@@ -26,7 +26,7 @@ async def test_a_sound_set_up_passes(tmp_path):
         "takes the key, and answers",
         "takes additional_tools, allowed_tools, configuration_update",
         "refuses compaction_trigger,",
-        "Knowledge handbook: 1 documents",
+        "Knowledge handbook: documents: 1",
         "Slack scopes: all granted",
         "Site hr: approvers in slack: 1",
         "the bot is in #ops",
