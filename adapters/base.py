@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import aiohttp
 from aiohttp import web
@@ -33,6 +33,12 @@ class Check:
     ok: bool
     detail: str
     remedy: str = ""
+    warns: bool = False
+
+    @classmethod
+    def warning(cls, name: str, detail: str, remedy: str) -> Self:
+        """Something that works, but that the admin should mend. It leaves the exit code alone."""
+        return cls(name, True, detail, remedy, warns=True)
 
 
 class StartError(Exception):
