@@ -21,6 +21,8 @@ _IDLE_SECONDS = 120
 """A worker keeps the memory of its largest file, so one that is not needed goes."""
 _INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR")
 """The parsers of strangers' files get none of the service's secrets."""
+_ASKED_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+"""A supervisor such as systemd sends these to every process of the service. They say nothing of the file."""
 
 
 class Extractor:
@@ -59,6 +61,8 @@ class Extractor:
         except (asyncio.IncompleteReadError, ConnectionError) as error:
             code = await worker.wait()
             log.warning("a file worker ended", code=code, size=len(data))
+            if -code in _ASKED_TO_END:
+                return await self._run(job, data)
             if code == -signal.SIGALRM:
                 raise Refused("too_slow", round(self._seconds)) from error
             # Native code that runs out of memory ends with a signal.

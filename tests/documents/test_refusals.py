@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import signal
 import struct
 import sys
 import zlib
@@ -120,6 +121,23 @@ async def test_workers_are_few_keep_no_secret_and_end_when_a_read_is_cancelled(m
     assert (await extractor.extract("a.txt", b"next", 100)).text == "next"
     await extractor.close()
     assert not any(worker.is_running() for worker in started)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+async def test_a_signal_to_all_of_the_services_processes_costs_no_file(number):
+    earlier = workers(os.getpid())
+    extractor = Extractor(seconds=60)
+    try:
+        await extractor.extract("a.txt", b"Warm up", 100)
+        [worker] = [worker for worker in workers(os.getpid()) if worker not in earlier]
+        worker.suspend()
+        reading = asyncio.create_task(extractor.extract("a.pdf", pdf(paragraph("Pay rises.")), 100))
+        await asyncio.sleep(0)
+        worker.send_signal(number)
+        worker.resume()
+        assert (await reading).text == "[Page 1]\nPay rises."
+    finally:
+        await extractor.close()
 
 
 @pytest.mark.parametrize("python", ["/nonexistent/python", "false"])
