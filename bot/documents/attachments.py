@@ -10,7 +10,7 @@ import structlog
 
 from bot.documents.extractor import Extractor
 from bot.documents.limits import MB
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Unreadable
 from bot.platform import NoFilesHere, PlatformError, TooLong
 from bot.reply.markdown import code
 from bot.values import Attachment
@@ -89,8 +89,8 @@ class Reader:
             return words("files.unreachable", reason=code(reason))
         try:
             extract = await self._extractor.extract(attachment.name, data, MAX_CHARACTERS)
-        except Refused as refused:
-            return words(f"files.{refused.cause}", limit=refused.limit)
+        except Unreadable as unreadable:
+            return words(f"files.{unreadable.cause}", limit=unreadable.limit)
         return replace(extract, media=data) if extract.media_type == "application/pdf" else extract
 
     async def close(self) -> None:

@@ -11,7 +11,7 @@ import olefile
 
 from bot.documents.limits import MAX_PARTS, MAX_UNPACKED_BYTES, MB
 from bot.documents.output import Output
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Unreadable
 
 _DRM = (b"\x9b DRMONE", b"SCDSA", b"<DOCUMENT SAFER", b"<## NASCA DRM", b".pfile")
 """How Fasoo, SoftCamp, MarkAny, NASCA and Microsoft Purview start the files that they wrap."""
@@ -30,18 +30,18 @@ _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".hwpx", ".png", ".jp
 
 
 def extract(name: str, data: bytes, max_characters: int) -> Extract:
-    """Raises only `Refused`."""
+    """Raises only `Unreadable`."""
     try:
         return _extract(PurePath(name).suffix.lower(), data, Output(max_characters))
-    except Refused:
+    except Unreadable:
         raise
     except (MemoryError, RecursionError) as error:
-        raise Refused("too_complex") from error
+        raise Unreadable("too_complex") from error
     except ImportError as error:
-        raise Refused("reader_failed") from error
+        raise Unreadable("reader_failed") from error
     except Exception as error:
         # Each parser has its own many ways to fail on a broken file.
-        raise Refused("damaged") from error
+        raise Unreadable("damaged") from error
 
 
 def _extract(suffix: str, data: bytes, out: Output) -> Extract:
@@ -51,15 +51,15 @@ def _extract(suffix: str, data: bytes, out: Output) -> Extract:
     read = import_module(f"bot.documents.formats.{reader}").read
     result = read(suffix, data, out) or out.finish()
     if not result.text and not result.media_type:
-        raise Refused("empty")
+        raise Unreadable("empty")
     return result
 
 
 def _reader(suffix: str, data: bytes) -> str:
     if not data:
-        raise Refused("empty")
+        raise Unreadable("empty")
     if data.startswith(_DRM):
-        raise Refused("drm")
+        raise Unreadable("drm")
     if data.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
     if data.startswith(b"PK\x03\x04"):
@@ -69,9 +69,9 @@ def _reader(suffix: str, data: bytes) -> str:
     if _IMAGE.match(data):
         return "images"
     if data[4:8] == b"ftyp":
-        raise Refused("unsupported")
+        raise Unreadable("unsupported")
     if suffix in _NEVER_TEXT:
-        raise Refused("damaged")
+        raise Unreadable("damaged")
     return "text"
 
 
@@ -79,18 +79,18 @@ def _zip_reader(data: bytes) -> str:
     with zipfile.ZipFile(BytesIO(data)) as archive:
         parts = archive.infolist()
         if len(parts) > MAX_PARTS or sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise Refused("unpacks_too_big", MAX_UNPACKED_BYTES // MB)
+            raise Unreadable("unpacks_too_big", MAX_UNPACKED_BYTES // MB)
         if any(part.flag_bits & 1 for part in parts):
-            raise Refused("encrypted")
+            raise Unreadable("encrypted")
         names = set(archive.namelist())
         if "META-INF/manifest.xml" in names and b"encryption-data" in archive.read("META-INF/manifest.xml"):
-            raise Refused("encrypted")
+            raise Unreadable("encrypted")
         if "mimetype" in names and b"opendocument.spreadsheet" in archive.read("mimetype"):
             return "sheets"
     for part, reader in _READER_BY_PART.items():
         if part in names:
             return reader
-    raise Refused("unsupported")
+    raise Unreadable("unsupported")
 
 
 def _ole_reader(data: bytes) -> str:
@@ -98,11 +98,11 @@ def _ole_reader(data: bytes) -> str:
     with olefile.OleFileIO(BytesIO(data)) as container:
         names = {name for path in container.listdir(storages=True) for name in path}
     if any("DRM" in name.upper() for name in names):
-        raise Refused("drm")
+        raise Unreadable("drm")
     if "EncryptedPackage" in names:
-        raise Refused("encrypted")
+        raise Unreadable("encrypted")
     if names & {"Workbook", "Book"}:
         return "sheets"
     if names & {"WordDocument", "PowerPoint Document", "FileHeader"}:
-        raise Refused("old_format")
-    raise Refused("unsupported")
+        raise Unreadable("old_format")
+    raise Unreadable("unsupported")

@@ -12,7 +12,7 @@ from typing import Any
 import structlog
 
 from bot.documents.limits import MAX_BYTES, MB
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Unreadable
 from bot.documents.wire import LENGTHS, preamble
 
 log = structlog.get_logger()
@@ -33,15 +33,15 @@ class Extractor:
         self._idle: dict[Process, asyncio.TimerHandle] = {}
 
     async def extract(self, name: str, data: bytes, max_characters: int) -> Extract:
-        """Raises `Refused`. Text past `max_characters` is counted, and left off."""
+        """Raises `Unreadable`. Text past `max_characters` is counted, and left off."""
         if len(data) > MAX_BYTES:
-            raise Refused("too_big", MAX_BYTES // MB)
+            raise Unreadable("too_big", MAX_BYTES // MB)
         job = {"name": name, "max_characters": max_characters, "seconds": self._seconds}
         async with self._slots:
             header, body = await self._run(job, data)
         if "cause" in header:
-            log.info("a file was refused", cause=header["cause"], error=header["error"], size=len(data))
-            raise Refused(header["cause"], header["limit"])
+            log.info("a file was unreadable", cause=header["cause"], error=header["error"], size=len(data))
+            raise Unreadable(header["cause"], header["limit"])
         return Extract(**header, media=body) if header["media_type"] else Extract(body.decode(), **header)
 
     async def _run(self, job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
@@ -49,7 +49,7 @@ class Extractor:
             worker = await self._take()
         except OSError as error:
             log.error("a file worker did not start", error=error.strerror)
-            raise Refused("reader_failed") from error
+            raise Unreadable("reader_failed") from error
         assert worker.stdin and worker.stdout
         try:
             worker.stdin.write(preamble(job, data))
@@ -64,9 +64,9 @@ class Extractor:
             if -code in _ASKED_TO_END:
                 return await self._run(job, data)
             if code == -signal.SIGALRM:
-                raise Refused("too_slow", round(self._seconds)) from error
+                raise Unreadable("too_slow", round(self._seconds)) from error
             # Native code that runs out of memory ends with a signal.
-            raise Refused("too_complex" if code < 0 else "reader_failed") from error
+            raise Unreadable("too_complex" if code < 0 else "reader_failed") from error
         except BaseException:
             self._end(worker)
             # Half an answer left in the pipe would keep it open.

@@ -29,7 +29,7 @@ Omission = Literal["hidden_sheets", "scanned_pages", "unsaved_formulas", "furthe
 Unit = Literal["rows", "pages", "characters"]
 
 
-class Refused(Exception):
+class Unreadable(Exception):
     def __init__(self, cause: Cause, limit: int = 0) -> None:
         super().__init__(cause)
         self.cause = cause

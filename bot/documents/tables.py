@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise, zip_longest
 from typing import Literal
 
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 
 Row = list[str]
 
@@ -48,7 +48,7 @@ def unmerge(rows: Iterable[Iterable[Cell]]) -> Iterator[Row]:
                 above[column] = (placed[column], number + cell.rows - 1)
                 column += 1
             if column > _MAX_COLUMNS:
-                raise Refused("too_complex")
+                raise Unreadable("too_complex")
         yield [placed.get(column, "") for column in range(max(placed, default=-1) + 1)]
 
 

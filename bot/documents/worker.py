@@ -14,7 +14,7 @@ from typing import Any
 
 from bot.documents.extract import extract
 from bot.documents.limits import MAX_MEMORY
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 from bot.documents.wire import LENGTHS, preamble
 
 
@@ -31,9 +31,9 @@ def _listen(jobs: SimpleQueue[tuple[dict[str, Any], bytes]]) -> None:
 def _answer(job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
     try:
         result = extract(job["name"], data, job["max_characters"])
-    except Refused as refused:
-        error = type(refused.__cause__).__name__ if refused.__cause__ else None
-        return {"cause": refused.cause, "limit": refused.limit, "error": error}, b""
+    except Unreadable as unreadable:
+        error = type(unreadable.__cause__).__name__ if unreadable.__cause__ else None
+        return {"cause": unreadable.cause, "limit": unreadable.limit, "error": error}, b""
     header = {key: value for key, value in vars(result).items() if key not in ("text", "media")}
     return header, result.media or result.text.encode()
 

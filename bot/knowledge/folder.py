@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.documents.limits import MAX_BYTES, MB
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "lost+found"}
 
@@ -64,7 +64,7 @@ def unreadable(error: OSError) -> str:
 def load(path: Path, settings: str) -> tuple[bytes, str]:
     """The file, and a digest of it and of the settings that shape its upload."""
     if path.stat().st_size > MAX_BYTES:
-        raise Refused("too_big", MAX_BYTES // MB)
+        raise Unreadable("too_big", MAX_BYTES // MB)
     data = path.read_bytes()
     digest = hashlib.sha256(settings.encode())
     digest.update(data)

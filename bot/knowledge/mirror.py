@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import openai
 
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Unreadable
 from bot.knowledge.folder import Listing, load, unreadable
 from bot.knowledge.names import title_of, upload_name
 from bot.knowledge.remote import explain
@@ -91,9 +91,9 @@ class Mirror:
                 return
             extract = _searchable(await self._tools.extractor.extract(path, data, MAX_CHARACTERS))
             await self._upload(path, extract.text, digest)
-        except Refused as refused:
-            why = _english(f"files.{refused.cause}", limit=refused.limit)
-            self._skip(path, why, keep=refused.cause not in _WITHDRAWN)
+        except Unreadable as error:
+            why = _english(f"files.{error.cause}", limit=error.limit)
+            self._skip(path, why, keep=error.cause not in _WITHDRAWN)
         except OSError as error:
             self._skip(path, unreadable(error))
         except openai.BadRequestError as error:
@@ -151,7 +151,7 @@ class Mirror:
 
 def _searchable(extract: Extract) -> Extract:
     if extract.media_type:
-        raise Refused("no_text")
+        raise Unreadable("no_text")
     if extract.read < extract.total:
-        raise Refused("too_much_text", MAX_CHARACTERS)
+        raise Unreadable("too_much_text", MAX_CHARACTERS)
     return extract

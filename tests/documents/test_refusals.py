@@ -16,7 +16,7 @@ from reportlab.pdfgen.canvas import Canvas
 from bot.documents.extract import extract
 from bot.documents.extractor import Extractor
 from bot.documents.limits import MAX_BYTES, MAX_PAGES, MAX_UNPACKED_BYTES
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 from tests.documents.files import archive, ole, paragraph, pdf, picture, saved, workbook
 from tests.documents.processes import workers
 from tests.harness.waiting import until
@@ -79,17 +79,17 @@ REFUSED = [
 
 @pytest.mark.parametrize(("cause", "name", "make"), REFUSED)
 def test_the_cause_is_named(cause, name, make):
-    with pytest.raises(Refused) as refused:
+    with pytest.raises(Unreadable) as unreadable:
         extract(name, make(), 1000)
-    assert refused.value.cause == cause
+    assert unreadable.value.cause == cause
 
 
 async def test_a_slow_file_is_stopped_and_the_next_one_is_read():
     extractor = Extractor(seconds=2, workers=1)
     try:
-        with pytest.raises(Refused, match="too_slow"):
+        with pytest.raises(Unreadable, match="too_slow"):
             await extractor.extract("a.csv", SLOW, 10**9)
-        with pytest.raises(Refused, match="too_big"):
+        with pytest.raises(Unreadable, match="too_big"):
             await extractor.extract("a.txt", bytes(MAX_BYTES + 1), 1000)
         assert (await extractor.extract("a.txt", b"fine", 1000)).text == "fine"
     finally:
@@ -99,7 +99,7 @@ async def test_a_slow_file_is_stopped_and_the_next_one_is_read():
 async def test_a_sheet_that_would_fill_the_memory_ends_only_its_worker():
     extractor = Extractor(seconds=60)
     try:
-        with pytest.raises(Refused, match="too_complex"):
+        with pytest.raises(Unreadable, match="too_complex"):
             far_apart = workbook([["a"]], lambda sheet: sheet.cell(1_000_000, 99, "z"))
             await extractor.extract("a.xlsx", far_apart, 1000)
     finally:
@@ -143,7 +143,7 @@ async def test_a_signal_to_all_of_the_services_processes_costs_no_file(number):
 @pytest.mark.parametrize("python", ["/nonexistent/python", "false"])
 async def test_a_worker_that_cannot_start_is_not_blamed_on_the_file(python, monkeypatch):
     monkeypatch.setattr(sys, "executable", python)
-    with pytest.raises(Refused, match="reader_failed"):
+    with pytest.raises(Unreadable, match="reader_failed"):
         await Extractor(seconds=60).extract("a.txt", b"fine", 100)
 
 

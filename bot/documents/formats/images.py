@@ -7,7 +7,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from bot.documents.limits import MAX_PIXELS, MB
 from bot.documents.output import Output
-from bot.documents.result import Extract, Omission, Refused
+from bot.documents.result import Extract, Omission, Unreadable
 
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF"]
 _AREA = 2048 * 1536
@@ -21,7 +21,7 @@ def read(_suffix: str, data: bytes, _out: Output) -> Extract:
     with Image.open(BytesIO(data), formats=_FORMATS) as original:
         width, height = original.size
         if width * height > MAX_PIXELS:
-            raise Refused("too_many_pixels", MAX_PIXELS // 1_000_000)
+            raise Unreadable("too_many_pixels", MAX_PIXELS // 1_000_000)
         scale = min(1, (_AREA / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height))
         size = (max(1, int(width * scale)), max(1, int(height * scale)))
         is_photo = original.format in ("JPEG", "MPO", "AVIF")

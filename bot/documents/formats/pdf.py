@@ -15,7 +15,7 @@ from bot.documents.formats.pdf_columns import Box, Grid
 from bot.documents.formats.pdf_layout import layout
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import Output
-from bot.documents.result import Extract, Refused
+from bot.documents.result import Extract, Unreadable
 from bot.documents.tables import Table
 
 _MARGIN = 0.12
@@ -60,14 +60,14 @@ def _survey(data: bytes) -> tuple[int, set[int], bytes]:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code == raw.FPDF_ERR_PASSWORD:
-            raise Refused("encrypted") from error
-        raise Refused("drm" if error.err_code == raw.FPDF_ERR_SECURITY else "damaged") from error
+            raise Unreadable("encrypted") from error
+        raise Unreadable("drm" if error.err_code == raw.FPDF_ERR_SECURITY else "damaged") from error
     with closing(document):
         if len(document) > MAX_PAGES:
-            raise Refused("too_many_pages", MAX_PAGES)
+            raise Unreadable("too_many_pages", MAX_PAGES)
         # Purview wraps the real document in one page that asks for another viewer.
         if len(document) == 1 and b"MicrosoftIRMServices" in data:
-            raise Refused("drm")
+            raise Unreadable("drm")
         if changed := document.get_formtype() != raw.FORMTYPE_NONE:
             document.init_forms()
             for page in document:
@@ -85,7 +85,7 @@ def _survey(data: bytes) -> tuple[int, set[int], bytes]:
                     page.set_rotation(turn)
                     changed = True
         if not shown:
-            raise Refused("empty")
+            raise Unreadable("empty")
         if changed:
             document.save(copy := BytesIO())
             data = copy.getvalue()

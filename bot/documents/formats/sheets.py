@@ -16,7 +16,7 @@ from python_calamine import (
 
 from bot.documents.formats.cell_formats import CellFormats, Position, SheetFormats, show_number
 from bot.documents.output import Output
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 from bot.documents.tables import Row, Spanned
 
 
@@ -24,7 +24,7 @@ def read(_suffix: str, data: bytes, out: Output) -> None:
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError as error:
-        raise Refused("encrypted") from error
+        raise Unreadable("encrypted") from error
     out.unit = "rows"
     formats = CellFormats(data)
     for about in workbook.sheets_metadata:
@@ -47,7 +47,7 @@ def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
         return workbook.get_sheet_by_name(name)
     except CalamineError as error:
         # A sheet is held as a rectangle, and one stray cell in the far corner makes that vast.
-        raise Refused("too_complex" if "limit" in str(error) else "damaged") from error
+        raise Unreadable("too_complex" if "limit" in str(error) else "damaged") from error
 
 
 def _rows(sheet: CalamineSheet, formats: SheetFormats) -> Iterator[Row]:

@@ -9,14 +9,14 @@ from pptx.shapes.group import GroupShape
 
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import Output
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 from bot.documents.tables import Cell, Row, unmerge
 
 
 def read(_suffix: str, data: bytes, out: Output) -> None:
     slides = Presentation(BytesIO(data)).slides
     if len(slides) > MAX_PAGES:
-        raise Refused("too_many_pages", MAX_PAGES)
+        raise Unreadable("too_many_pages", MAX_PAGES)
     out.unit = "pages"
     for number, slide in enumerate(slides, 1):
         out.page(number)

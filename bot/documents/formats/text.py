@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from bot.documents.formats.html import write_html
 from bot.documents.limits import MAX_BYTES
 from bot.documents.output import Output
-from bot.documents.result import Refused
+from bot.documents.result import Unreadable
 from bot.documents.tables import Row
 
 _CODE_PAGES = {"cp949": "CP949", "cp1252": "Windows-1252"}
@@ -33,11 +33,11 @@ def read(suffix: str, data: bytes, out: Output) -> None:
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     # A log may have a stray NUL. A program or an archive has many.
     if match is None or (text := str(match)).count("\0") > 1 + len(text) / 1000:
-        raise Refused("unsupported")
+        raise Unreadable("unsupported")
     out.guessed_encoding = _CODE_PAGES.get(match.encoding, "")
     text = _COLOURS.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("{\\rtf"):
-        raise Refused("old_format")
+        raise Unreadable("old_format")
     if suffix in (".html", ".htm", ".xhtml") or (suffix in (".xls", ".doc") and text.lstrip()[:1] == "<"):
         write_html(text, out)
     elif suffix in (".csv", ".tsv", ".tab", ".xls") or (suffix == ".txt" and _is_tabbed(text)):
