@@ -3,7 +3,7 @@
 Every id starts with its platform and a colon, as in the config: `slack:U0ANA`, `teams:19:it@thread.tacv2`.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
@@ -29,6 +29,12 @@ def known_timezone(name: str | None) -> str | None:
         return None
 
 
+def known_locale(tag: str | None) -> Locale | None:
+    """The language of a tag such as `ko-KR`, if the bot has words in it."""
+    language = (tag or "").replace("_", "-").partition("-")[0].lower()
+    return next((locale for locale in get_args(Locale) if locale == language), None)
+
+
 class Person(Value):
     id: str
     name: str
@@ -37,6 +43,8 @@ class Person(Value):
     timezone: Annotated[str | None, AfterValidator(known_timezone)] = None
     home: str = ""
     """The workspace or tenant, in the platform's own spelling."""
+    locale: Locale | None = None
+    """Their own language, where the platform tells it and the bot has words in it."""
 
 
 class Thread(Value):

@@ -8,7 +8,7 @@ from adapters.slack.api import Api, Json, Lacking
 from adapters.slack.ids import PLATFORM, is_group, ours, theirs
 from adapters.slack.lookup import Lookup
 from bot.platform import Gone, PlatformError, Unavailable
-from bot.values import Person, Thread, platform_of
+from bot.values import Person, Thread, known_locale, platform_of
 
 # A click waits for a person and then for a group, and its ack is due in three seconds.
 _NEEDED_WAIT = 1.1
@@ -115,7 +115,7 @@ class Directory:
 
     async def _fetch_person(self, user: str) -> Person:
         try:
-            answer = await self._api.unpaced("users.info", {"user": user})
+            answer = await self._api.unpaced("users.info", {"user": user, "include_locale": "true"})
         except PlatformError as error:
             if str(error) in ("user_not_found", "user_not_visible"):
                 return stranger(user)
@@ -139,6 +139,7 @@ class Directory:
             kind="outsider" if foreign or limited else "bot" if info.get("is_bot") else "member",
             timezone=info.get("tz"),
             home=home,
+            locale=known_locale(info.get("locale")),
         )
 
     async def _fetch_channel(self, channel: str) -> Channel:

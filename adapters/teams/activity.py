@@ -83,6 +83,7 @@ class Entity(Part):
     mentioned: Account = Account()
     quoted_reply: QuotedReply = QuotedReply()
     timezone: str = ""
+    locale: str = ""
 
 
 class Enclosure(Part):
@@ -99,6 +100,7 @@ class Incoming(Part):
     id: str = ""
     timestamp: datetime | None = None
     local_timezone: str = ""
+    locale: str = ""
     service_url: str = ""
     channel_id: str = ""
     sender: Account = Field(default=Account(), alias="from")

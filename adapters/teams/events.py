@@ -18,7 +18,7 @@ from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
 from bot.jobs import Background
 from bot.platform import PlatformError
-from bot.values import Message, Person
+from bot.values import Message, Person, known_locale, known_timezone
 from storage.memory import Memory
 
 # Parsing more than this would hold up other people's streams.
@@ -59,7 +59,7 @@ class Events:
 
     async def click(self, activity: Incoming) -> Json:
         reference = await self.references.read(activity)
-        words = self.inbox.words(reference.thread())
+        words = self.inbox.words(reference.thread(), _sender(activity))
         # Teams can fire a card's action by itself, when somebody merely views the card.
         if text_at(activity.value, "trigger") == "automatic" or not activity.sender.aad_object_id:
             return _notice(words("teams.click_refused"))
@@ -87,7 +87,7 @@ class Events:
 
     async def file_consent(self, activity: Incoming) -> None:
         thread = (await self.references.read(activity)).thread(conversation=activity.conversation.id)
-        self.after_ack.run(self.files.settle(activity, thread, self.inbox.words(thread)))
+        self.after_ack.run(self.files.settle(activity, thread, self.inbox.words(thread, _sender(activity))))
 
     async def installed(self, activity: Incoming) -> None:
         reference = await self.references.learn(activity)
@@ -124,7 +124,8 @@ class Events:
         chosen = activity.channel_data.settings.selected_channel.id if reference.kind == "channel" else ""
         thread = await self.conversations.locate(our_id(chosen) if chosen else reference.thread())
         key = "teams.hello_direct" if thread.kind == "direct" else "teams.hello_shared"
-        text = self.inbox.words(thread)(key, name=literal(activity.recipient.name or "Sayso"))
+        words = self.inbox.words(thread, _sender(activity))
+        text = words(key, name=literal(activity.recipient.name or "Sayso"))
         await self.conversations.post(thread, {"type": "message", "text": text})
 
     async def _quoted(self, activity: Incoming, reference: Reference) -> dict[str, str]:
@@ -148,14 +149,22 @@ class Events:
             # Where other organisations are known to be present, only proof makes a member.
             unproven = reference.external and not (listed.tenant_id or sender.tenant_id)
             kind = "outsider" if outside or unproven or found == "absent" else "member"
-        zones = (activity.local_timezone, *(entity.timezone for entity in activity.entities))
-        return Person(
-            id=person_id(activity),
-            name=one_line(sender.name or listed.name) or "?",
-            kind=kind,
-            timezone=next(filter(None, zones), None),
-            home=listed.tenant_id or sender.tenant_id or reference.tenant,
-        )
+        name = one_line(sender.name or listed.name) or "?"
+        home = listed.tenant_id or sender.tenant_id or reference.tenant
+        return _sender(activity).model_copy(update={"name": name, "kind": kind, "home": home})
+
+
+def _sender(activity: Incoming) -> Person:
+    """What the activity alone tells. Some clients put zone and language only in an entity."""
+    zones = (activity.local_timezone, *(entity.timezone for entity in activity.entities))
+    locales = (activity.locale, *(entity.locale for entity in activity.entities))
+    return Person(
+        id=person_id(activity),
+        name=activity.sender.name,
+        kind="outsider",
+        timezone=next(filter(known_timezone, zones), None),
+        locale=known_locale(next(filter(None, locales), None)),
+    )
 
 
 def _names(reference: Reference) -> list[str]:

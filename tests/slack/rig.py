@@ -47,7 +47,7 @@ class Notes:
         self.others.append(("left", channel))
 
     def words(self, thread, person=None):
-        return Words("en")
+        return Words((person and person.locale) or "en")
 
 
 @asynccontextmanager

@@ -34,6 +34,16 @@ async def test_guests_other_organisations_and_apps_are_marked(slack, inbox):
     assert all(message.thread.external for message in inbox.messages)
 
 
+@pytest.mark.usefixtures("adapter")
+@pytest.mark.parametrize(("tag", "locale"), [("ko-KR", "ko"), ("en-GB", "en"), ("fr-FR", None), (None, None)])
+async def test_a_person_has_their_own_language_if_the_bot_speaks_it(slack, inbox, tag, locale):
+    slack.workspace.users["U0ANA"]["locale"] = tag
+
+    await slack.ask("Hi", direct=True)
+
+    assert inbox.messages[0].author.locale == locale
+
+
 async def test_on_enterprise_grid_a_sister_workspace_is_home(slack, memory, inbox):
     whoami = slack.other.auth_test({}) | {"enterprise_id": "E0CORP"}
     slack.methods["auth.test"] = lambda args: whoami

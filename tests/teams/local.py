@@ -52,7 +52,7 @@ class Door:
         self.moves.append(("left", channel))
 
     def words(self, thread, person=None):
-        return Words("en")
+        return Words((person and person.locale) or "en")
 
 
 class CountingMemory(Memory):

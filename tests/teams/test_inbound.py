@@ -29,6 +29,28 @@ async def test_a_channel_message(local):
     assert follow_up.thread == thread and not follow_up.opens_thread and not follow_up.mentions_bot
 
 
+@pytest.mark.parametrize(
+    ("fields", "locale"),
+    [
+        ({"locale": "ko-KR"}, "ko"),
+        ({"locale": "kok-IN"}, None),
+        ({"locale": None, "entities": [{"type": "clientInfo", "locale": "ko"}]}, "ko"),
+    ],
+)
+async def test_a_person_has_their_own_language_if_the_bot_speaks_it(local, fields, locale):
+    _, message = await local.hear(**fields)
+    assert message.author.locale == locale
+
+
+async def test_the_adapter_answers_a_person_in_their_language(local):
+    teams, place = local.teams, local.teams.place(direct=True)
+    installed = teams.activity(place, "installationUpdate", action="add", locale="ko-KR")
+    await teams.send(installed)
+    await teams.says(place, "안녕하세요")
+    viewed = teams.activity(place, "invoke", name="adaptiveCard/action", value={"trigger": "automatic"})
+    assert "변경된 내용이 없습니다" in (await teams.send(viewed | {"locale": "ko-KR"}))["value"]
+
+
 async def test_a_reply_chain_names_the_root(local):
     _, first = await local.hear()
     bare = Place("19:general@thread.tacv2")

@@ -3,7 +3,7 @@
 import mimetypes
 import time
 
-from tests.fakes.slack.rules import as_list
+from tests.fakes.slack.rules import as_list, is_off
 from tests.fakes.slack.workspace import BOT, BOT_USER, TEAM, Breach, Refusal, Thread
 
 
@@ -47,7 +47,9 @@ class OtherMethods:
         return {"team": "Example Corp", "team_id": TEAM, "user": "sayso", "user_id": BOT_USER, "bot_id": BOT}
 
     def users_info(self, args):
-        return {"user": _found(self.workspace.users, args.get("user"), "user_not_found")}
+        user = _found(self.workspace.users, args.get("user"), "user_not_found")
+        hidden = "locale" if is_off(args.get("include_locale", False)) else None
+        return {"user": {name: value for name, value in user.items() if name != hidden}}
 
     def group_users(self, args):
         return {"users": _found(self.workspace.groups, args.get("usergroup"), "no_such_subteam")}

@@ -100,6 +100,7 @@ class Workspace:
                 "team_id": OTHER_TEAM if name == "partner" else TEAM,
                 "name": name,
                 "tz": "Asia/Seoul",
+                "locale": "en-US",
                 "is_restricted": name == "guest",
                 "is_bot": False,
                 "profile": {"display_name": name.capitalize(), "real_name": name.capitalize()},

@@ -83,6 +83,7 @@ class FakeTeams(Server, Chat):
             "id": self.new_id(),
             "timestamp": datetime.now(UTC).isoformat(),
             "localTimezone": "Asia/Seoul",
+            "locale": "en-US",
             "serviceUrl": self.service_url,
             "channelId": "msteams",
             "from": sender | {"name": account["name"]},
