@@ -15,6 +15,7 @@ from adapters.console import ConsoleAdapter, console_app
 from adapters.console.admin import AdminPages
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, promptly
+from storage.memory import Memory
 
 log = structlog.get_logger()
 
@@ -84,14 +85,14 @@ def console_token(settings: Settings) -> str:
 
 
 def private_app(
-    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages
+    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages, memory: Memory
 ) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     hosts = [host.strip() for host in settings.console_hosts.split(",") if host.strip()]
-    app = console_app(token, hosts, metrics_token=settings.metrics_token)
-    app.middlewares.append(_no_ack_without_database)
+    app = console_app(token, hosts, metrics_token=settings.metrics_token, memory=memory)
+    app.middlewares.insert(0, _no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])
     admin.add_to(app)
     return app

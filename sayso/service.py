@@ -175,7 +175,7 @@ class _Service:
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
         public = servers.public_app([*routes, hook], self._problems)
         admin = AdminPages(self._core.store.database, self._config, self._core.library)
-        private = servers.private_app(settings, token, console, admin)
+        private = servers.private_app(settings, token, console, admin, self._core.store.memory)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))
         await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))

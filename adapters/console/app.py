@@ -8,6 +8,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.guards import Guards
 from adapters.console.pages import SECTIONS, Section, refusal
+from storage.memory import Memory
 
 MAX_BODY_BYTES = 64 * 1024
 """For every request but a message, which has a limit of its own."""
@@ -35,11 +36,20 @@ async def _explain_missing(request: web.Request, handler: Handler) -> web.Stream
         return await handler(request)
     except web.HTTPNotFound:
         return refusal(request, 404, "console.not_found")
+    except web.HTTPMethodNotAllowed as error:
+        response = refusal(request, 405, "console.wrong_method")
+        response.headers[hdrs.ALLOW] = error.headers[hdrs.ALLOW]
+        return response
 
 
-def console_app(token: str, hosts: Sequence[str], *, metrics_token: str | None = None) -> web.Application:
-    """Every route added to it needs the token. `hosts` are the names it answers to, besides loopback's."""
-    guards = Guards(token, hosts, metrics_token)
+def console_app(
+    token: str, hosts: Sequence[str], *, metrics_token: str | None = None, memory: Memory | None = None
+) -> web.Application:
+    """Every route added to it needs the token.
+
+    `hosts` are the names it answers to, besides loopback's. `memory` keeps the sessions.
+    """
+    guards = Guards(token, hosts, metrics_token, memory)
     app = web.Application(middlewares=[_explain_missing, guards.check], client_max_size=MAX_BODY_BYTES)
     app[SECTIONS] = [Section("/", "console.chat", "chat")]
     app.on_response_prepare.append(_add_headers)

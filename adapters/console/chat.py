@@ -42,6 +42,7 @@ class ChatPage:
             web.get("/threads/events", self._events.of_list, allow_head=False),
             web.get(_THREAD, self._show),
             web.get(_THREAD + "/events", self._watch, allow_head=False),
+            web.get(_THREAD + "/changes", self._poll, allow_head=False),
             web.post(_THREAD + "/stop", self._stop),
             # The page chooses a message's id, so sending it again after a lost answer is harmless.
             web.put(_ENTRY, self._say),
@@ -85,6 +86,9 @@ class ChatPage:
 
     async def _watch(self, request: web.Request) -> web.StreamResponse:
         return await self._events.of_thread(request, _thread(request).id)
+
+    async def _poll(self, request: web.Request) -> web.Response:
+        return await self._events.poll(request, _thread(request).id)
 
     async def _say(self, request: web.Request) -> web.Response:
         inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20

@@ -34,21 +34,21 @@ class Stored:
 class Threads:
     def __init__(self, store: ConsoleStore) -> None:
         self.store = store
-        self._watchers: dict[asyncio.Event, str] = {}
+        self._watchers: dict[asyncio.Event, set[str]] = {}
 
     @contextmanager
-    def watch(self, topic: str) -> Iterator[asyncio.Event]:
-        """An event that is set whenever this process changes the topic."""
+    def watch(self, *topics: str) -> Iterator[asyncio.Event]:
+        """An event that is set whenever this process changes one of the topics."""
         changed = asyncio.Event()
-        self._watchers[changed] = topic
+        self._watchers[changed] = {*topics}
         try:
             yield changed
         finally:
             del self._watchers[changed]
 
     def _announce(self, *topics: str) -> None:
-        for changed, topic in self._watchers.items():
-            if topic in topics:
+        for changed, watched in self._watchers.items():
+            if watched.intersection(topics):
                 changed.set()
 
     async def open(self, thread_id: str, title: str, *, to: str = "") -> None:

@@ -2,7 +2,7 @@
 // All the HTML put on the page here was drawn, and escaped, by the service.
 
 import "./composer.js";
-import { chat, listen, send, threadPath } from "./server.js";
+import { chat, follow, send } from "./server.js";
 
 const [entries, threads, text, stop, scroller] = ["entries", "threads", "text", "stop", "scroller"]
   .map((id) => document.getElementById(id));
@@ -23,19 +23,20 @@ function show(html) {
   else if (old.dataset.revision !== entry.dataset.revision) redraw(old, () => old.replaceWith(entry));
 }
 
-listen(`${threadPath}/events`, (event) => {
-  const { scrollTop, scrollHeight } = scroller;
-  if (event.state !== "working" && document.activeElement === stop) text.focus();
-  chat.dataset.state = event.state;
-  event.entries.forEach(show);
-  // A reader who has scrolled up keeps their place while the answer grows.
-  if (scrollTop < -8) scroller.scrollTop = scrollTop - (scroller.scrollHeight - scrollHeight);
-});
-
-listen(`/threads/events?current=${chat.dataset.key}`, (html) => {
+function list(html) {
   redraw(threads, () => (threads.innerHTML = html));
   const current = threads.querySelector("[aria-current] .title");
   if (current) document.title = `${current.textContent} · Sayso`;
+}
+
+follow((change) => {
+  const { scrollTop, scrollHeight } = scroller;
+  if (change.state !== "working" && document.activeElement === stop) text.focus();
+  chat.dataset.state = change.state;
+  change.entries.forEach(show);
+  // A reader who has scrolled up keeps their place while the answer grows.
+  if (scrollTop < -8) scroller.scrollTop = scrollTop - (scroller.scrollHeight - scrollHeight);
+  if (change.threads) list(change.threads);
 });
 
 stop.onclick = () => send(stop, "POST", "/stop");

@@ -28,21 +28,27 @@ export async function send(form, method, path, body) {
   }
 }
 
-// A browser allows six connections to one host, so a hidden tab gives up its streams.
-export function listen(path, onEvent) {
-  let source;
-  const connect = () => {
-    source?.close();
-    if (document.hidden) return;
-    source = new EventSource(path);
-    source.onopen = () => (offline.hidden = true);
-    source.onmessage = (event) => onEvent(JSON.parse(event.data));
-    source.onerror = () => {
+const next = (target, event) => new Promise((resolve) => target.addEventListener(event, resolve, { once: true }));
+
+// Asks for changes again and again. The service holds each request for a second at most, so however many
+// windows share the browser's six connections, one soon comes free for a message.
+export async function follow(onChange) {
+  let known = {};
+  for (;;) {
+    while (document.hidden) await next(document, "visibilitychange");
+    try {
+      const response = await fetch(`${threadPath}/changes?${new URLSearchParams(known)}`, { priority: "low" });
+      // The session has ended, and the page must not go on showing what it may no longer read.
+      if (response.status === 401) return location.reload();
+      if (!response.ok) throw new Error(response.statusText);
+      offline.hidden = true;
+      if (response.status === 204) continue;
+      const change = await response.json();
+      onChange(change);
+      known = { after: change.after, seen: change.seen };
+    } catch {
       offline.hidden = false;
-      // The browser tries again by itself only when it got no answer at all.
-      if (source.readyState === EventSource.CLOSED) setTimeout(connect, 3000);
-    };
-  };
-  document.addEventListener("visibilitychange", connect);
-  connect();
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
 }
