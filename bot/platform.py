@@ -1,6 +1,6 @@
 """The port that every adapter implements."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -83,6 +83,17 @@ class Limits:
 
     Unlike `stream_interval`, it also holds back the first text and the stop.
     """
+
+
+class PartialHistory(list[Message]):
+    """What `Platform.history` returns in place of a plain list, when messages are missing from it."""
+
+    def __init__(self, messages: Iterable[Message] = (), *, skipped: bool = False, error: str = "") -> None:
+        super().__init__(messages)
+        self.skipped = skipped
+        """There were too many. The thread's opening message and the newest are kept."""
+        self.error = error
+        """Why some could not be read. The next turn asks for them again."""
 
 
 class PlatformError(Exception):
@@ -180,7 +191,10 @@ class Platform(Protocol):
     async def send_file(self, thread: Thread, file: File) -> None: ...
 
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
-        """The newest messages after a time, oldest first, without the bot's own. Empty where none is kept."""
+        """The messages after a time, oldest first, without the bot's own. Empty where none is kept.
+
+        A read that fails raises, or returns what it has as a `PartialHistory`.
+        """
         ...
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:

@@ -1,7 +1,8 @@
 """Small treatments of plain text."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
+from datetime import timezone as fixed_zone
 from zoneinfo import ZoneInfo
 
 # Controls and direction marks can make a text read as something that it is not.
@@ -27,8 +28,10 @@ def quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
-def clock(at: float, timezone: str, pattern: str = "%H:%M") -> str:
-    return f"{datetime.fromtimestamp(at, ZoneInfo(timezone)).strftime(pattern)} {timezone}"
+def clock(at: float, timezone: str | int, pattern: str = "%H:%M") -> str:
+    """`timezone` is a zone's name, or an offset from UTC in seconds."""
+    zone = ZoneInfo(timezone) if isinstance(timezone, str) else fixed_zone(timedelta(seconds=timezone))
+    return f"{datetime.fromtimestamp(at, zone).strftime(pattern)} {zone}"
 
 
 def fenced(text: str) -> str:

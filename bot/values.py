@@ -91,6 +91,8 @@ class Message(Value):
     """Plain Markdown, with names for mentions and without the mention of the bot."""
     at: float
     """When it was sent, in seconds since the epoch, by the platform's clock."""
+    utc_offset: int | None = None
+    """Of its author's clock, in seconds, for a platform that tells that and no time zone."""
     opens_thread: bool = False
     """Nothing was said in the thread before it."""
     mentions_bot: bool = False

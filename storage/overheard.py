@@ -25,8 +25,12 @@ class Overheard:
             )
 
     async def between(self, thread_id: str, after: float, until: float, *, most: int) -> list[str]:
+        """The newest `most`, and the oldest too if there are more: it may be the one that opens the thread."""
         query = sa.select(overheard.c.message).where(
             overheard.c.thread_id == thread_id, overheard.c.at > after, overheard.c.at <= until
         )
         async with self._database.read() as connection:
-            return list(await connection.scalars(query.order_by(overheard.c.at.desc()).limit(most)))
+            found = list(await connection.scalars(query.order_by(overheard.c.at.desc()).limit(most + 1)))
+            if len(found) > most:
+                found[most:] = await connection.scalars(query.order_by(overheard.c.at).limit(1))
+            return found

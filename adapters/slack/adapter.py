@@ -23,6 +23,7 @@ from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
 from adapters.slack.events import Events
 from adapters.slack.files import Files
+from adapters.slack.history import read_history
 from adapters.slack.ids import PLATFORM, is_direct, place, theirs, thread_at
 from adapters.slack.inbound import Inbound
 from adapters.slack.messages import Messages
@@ -53,7 +54,7 @@ class SlackAdapter:
         self._memory = parts.memory
         self._api = Api(settings, parts)
         self._directory = Directory(self._api)
-        self._messages = Messages(self._api, self._directory)
+        self._messages = Messages(self._directory)
         self._posts = Posts(self._api, self._directory)
         self._states = States(self._api)
         self._streaming = Streaming(self._api, self._directory, self._posts, self._states)
@@ -180,7 +181,7 @@ class SlackAdapter:
         await self._files.send(thread, file)
 
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
-        return await self._messages.history(thread, after)
+        return await read_history(self._api, self._messages, thread, after)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)

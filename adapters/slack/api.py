@@ -5,8 +5,9 @@ The SDK's client is not used: it ignores NO_PROXY, and has no timeout on a share
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -160,21 +161,18 @@ class Api:
         """A call that is not worth a wait. It fails at once while the method is paused or lacking."""
         if self.lacks(method):
             raise Lacking("unknown_method")
-        if self._paused.get(method, 0) > time.monotonic():
-            raise Unavailable("paused")
+        if (pause := self._paused.get(method, 0) - time.monotonic()) > 0:
+            raise Throttled(pause)
         try:
             return await self.call(method, arguments)
         except Throttled as error:
-            self.pause(method, error.retry_after)
+            self._paused[method] = time.monotonic() + error.retry_after
             raise
         except Lacking as error:
             # Scopes differ by the kind of channel, so one missing scope says nothing of the next call.
             if str(error) != "missing_scope":
                 self.note_lack(method)
             raise
-
-    def pause(self, method: str, seconds: float) -> None:
-        self._paused[method] = time.monotonic() + seconds
 
     def note_lack(self, method: str) -> None:
         """Only for a while: an admin may add what is missing."""
@@ -183,17 +181,15 @@ class Api:
     def lacks(self, method: str) -> bool:
         return self._lacking.get(method, 0) > time.monotonic()
 
-    async def pages(self, method: str, arguments: Json, key: str, *, most: int) -> tuple[list[Any], bool]:
-        """The items of up to `most` pages, and whether they are all."""
-        items: list[Any] = []
-        cursor: Json = {}
-        for _ in range(most):
-            page = await self.unpaced(method, {**arguments, "limit": 1000, **cursor})
-            items += page.get(key, ())
-            cursor = {"cursor": page.get("response_metadata", {}).get("next_cursor")}
-            if not cursor["cursor"]:
-                return items, True
-        return items, False
+    async def pages(self, method: str, arguments: Json, *, patience: float = 0) -> AsyncIterator[Json]:
+        """Each page of a listing. One that fails is tried again for `patience` seconds."""
+        arguments = {**arguments, "limit": 1000}
+        while True:
+            page = await self.pacer.call((), partial(self.unpaced, method, arguments), patience=patience)
+            yield page
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return
+            arguments["cursor"] = cursor
 
     def budgets(self, method: str, channel: str = "") -> tuple[Budget, ...]:
         settings = self.settings

@@ -13,7 +13,7 @@ from bot.values import Person, Thread, known_locale, platform_of
 # A click waits for a person and then for a group, and its ack is due in three seconds.
 _NEEDED_WAIT = 1.1
 _OPTIONAL_WAIT = 0.3
-_MAX_MEMBER_PAGES = 5
+_MAX_MEMBERS = 5000
 _SLACKBOT = ("USLACK", "USLACKBOT")
 
 
@@ -157,7 +157,9 @@ class Directory:
         return frozenset((await self._api.unpaced("usergroups.users.list", {"usergroup": group}))["users"])
 
     async def _fetch_members(self, channel: str) -> frozenset[str] | None:
-        members, whole = await self._api.pages(
-            "conversations.members", {"channel": channel}, "members", most=_MAX_MEMBER_PAGES
-        )
-        return frozenset(members) if whole else None
+        members: list[str] = []
+        async for page in self._api.pages("conversations.members", {"channel": channel}):
+            members += page.get("members", ())
+            if len(members) > _MAX_MEMBERS:
+                return None
+        return frozenset(members)

@@ -15,7 +15,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 MAX_ENTRIES = 10_000
-_RETRY_SECONDS = 1
+RETRY_SECONDS = 1
 
 
 @dataclass(slots=True)
@@ -62,6 +62,6 @@ class Lookup(Generic[T]):
             entry.due = time.monotonic() + self._seconds
         except Exception as error:
             log.warning("a Slack lookup failed", id=key, error=cause(error))
-            entry.due = time.monotonic() + _RETRY_SECONDS
+            entry.due = time.monotonic() + RETRY_SECONDS
         finally:
             entry.fetching = None

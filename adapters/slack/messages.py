@@ -1,33 +1,21 @@
 """Turns Slack's messages, live or from a thread's history, into the core's."""
 
 import asyncio
-from collections.abc import Sequence
-
-import structlog
 
 from adapters.slack import content
-from adapters.slack.api import Api, Json, cause
-from adapters.slack.directory import Directory, stranger
+from adapters.slack.api import Json
+from adapters.slack.directory import Directory
 from adapters.slack.ids import is_direct, ours, place, thread_at
-from bot.platform import PlatformError
 from bot.values import Message, Person, Thread
-
-log = structlog.get_logger()
 
 _SAID = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 """The subtypes in which somebody says something new. The others are edits, joins and the like."""
 
 _MAX_NAME_LOOKUPS = 20
-_HISTORY = "conversations.replies"
-_HISTORY_SECONDS = 1.5
-_HISTORY_PAUSE = 30
-_MAX_HISTORY_PAGES = 5
-_MAX_HISTORY_MESSAGES = 100
 
 
 class Messages:
-    def __init__(self, api: Api, directory: Directory) -> None:
-        self._api = api
+    def __init__(self, directory: Directory) -> None:
         self._directory = directory
 
     def said_by_others(self, event: Json) -> bool:
@@ -43,25 +31,10 @@ class Messages:
         )
         return self._message(event, thread, author, names) if author else None
 
-    async def history(self, thread: Thread, after: float) -> Sequence[Message]:
-        where = place(thread)
-        arguments = {"channel": where["channel"], "ts": where["thread_ts"], "oldest": f"{after:.6f}"}
-        try:
-            async with asyncio.timeout(_HISTORY_SECONDS):
-                events, _ = await self._api.pages(_HISTORY, arguments, "messages", most=_MAX_HISTORY_PAGES)
-            # The parent comes with every page, whatever its time.
-            new = {one["ts"]: one for one in events if float(one["ts"]) > after and self.said_by_others(one)}
-        except (PlatformError, TimeoutError) as error:
-            log.warning("a Slack thread's history was skipped", thread=thread.id, error=cause(error))
-            if isinstance(error, TimeoutError):
-                self._api.pause(_HISTORY, _HISTORY_PAUSE)
-            return ()
-        newest = sorted(new, key=float)[-_MAX_HISTORY_MESSAGES:]
-        return await asyncio.gather(*(self._past(new[ts], thread) for ts in newest))
-
-    async def _past(self, event: Json, thread: Thread) -> Message:
+    async def past(self, event: Json, thread: Thread) -> Message | None:
+        """Like `live`, for an entry of the thread's history."""
         author, names = await asyncio.gather(self._author(event), self._names(event))
-        return self._message(event, thread, author or stranger(event["user"]), names)
+        return self._message(event, thread, author, names) if author else None
 
     async def _author(self, event: Json) -> Person | None:
         team = event.get("user_team") or event.get("team")

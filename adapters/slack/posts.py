@@ -64,12 +64,13 @@ class Posts:
 
     async def _own_since(self, where: Json, since: float) -> list[Json]:
         arguments = {"channel": where["channel"], "oldest": f"{since:.6f}", "include_all_metadata": "true"}
+        arguments["limit"] = 1000
         method = "conversations.history"
         if "thread_ts" in where:
             method, arguments["ts"] = "conversations.replies", where["thread_ts"]
         try:
             async with asyncio.timeout(_SEARCH_SECONDS):
-                messages, _ = await self._api.pages(method, arguments, "messages", most=1)
+                messages = (await self._api.unpaced(method, arguments)).get("messages", ())
             return [message for message in messages if message.get("user") == self._directory.me.user]
         except (PlatformError, TimeoutError):
             log.warning("a Slack post may be repeated", channel=where["channel"])

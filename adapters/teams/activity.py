@@ -99,6 +99,7 @@ class Incoming(Part):
     type: str = ""
     id: str = ""
     timestamp: datetime | None = None
+    local_timestamp: str = ""
     local_timezone: str = ""
     locale: str = ""
     service_url: str = ""

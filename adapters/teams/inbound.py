@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 
 from adapters.teams.activity import Incoming, text_at
 from adapters.teams.html_copy import HtmlCopy
@@ -39,12 +40,22 @@ def read_message(activity: Incoming, thread: Thread, author: Person, quoted: Map
         # An alert from another bot is often only a card.
         text=text or "\n".join(_card_lines(cards)),
         at=activity.timestamp.timestamp() if activity.timestamp else time.time(),
+        utc_offset=_utc_offset(activity),
         opens_thread=thread.address.get("root") == activity.id,
         mentions_bot=bool(ours),
         mentions_others=len(mentions) > len(ours),
         quotes=_quotes(activity, copy, quoted),
         attachments=_attachments(activity, copy),
     )
+
+
+def _utc_offset(activity: Incoming) -> int | None:
+    """None for zero too, which is what Teams sends when it does not know."""
+    try:
+        offset = datetime.fromisoformat(activity.local_timestamp).utcoffset()
+    except ValueError:
+        return None
+    return int(offset.total_seconds()) if offset else None
 
 
 def _without_markers(text: str, ours: list[str]) -> str:

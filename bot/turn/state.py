@@ -28,6 +28,14 @@ class Task(Value):
     """An automation's owner, and the authors of the messages that fired it."""
 
 
+class Unread(Value):
+    """A stretch of the thread that could not be read in full, and that the next turn reads again."""
+
+    after: float
+    heard: tuple[str, ...] = ()
+    """The ids of the messages in it that the model has had."""
+
+
 class ThreadState(BaseModel):
     thread: Thread
     chain: Chain = Chain()
@@ -40,6 +48,7 @@ class ThreadState(BaseModel):
     steered_by: tuple[str, ...] = ()
     """Those of every firing in the chain, whose words can steer a later task too."""
     heard_until: float = 0
+    unread: Unread | None = None
     halted: bool = False
     """The provider stopped the model here. Only `new` goes on."""
     erased: bool = False

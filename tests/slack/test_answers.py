@@ -213,7 +213,8 @@ async def test_optional_calls_that_hang_cost_no_answer(slack, ask):
 
     await slack.reply(thread, "And then?")
 
-    assert (await slack.answer(thread, 2)).text == "Second."
+    notice, answer = (await slack.answer(thread, 2)).text.split("\n\n")
+    assert ("could not read all of this thread (`timeout`)" in notice, answer) == (True, "Second.")
 
 
 async def test_a_group_member_approves_in_the_approval_channel_although_the_screenshot_fails(

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from adapters.slack import deferred, lookup
+from adapters.slack import deferred, history, lookup
 from bot.platform import PlatformError
 from tests.harness.waiting import until
 from tests.slack.rig import Notes, listening
@@ -198,9 +198,29 @@ async def test_history_is_paged_deduplicated_and_leaves_out_the_bot(slack, adapt
     assert later == whole[1:]
 
 
-@pytest.mark.parametrize("how", ["hang", "unknown_method", 429])
-async def test_history_that_fails_is_empty_and_is_not_asked_for_again_at_once(slack, adapter, asked, how):
+@pytest.mark.parametrize(("how", "error"), [("unknown_method", "unknown_method"), (429, "throttled")])
+async def test_history_that_slack_refuses_names_the_cause_and_is_not_asked_for_again_at_once(
+    slack, adapter, asked, how, error
+):
     slack.fail("conversations.replies", how, times=None, retry_after=60)
 
-    assert [await adapter.history(asked[1].thread, 0) for _ in range(2)] == [(), ()]
+    assert [(await adapter.history(asked[1].thread, 0)).error for _ in range(2)] == [error, error]
     assert len(slack.called("conversations.replies")) == 1
+
+
+async def test_a_read_that_hangs_keeps_its_first_pages_and_blinds_no_other_thread(
+    slack, adapter, inbox, asked, monkeypatch
+):
+    thread, message = asked
+    for text in ("one", "two"):
+        await slack.reply(thread, text, mention=False)
+    await slack.ask("Elsewhere", mention=False)
+    slack.other.page_size = 1
+    slack.fail("conversations.replies", "hang", skip=1, thread=thread)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(history, "READ_SECONDS", 1)
+        read = await adapter.history(message.thread, 0)
+
+    assert ([one.text for one in read], read.error) == (["A question", "one"], "timeout")
+    assert [one.text for one in await adapter.history(inbox.messages[-1].thread, 0)] == ["Elsewhere"]

@@ -5,6 +5,7 @@ import io
 import sqlite3
 from contextlib import closing
 
+import pytest
 from PIL import Image
 
 from sayso.demo import model as m
@@ -55,6 +56,44 @@ async def test_what_colleagues_said_is_context_and_what_guests_said_is_not(runni
         assert teams.text(place) == "Friday."
 
     await asyncio.gather(*map(scenario, running.places()[1:]))
+
+
+@pytest.mark.parametrize("count", [102, 210])
+async def test_a_long_thread_gives_its_opening_and_its_newest_and_the_gap_is_said(running, count):
+    teams, marker = running.teams, running.script("Summary.")
+    place = await teams.ask("note 0", by="ben", mention=False)
+    for number in range(1, count):
+        await teams.reply(place, f"note {number}", by="ben", mention=False)
+    await teams.reply(place, marker)
+    assert "and read 101." in (await teams.answer(place)).text
+    lines = running.model.asked(marker)[0].text.splitlines()
+    assert [int(line.split()[-1]) for line in lines if line.startswith("> ")] == [
+        0,
+        *range(count - 100, count),
+    ]
+
+
+async def test_the_model_is_told_once_that_it_was_not_sent_the_start_of_a_thread(running):
+    teams, marker = running.teams, running.script("First.", "Second.")
+    place = teams.place()
+    for number in (1, 2):
+        await teams.reply(place, marker)
+        await teams.answer(place, number)
+    assert ["cannot read back" in request.text for request in running.model.asked(marker)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("client", "heading"),
+    [
+        ({"localTimezone": "Pacific/Pago_Pago"}, "Monday 2026-12-28 15:00 Pacific/Pago_Pago"),
+        ({"localTimestamp": "2026-12-28T15:00:00.0000000-11:00"}, "Monday 2026-12-28 15:00 UTC-11:00"),
+        ({"localTimestamp": "soon"}, "Tuesday 2026-12-29 02:00 UTC"),
+    ],
+)
+async def test_the_model_gets_the_askers_own_day_and_zone(running, client, heading):
+    marker, fields = running.script("Today."), {"timestamp": "2026-12-29T02:00:00Z", "localTimezone": None}
+    await running.teams.answer(await running.teams.ask(marker, **fields | client))
+    assert running.model.asked(marker)[0].text.startswith(f"[{heading}] Ana")
 
 
 async def test_links_names_and_quotes_reach_the_model(running):

@@ -73,6 +73,14 @@ class FakeSlack(Delivery, Chat):
         """
         await self._say(self.workspace.add(thread.channel, thread.ts), text, **how)
 
+    def unheard(self, *texts, by="ben", thread=None):
+        """Messages that only the thread's history has, as from before the bot joined. Returns the thread."""
+        for text in texts:
+            where = (thread.channel, thread.ts) if thread else (self.workspace.channel("general").id,)
+            event = {"type": "message", "user": self.workspace.user(by), "text": text}
+            thread = self.workspace.add(*where, event=event).thread
+        return thread
+
     async def _say(
         self, message, text, *, by="ana", mention=True, files=(), mentions=(), bot=False, raw=False, fields=()
     ):
