@@ -27,6 +27,7 @@ _WORKFLOW = "turn"
 # The default is a hash of the source, which would strand every turn in flight at an upgrade.
 _VERSION = "1"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
+_LOWEST_PRIORITY = 2**31 - 1
 _ENQUEUE_SECONDS = 10
 _ENQUEUES_PER_WAKE = 25
 """A look at the queue costs as much as several enqueues, however many turns it finds."""
@@ -36,7 +37,6 @@ _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def _workflow_id(turn: Queued, rescue: bool) -> str:
-    # The queue breaks ties by id, and SQLite's clock may have whole seconds only: ids must sort as turns do.
     return f"{turn.id:012d}:{turn.thread_id}{':rescue' if rescue else ''}"
 
 
@@ -55,6 +55,8 @@ def _enqueue(entries: Sequence[tuple[Queued, bool]]) -> None:
             "workflow_id_reuse_policy": "reject",
             "queue_name": _QUEUE,
             "queue_partition_key": turn.thread_id,
+            # The queue's next criterion is the wall clock, which can step back, and differs among replicas.
+            "priority": min(turn.id, _LOWEST_PRIORITY),
         }
         with suppress(error.DBOSWorkflowIDInUseError):
             DBOS.enqueue_workflow_with_options(options, turn.id, turn.thread_id, rescue)

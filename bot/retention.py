@@ -10,12 +10,15 @@ import structlog
 from bot.turn.state import ThreadState
 from storage.database import Database
 from storage.erasure import Cut, Erasure
+from storage.memory import Memory
 
 log = structlog.get_logger()
 
 DAY = 24 * 3600
 EVERY_SECONDS = 3600
 WORKFLOW_DAYS = 7
+ALERT_DAYS = 32
+"""How long it is remembered that an alert was given. The longest is about a month's cap."""
 UNJOINED_DAYS = 30
 """For messages overheard in a thread that the bot never joined."""
 DELETION_DAYS = 90
@@ -23,24 +26,22 @@ DELETION_DAYS = 90
 
 _PAUSE_SECONDS = 0.05
 _AT_ONCE = 8
+_UNREADABLE = "{}"
+"""Takes the place of a state that cannot be read, which may hold text. The next turn starts afresh."""
 
 
 def emptied(cut: Cut, heard_until: float = 0) -> str:
-    old = ThreadState.model_validate_json(cut.state)
-    return ThreadState(
-        thread=old.thread,
-        since=max(old.since, cut.last),
-        mode=old.mode,
-        heard_until=max(old.heard_until, heard_until),
-        erased=True,
-    ).model_dump_json()
+    if (old := ThreadState.read(cut.state)) is None:
+        return _UNREADABLE
+    state = old.emptied(since=max(old.since, cut.last))
+    state.heard_until, state.erased = max(old.heard_until, heard_until), True
+    return state.model_dump_json()
 
 
 def _aged(cut: Cut) -> str:
     """A chain holds all of its turns, so a thread that goes on gets a new one, from those that remain."""
-    if not cut.has_text:
+    if not cut.has_text or (old := ThreadState.read(cut.state)) is None:
         return emptied(cut)
-    old = ThreadState.model_validate_json(cut.state)
     if cut.last <= old.since and not old.summary:
         return cut.state
     kept = old.model_dump(exclude={"chain", "summary", "attachments"})
@@ -82,6 +83,7 @@ class Retention:
         days: float | None,
     ) -> None:
         self._erasure = Erasure(database)
+        self._memory = Memory(database)
         self._client = client
         self._prune_workflows = prune_workflows
         self._days = days
@@ -99,6 +101,7 @@ class Retention:
         removed["workflows"] = await self._prune_workflows(
             now - min(self._days or WORKFLOW_DAYS, WORKFLOW_DAYS) * DAY
         )
+        await self._memory.prune_claims("alert:", now - ALERT_DAYS * DAY)
         if failure := await delete_responses(erasure, self._client):
             left = await erasure.count_deletions()
             log.warning("the provider did not delete some responses", left=left, error=type(failure).__name__)

@@ -1,14 +1,31 @@
 """Small treatments of plain text."""
 
+import json
 import re
 from datetime import datetime, timedelta
 from datetime import timezone as fixed_zone
+from typing import Any
 from zoneinfo import ZoneInfo
 
 # Controls and direction marks can make a text read as something that it is not.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 DATE_TIME = "%Y-%m-%d %H:%M"
+
+
+def well_formed(text: str) -> str:
+    """With each half of a character, such as half an emoji, replaced. No database or platform takes one."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def read_json(text: str) -> Any:
+    """JSON from outside, whose strings are `well_formed`."""
+    value = json.loads(text)
+    if _ESCAPED_SURROGATE.search(text):
+        return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+    return value
 
 
 def cut(text: str, most: int) -> str:

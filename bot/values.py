@@ -69,6 +69,8 @@ class Attachment(Value):
     size: int | None = None
     address: dict[str, str] = {}
     """What the adapter needs to download it."""
+    posted_by: str = ""
+    """The person's id. The core fills it in."""
 
 
 class Quote(Value):

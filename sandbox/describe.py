@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 
 from sandbox.bodies import Field
-from sandbox.masking import MASK, Masker
+from sandbox.masking import Masker
 from sandbox.request import Request
-from sandbox.wire import HeldField, HeldRequest
+from sandbox.wire import MASK, HeldField, HeldRequest
 
 _BROWSER_HEADERS = (
     *("accept", "accept-encoding", "accept-language", "cache-control", "content-length", "content-type"),

@@ -8,8 +8,8 @@ from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote_plus
 
 from sandbox.request import words_of
+from sandbox.wire import MASK
 
-MASK = "••••••"
 _MIN_LENGTH = 4
 """Masking a shorter value wherever it occurs would hide more than it protects."""
 _MIN_TOKEN_LENGTH = 16

@@ -19,6 +19,9 @@ SECRET_PREFIX = "SAYSO_SECRET_"
 MAX_FILE_BYTES = 25 * 2**20
 """The most that one upload, or the downloads of one step, may weigh."""
 
+MASK = "••••••"
+"""Stands for a secret in all that leaves the sandbox."""
+
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 

@@ -1,7 +1,7 @@
 """The connections that the service and the commands share. Each follows the proxy variables and the CA."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from urllib.request import getproxies
 
@@ -12,7 +12,7 @@ from bot.browser.client import Sandbox
 from bot.config import Config
 from bot.jobs import every
 from bot.lease import Lease
-from bot.model.client import connect
+from bot.model.client import Key, Model
 from sayso.child import ChildSandbox
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, NewerData
@@ -54,9 +54,9 @@ def open_http(settings: Settings) -> aiohttp.ClientSession:
 
 
 @asynccontextmanager
-async def open_openai(settings: Settings, config: Config) -> AsyncIterator[openai.AsyncOpenAI]:
+async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]:
     async with open_http(settings) as http:
-        key: str | Callable[[], Awaitable[str]] | None = settings.openai_api_key
+        key: Key | None = settings.openai_api_key
         if settings.openai_auth == "entra":
             # Slow to import, and few need it.
             from sayso.entra import token_provider
@@ -66,8 +66,20 @@ async def open_openai(settings: Settings, config: Config) -> AsyncIterator[opena
             raise SetupError(
                 "Set OPENAI_API_KEY, in the environment or in .env. To look around without one: sayso demo"
             )
-        async with connect(key, settings.openai_base_url, settings.tls, config.api.timeout_seconds) as client:
-            yield client
+        timeout = config.api.timeout_seconds
+        async with openai.AsyncOpenAI(
+            api_key=key,
+            base_url=settings.openai_base_url,
+            http_client=openai.DefaultAsyncHttpxClient(verify=settings.tls),
+            timeout=openai.Timeout(timeout, connect=10),
+        ) as client:
+            yield Model(client, key, http, timeout)
+
+
+@asynccontextmanager
+async def open_openai(settings: Settings, config: Config) -> AsyncIterator[openai.AsyncOpenAI]:
+    async with open_model(settings, config) as model:
+        yield model.client
 
 
 @asynccontextmanager

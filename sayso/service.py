@@ -31,14 +31,13 @@ from bot.engine import Engine
 from bot.inbox import Inbox
 from bot.jobs import every
 from bot.knowledge.library import Library
-from bot.model.client import Model
 from bot.model.features import Features
 from bot.replicas import Replica
 from bot.reply.pacer import Pacer
 from bot.sweeper import sweep_turns
 from bot.turn.runner import Runner
 from sayso import hooks, logs, servers
-from sayso.clients import open_database, open_http, open_openai, open_sandbox
+from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
 from storage.database import DatabaseDown, promptly
@@ -109,7 +108,8 @@ class _Service:
     async def start(self, banner: str, suggestions: Sequence[str]) -> None:
         settings, config, enter = self._settings, self._config, self.stack.enter_async_context
         hook_secrets = hooks.webhook_secrets(config)
-        client = await enter(open_openai(settings, config))
+        model = await enter(open_model(settings, config))
+        client = model.client
         database = await enter(open_database(settings))
         if database.file:
             taken = (
@@ -125,7 +125,7 @@ class _Service:
         core = self._core = Core(
             config=config,
             store=store,
-            model=Model(client),
+            model=model,
             features=Features(store.memory, settings.openai_base_url, config.api.disable),
             library=Library(database, client, config.knowledge),
             reader=Reader(),

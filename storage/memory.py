@@ -1,5 +1,6 @@
 """Small durable facts by key, for parts that need no table of their own."""
 
+import time
 from typing import Any
 
 import sqlalchemy as sa
@@ -40,11 +41,19 @@ class Memory:
 
     async def claim(self, key: str) -> bool:
         """True for the first caller only, across restarts and replicas."""
-        insert = self._database.insert(memory).values(key=key, value={})
+        insert = self._database.insert(memory).values(key=key, value={"at": time.time()})
         async with self._database.write() as connection:
             return (
                 await connection.scalar(insert.on_conflict_do_nothing().returning(memory.c.key)) is not None
             )
+
+    async def prune_claims(self, prefix: str, before: float) -> None:
+        for key, claim in (await self.under(prefix)).items():
+            if "at" not in claim:
+                # Release 0.1 stored no time, so its claims age from now.
+                await self.put(key, {"at": time.time()})
+            elif claim["at"] < before:
+                await self.delete(key)
 
     async def delete(self, key: str) -> None:
         async with self._database.write() as connection:

@@ -199,9 +199,10 @@ class Turns:
             turn_id: int | None = await connection.scalar(query)
             return turn_id
 
-    async def has_ended(self, key: str) -> bool:
+    async def status_of(self, key: str) -> str | None:
         async with self._database.read() as connection:
-            return bool(await connection.scalar(sa.select(turns.c.id).where(turns.c.key == key, ~IS_OPEN)))
+            status: str | None = await connection.scalar(sa.select(turns.c.status).where(turns.c.key == key))
+            return status
 
     async def give_up(self, turn_id: int, error: str) -> None:
         values = {"turn_id": turn_id, "status": "failed", "error": error, "finished_at": time.time()}

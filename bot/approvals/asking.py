@@ -32,6 +32,10 @@ from storage.database import patiently
 log = structlog.get_logger()
 
 _INLINE_CHARS = 30_000
+_HELD = (
+    "[Approval] A request is held, not sent. An approver has been asked; the browser is paused until then."
+)
+"""For the transcript, which must not name the request: its card may be in another channel."""
 PAGE_INSISTED = "The page then began another write by itself. It was not sent, and the browser was closed."
 
 
@@ -56,7 +60,7 @@ async def ask_about_hold(run: Run, site: str, hold: Hold, screenshot: bytes | No
         return note
     run.audit("held", site=site, approval=approval_id, requests=requests)
     note = f"The request {lines} is held, not sent. An approver has been asked; the browser is paused until then."
-    run.progress.said = paragraphs(run.progress.said, f"[Approval] {run.core.config.mask(note)}")
+    run.progress.said = paragraphs(run.progress.said, _HELD)
     return note
 
 
@@ -89,7 +93,10 @@ async def ask_about_flagged(run: Run, after: Chain) -> None:
 async def _open(
     run: Run, name: str, screenshot: bytes | None, *, hold: Hold | None = None, flagged: Flagged | None = None
 ) -> str:
-    site, task, platform = run.core.config.sites[name], run.progress.task, run.thread.platform
+    site, platform = run.core.config.sites[name], run.thread.platform
+    # As of now: a remark that is made after the card cannot have led to it.
+    steered_by = (*sorted({*run.progress.task.steered_by, *run.state.steered_by}),)
+    task = run.progress.task.model_copy(update={"steered_by": steered_by})
     if task.cards >= site.max_cards:
         run.say("approval.too_many", most=site.max_cards)
         raise CannotAsk("this task has asked for as many approvals as it may.")

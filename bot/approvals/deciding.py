@@ -8,7 +8,7 @@ from bot.approvals.asking import PAGE_INSISTED, ask_about_hold, fingerprint
 from bot.approvals.card import request_line, site_answer, standing
 from bot.approvals.desk import refresh
 from bot.approvals.states import Approval, Decision, Flagged, Outcome, State
-from bot.browser.calls import act, run_call
+from bot.browser.calls import Fate, act, run_call
 from bot.browser.client import SandboxDown
 from bot.browser.results import take_result
 from bot.reply.markdown import literal
@@ -125,7 +125,8 @@ async def _settle_hold(run: Run, approval: Approval, hold: Hold, claimed_now: bo
             await close_browser(run)
             run.tell(f"[Browser] {PAGE_INSISTED}")
         else:
-            run.tell(f"[Approval] {await ask_about_hold(run, approval.site, result.hold, result.screenshot)}")
+            note = await ask_about_hold(run, approval.site, result.hold, result.screenshot)
+            run.tell(f"[Approval] {note}", shown="")
     return approval
 
 
@@ -152,19 +153,26 @@ async def _release(
 
 async def _run_flagged(run: Run, approval: Approval, flagged: Flagged) -> Approval:
     run.state.approval = None
-    if approval.state == "claimed":
-        approval = await _move(run, approval, "sent", outcome=Outcome())
-    if approval.state == "sent" and fingerprint(run.state.chain) == flagged.instead_of:
-        run.state.chain = flagged.chain
-        _report(run, approval, "The flagged actions")
-        await act(run, approved=True)
-        return approval
+    # For a step that runs again after its outcome was stored, the sandbox only repeats its results.
+    if approval.state in ("claimed", "sent", "unknown"):
+        fates = await _act_on(run, flagged)
+        state: State = "unknown" if "unknown" in fates else "sent" if "sent" in fates else "not_sent"
+        approval = await _move(
+            run, approval, state, outcome=Outcome(cause="lost" if state == "not_sent" else "")
+        )
     _report(run, approval, "The flagged actions")
-    # If the thread has talked on, the flagged response is off its chain, and words must do for outputs.
-    for call in flagged.chain.calls if approval.state == "sent" else ():
-        text, _ = await run_call(run, call)
-        run.tell(text)
     return approval
+
+
+async def _act_on(run: Run, flagged: Flagged) -> list[Fate]:
+    if fingerprint(run.state.chain) == flagged.instead_of:
+        run.state.chain = flagged.chain
+        return await act(run, approved=True)
+    # The thread has talked on, so the flagged response is off its chain, and words must do for outputs.
+    results = [await run_call(run, call) for call in flagged.chain.calls]
+    for ran in results:
+        run.tell(ran.text, shown="")
+    return [ran.fate for ran in results]
 
 
 def _say_standing(run: Run, approval: Approval) -> None:
@@ -178,11 +186,12 @@ def _report(run: Run, approval: Approval, subject: str, page: str = "") -> None:
     _say_standing(run, approval)
     advice = _ADVICE.get(f"{approval.state}:{approval.outcome.cause}") or _ADVICE[approval.state]
     run.event("approval", standing(approval, Words("en")))
-    run.tell(
-        paragraphs(
-            f"[Approval] {subject}: {approval.state}. {standing(approval, Words('en'))} {advice}", page
-        )
-    )
+    if approval.decision.by and approval.decision.reason:
+        run.state.note_steering(approval.decision.by.id)
+    told = f"{approval.state}. {standing(approval, Words('en'))} {advice}"
+    # Only the card names the request, and an approval channel has other readers.
+    shown = f"[Approval] {'The request' if approval.question.channel else subject}: {told}"
+    run.tell(paragraphs(f"[Approval] {subject}: {told}", page), shown=shown)
 
 
 async def _abandon(run: Run, approval: Approval) -> Approval:
@@ -207,7 +216,12 @@ async def break_off(run: Run, approval_id: str) -> None:
 
 async def settle_orphan(run: Run) -> None:
     """The thread still waits for a decision whose turn was given up before it could even be broken off."""
-    if (waited := run.state.approval) and await run.core.store.turns.has_ended(states.decision_key(waited)):
+    if (waited := run.state.approval) is None:
+        return
+    if await states.find(run.core, waited) is None:
+        run.state.approval = None
+        await close_browser(run)
+    elif await run.core.store.turns.status_of(states.decision_key(waited)) not in (None, "open"):
         await break_off(run, waited)
 
 
@@ -217,9 +231,9 @@ async def ask_again(run: Run, approval_id: str) -> bool:
     if approval is None or run.stopped:
         run.end("stopped" if run.stopped else "done")
         return False
-    if run.state.approval:
-        run.say("approval.one_at_a_time")
-        run.end()
+    if refusal := _why_not_again(run, approval):
+        run.say(f"approval.{refusal}")
+        run.end("failed", f"not asked again: {refusal}")
         return False
     task = approval.question.task
     # The new card takes the place of the expired one, also in the count.
@@ -229,3 +243,11 @@ async def ask_again(run: Run, approval_id: str) -> bool:
         f"It was for this message:\n{quoted(task.asked)}"
     )
     return True
+
+
+def _why_not_again(run: Run, approval: Approval) -> str | None:
+    if approval.site not in run.access.own_sites:
+        return "site_gone"
+    if approval.turn_id <= run.state.since:
+        return "moved_on"
+    return "one_at_a_time" if run.state.approval else None

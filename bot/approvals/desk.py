@@ -43,9 +43,8 @@ async def click(core: Core, clicked: Click) -> ClickAnswer:
         log.info("a click was refused", approval=approval.id, person=person.id, why=refusal)
         return ClickAnswer(notice=words(refusal))
     if clicked.action == "again" and approval.state == "expired":
-        accepted = await core.store.turns.accept(new_turn(f"again:{approval.id}", approval.input("again")))
-        await core.enqueue(accepted.turn)
-        return ClickAnswer(notice=words("approval.asking_again" if accepted.new else "approval.asked_again"))
+        is_new = await _ask_again(core, approval)
+        return ClickAnswer(notice=words("approval.asking_again" if is_new else "approval.asked_again"))
     if time.time() >= approval.expires_at:
         await states.move(core, approval, "expired", decision=Decision())
     if clicked.action in _DECISIONS:
@@ -61,6 +60,17 @@ async def click(core: Core, clicked: Click) -> ClickAnswer:
     return ClickAnswer(
         notice=words("approval.too_late", standing=standing(approval, words)), card=card_of(approval)
     )
+
+
+async def _ask_again(core: Core, approval: Approval) -> bool:
+    """False if it has been asked again already. A try that failed, as at a cap, does not count."""
+    key = first = f"again:{approval.id}"
+    tries = 0
+    while await core.store.turns.status_of(key) in ("failed", "stopped"):
+        key = f"{first}:{(tries := tries + 1)}"
+    accepted = await core.store.turns.accept(new_turn(key, approval.input("again")))
+    await core.enqueue(accepted.turn)
+    return accepted.new
 
 
 def _channel_of(approval: Approval) -> str:
@@ -85,7 +95,7 @@ async def refresh(core: Core, approval_id: str) -> None:
 
 async def expire_and_remind(core: Core) -> None:
     now = time.time()
-    due = [Approval.of(row) for row in await core.store.approvals.due(now)]
+    due = states.readable(await core.store.approvals.due(now))
     for approval in due:
         if approval.expires_at <= now:
             await states.move(core, approval, "expired", decision=Decision())

@@ -5,8 +5,12 @@ open ─▶ denied | expired | withdrawn
            └──────▶ claimed ─▶ sent | not_sent | unknown
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, Self
+
+from pydantic import ValidationError
 
 from bot import metrics
 from bot.cards import Posted
@@ -111,9 +115,18 @@ def decision_key(approval_id: str) -> str:
     return f"decision:{approval_id}"
 
 
+def readable(rows: Iterable[StoredApproval]) -> list[Approval]:
+    """Without those that are damaged: one of them must not keep the others from expiring."""
+    found = []
+    for row in rows:
+        with suppress(ValidationError):
+            found.append(Approval.of(row))
+    return found
+
+
 async def find(core: Core, approval_id: str) -> Approval | None:
     row = await core.store.approvals.get(approval_id)
-    return Approval.of(row) if row else None
+    return next(iter(readable([row] if row else [])), None)
 
 
 async def move(

@@ -38,10 +38,10 @@ async def begin(run: Run, firing: Firing) -> bool:
         return False
     for name in run.access.search.missing:
         run.say("turn.not_synced", name=code(name))
-    steered_by = run.state.steered_by = (*sorted({*run.state.steered_by, run.person.id, *firing.authors}),)
+    run.state.note_steering(run.person.id, *firing.authors)
     # An approver should see what set it off.
     asked = paragraphs(firing.prompt, firing.title if firing.triggers else "")
-    run.progress.task = Task(asked=asked, result=firing.result, steered_by=steered_by)
+    run.progress.task = Task(asked=asked, result=firing.result)
     _drop_backlog(run)
     # Before the caps are checked, so that a follow-up knows of the alert even if nothing answered it.
     run.tell(_message(run, firing))

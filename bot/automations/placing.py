@@ -144,9 +144,10 @@ async def _adopt(run: Run, carried: ThreadState) -> None:
             found = [items.assistant(progress.answer)] if progress.answer else []
             state.chain = state.chain.with_items(items.user(progress.said), *found)
             state.reach = sorted({*state.reach, *carried.reach})
-            state.steered_by = (*sorted({*state.steered_by, *carried.steered_by}),)
+            state.note_steering(*carried.steered_by)
             state.saw_page |= carried.saw_page
             return
         # Work in a site can go on only in its own chain and browser.
         await start_empty(run, "automation")
-    run.state = carried.model_copy(update={"thread": run.thread, "heard_until": state.heard_until})
+    own = {"thread": run.thread, "heard_until": state.heard_until, "halted": state.halted or carried.halted}
+    run.state = carried.model_copy(update=own)

@@ -31,11 +31,11 @@ class _Refused(Exception):
     """The text is for the model."""
 
 
-async def propose(run: Run, call: Call) -> str:
+async def propose(run: Run, call: Call, key: str) -> str:
     """Returns the call's output."""
     try:
         proposal = await _checked(run, call)
-        await _show(run, f"{schedules.PREFIX}{digest(f'{run.id}:{call.id}')[:32]}", proposal)
+        await _show(run, f"{schedules.PREFIX}{digest(key)[:32]}", proposal)
     except _Refused as refusal:
         run.event("schedule", f"refused: {refusal}")
         return f"Not proposed: {refusal}"

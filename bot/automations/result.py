@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.reply.markdown import literal
+from bot.text import read_json
 from bot.values import Value
 from bot.words import Words
 
@@ -62,7 +63,7 @@ class Result(Value):
 
 def _parse(answer: str) -> Schema | None:
     try:
-        fields = json.loads(answer)
+        fields = read_json(answer)
     except (ValueError, RecursionError):
         return None
     return fields if isinstance(fields, dict) else None

@@ -1,7 +1,8 @@
 """Runs the calls of a response in the sandbox, and gives each a truthful output."""
 
 import asyncio
-import json
+import unicodedata
+from typing import Literal, NamedTuple
 
 import structlog
 
@@ -15,55 +16,71 @@ from bot.draft import Status
 from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.reply.markdown import code
+from bot.text import read_json
 from bot.turn.restart import close_browser
 from bot.turn.run import Interrupted, Run
 from sandbox import wire
 
 log = structlog.get_logger()
 
+Fate = Literal["sent", "not_sent", "unknown"]
+"""Whether a call's actions ran, in the words of an approval's outcome."""
+_FATES: dict[wire.Problem | None, Fate] = {None: "sent", "crashed": "unknown"}
+
 
 class Refused(Exception):
     """The call does not run. The text is for the model."""
 
 
-async def act(run: Run, *, approved: bool = False) -> None:
+class Ran(NamedTuple):
+    text: str
+    screenshot: bytes | None = None
+    fate: Fate = "sent"
+
+
+async def act(run: Run, *, approved: bool = False) -> list[Fate]:
     """`approved`: an approver has accepted the calls' safety checks. That is claimed, so no stop interrupts it."""
+    fates = []
     for call in run.state.chain.calls:
         if run.stopped and not approved:
             if run.recovered:
                 run.close_calls("The turn was stopped, and it is not known how much of this ran.")
             raise Interrupted
-        text, screenshot = await run_call(run, call)
-        outputs = items.outputs(call, run.core.config.mask(text), screenshot, acknowledge=approved)
+        ran = await run_call(run, call)
+        fates.append(ran.fate)
+        outputs = items.outputs(call, run.core.config.mask(ran.text), ran.screenshot, acknowledge=approved)
         run.state.chain = run.state.chain.answered(call, outputs)
     if run.progress.card:
         run.end()
     else:
         run.progress.phase = "respond"
+    return fates
 
 
-async def run_call(run: Run, call: Call) -> tuple[str, bytes | None]:
+async def run_call(run: Run, call: Call) -> Ran:
+    key = run.key_for(call.id)
     if call.name == PROPOSE_SCHEDULE["name"]:
-        return await propose(run, call), None
+        return Ran(await propose(run, call, key))
     try:
         visit, order = await _order(run, call)
         step = step_name(call.actions) if call.name == "computer" else call.name
         show_step(run, visit.site, step)
         run.state.site = visit.site
-        result = await _send(run, f"{run.id}:{call.id}", order)
+        result = await _send(run, key, order)
     except Refused as refusal:
         run.event("browser", f"{call.name} refused: {refusal}")
-        return f"[Browser] Not run: {refusal}", None
+        return Ran(f"[Browser] Not run: {refusal}", fate="not_sent")
     except SandboxDown as error:
         log.error("the sandbox failed", error=str(error))
         run.event("error", f"sandbox: {error}")
         say_once(run, "browser.down")
         fate = "It is not known how much of this ran, but no write was sent" if error.reached else "Not run"
-        return f"[Browser] {fate}: the browser is unavailable. Tell the person.", None
+        text = f"[Browser] {fate}: the browser is unavailable. Tell the person."
+        return Ran(text, fate="unknown" if error.reached else "not_sent")
     text = f"[Browser]\n{await take_result(run, visit.site, result, step)}"
     if result.hold:
         text += f"\n{await ask_about_hold(run, visit.site, result.hold, result.screenshot)}"
-    return text, result.screenshot
+    return Ran(text, result.screenshot, _FATES.get(result.problem, "not_sent"))
 
 
 async def _send(run: Run, key: str, order: wire.Order) -> wire.Result:
@@ -116,7 +133,7 @@ async def _order(run: Run, call: Call) -> tuple[wire.Visit, wire.Order]:
 
 def _argument(call: Call, name: str) -> str:
     try:
-        value = json.loads(call.arguments)[name]
+        value = read_json(call.arguments)[name]
     except (ValueError, KeyError, TypeError):
         value = None
     if not isinstance(value, str):
@@ -138,8 +155,10 @@ def _site_of(run: Run, url: str, current: str) -> str:
 
 
 async def _attached(run: Run, name: str) -> wire.File:
-    attachments = {attachment.name: attachment for attachment in run.state.attachments}
-    if name not in attachments:
+    # Of several with one name, the asker's newest comes last and wins. macOS takes a name's syllables apart.
+    in_order = sorted(run.state.attachments, key=lambda each: each.posted_by == run.person.id)
+    attachments = {unicodedata.normalize("NFC", each.name): each for each in in_order}
+    if (name := unicodedata.normalize("NFC", name)) not in attachments:
         raise Refused(
             f"only a file that a person attached can be uploaded: {', '.join(attachments) or 'none'}."
         )

@@ -56,6 +56,7 @@ async def take_result(run: Run, site: str, result: Result, step: str) -> str:
     state = run.state
     state.browser_open = result.screenshot is not None or result.hold is not None
     state.saw_page = state.saw_page or state.browser_open
+    state.draw_on(f"site:{site}", run.person.id)
     run.event("browser", " · ".join(filter(None, [step, result.url, *result.notes])), result.screenshot)
     for url in result.opened:
         run.audit("opened", site=site, url=url)

@@ -1,6 +1,5 @@
 """A chain, and the pure function that builds its next request."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -50,6 +49,8 @@ class Chain(Value):
     has_visuals: bool = False
     tokens: int = 0
     """The size of the context at the head."""
+    drawn_on: list[str] = []
+    """The rights, such as a site's, by which it holds more than its thread shows."""
 
     def with_items(self, *new: Item) -> Self:
         return self.model_copy(update={"unsent": [*self.unsent, *new]})
@@ -154,6 +155,7 @@ def next_request(chain: Chain, wish: Wish) -> Request:
         settings=settings,
         in_force=wish.setup.model_copy(update={"tools": tools}),
         has_visuals=chain.has_visuals or bool(items.visuals(new)),
+        drawn_on=chain.drawn_on,
     )
     return Request(body, after)
 
@@ -161,8 +163,8 @@ def next_request(chain: Chain, wish: Wish) -> Request:
 def _freeze(wish: Wish) -> Item:
     optional: dict[Feature, object] = {
         # By thread, not by speaker: a change within a chain drops the model's earlier reasoning.
-        "safety_identifier": _digest(wish.thread_id),
-        "prompt_cache_key": _digest(wish.cache_group),
+        "safety_identifier": items.digest(wish.thread_id),
+        "prompt_cache_key": items.digest(wish.cache_group),
         "context_management": [{"type": "compaction", "compact_threshold": wish.compact_threshold}],
     }
     return {
@@ -176,10 +178,6 @@ def _freeze(wish: Wish) -> Item:
         "store": True,
         **{feature: value for feature, value in optional.items() if feature in wish.features},
     }
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _updates(now: Setup, setup: Setup, added: list[Item]) -> list[Item]:

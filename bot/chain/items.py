@@ -1,7 +1,8 @@
 """Input items, as the API spells them."""
 
 import base64
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from bot.model.events import Call
@@ -46,6 +47,17 @@ def outputs(
     return [output, user(text)]
 
 
+def masked(item: Item, mask: Callable[[str], str]) -> Item:
+    """The item with `mask` applied to all words in it that are not the admin's."""
+    key = "output" if is_output(item) else "content"
+    content = item.get(key)
+    if item.get("role") == "developer" or not isinstance(content, str | list):
+        return item
+    if isinstance(content, str):
+        return item | {key: mask(content)}
+    return item | {key: [part | {"text": mask(part["text"])} if "text" in part else part for part in content]}
+
+
 def newest_screenshot(items: Sequence[Item]) -> bytes | None:
     urls = [item["output"]["image_url"] for item in items if item.get("type") == "computer_call_output"]
     screenshot = base64.b64decode(urls[-1].removeprefix(_PNG_URL)) if urls else None
@@ -63,8 +75,17 @@ def rough_tokens(value: object) -> int:
     return sum(map(rough_tokens, children))
 
 
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
 def is_output(item: Item) -> bool:
     return "call_id" in item
+
+
+def is_part_of(item: Item, said: str) -> bool:
+    """Whether it is one of the messages that make up what a turn has said."""
+    return item.get("role") == "user" and item["content"][0]["text"] in said
 
 
 def visuals(items: Sequence[Item]) -> list[Item]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
+from bot.chain.chain import Setup
 from bot.chain.items import Item
 from bot.config import Profile, Site
 
@@ -70,6 +71,15 @@ PROPOSE_SCHEDULE = function(
     schedule="A cron line: minute, hour, day, month, weekday.",
     timezone="An IANA time zone, only if the person names one. Otherwise empty, for their own.",
 )
+
+
+def of(profile: Profile, file_search: Item | None, sites: Mapping[str, Site]) -> Setup:
+    return Setup(
+        model=profile.model,
+        instructions=instructions(profile, sites),
+        effort=profile.effort,
+        tools=tools(profile, file_search, sites),
+    )
 
 
 def instructions(profile: Profile, sites: Mapping[str, Site]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from bot import spend
 from bot.approvals.approvers import why_not
-from bot.approvals.states import Approval
+from bot.approvals.states import readable
 from bot.automations import schedules
 from bot.inputs import Commanded
 from bot.reply.markdown import code, literal
@@ -71,7 +71,7 @@ async def _stop(run: Run, command: Commanded) -> None:
 
 async def _new(run: Run, command: Commanded) -> None:
     withdrawn = await start_empty(run, "new")
-    run.state.mode, run.state.heard_until = None, command.at or 0
+    run.state.mode, run.state.heard_until, run.state.halted = None, command.at or 0, False
     run.say("commands.new")
     if withdrawn:
         run.say("commands.withdrawn")
@@ -124,7 +124,7 @@ async def _pending(run: Run, _: Commanded) -> None:
         run.say("commands.pending_not_here")
         return
     lines = []
-    for approval in map(Approval.of, await run.core.store.approvals.open()):
+    for approval in readable(await run.core.store.approvals.open()):
         question = approval.question
         own = question.requester.id == run.person.id
         if approval.posted and (own or await why_not(run.core, approval, run.person) is None):

@@ -1,119 +1,136 @@
-"""Requests to the Responses API."""
+"""Requests to the Responses API.
+
+A response is streamed over aiohttp, not through the SDK, which offers no way to stop reading between batches.
+"""
 
 import asyncio
-import json
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
-from contextvars import ContextVar
+from contextlib import aclosing, suppress
+from dataclasses import replace
 from typing import Any
-from urllib.request import getproxies
 
 import aiohttp
-import httpx2
 import openai
-from openai._vendor.httpx_aiohttp import AiohttpTransport
 
 from bot.model.events import Event, Failed, Finished, Text
-from bot.model.failures import classify
+from bot.model.failures import classify, retry_after
 from bot.model.translate import Translator
+from bot.text import read_json
 
 BATCH_SECONDS = 0.2
 """Chat is written about once a second, and waking for every delta is most of what an answer costs in CPU."""
 
-_wire: ContextVar[aiohttp.ClientResponse | None] = ContextVar("wire", default=None)
-
-
-async def _note_wire(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    response = await send(request)
-    _wire.set(response)
-    return response
-
-
-def connect(
-    key: str | Callable[[], Awaitable[str]], base_url: str | None, tls: ssl.SSLContext, timeout: float
-) -> openai.AsyncOpenAI:
-    def session() -> aiohttp.ClientSession:
-        connector = aiohttp.TCPConnector(limit=0, ssl=tls)
-        return aiohttp.ClientSession(
-            connector=connector, trust_env=bool(getproxies()), middlewares=(_note_wire,)
-        )
-
-    http = openai.DefaultAioHttpClient(transport=AiohttpTransport(verify=tls, client=session))
-    return openai.AsyncOpenAI(
-        api_key=key, base_url=base_url, http_client=http, timeout=httpx2.Timeout(timeout, connect=10)
-    )
+Key = str | Callable[[], Awaitable[str]]
 
 
 class Model:
-    def __init__(self, client: openai.AsyncOpenAI) -> None:
-        # The turn retries: it can tell a lack of credit from throttling, say that it waits, and be stopped.
-        self._client = client.with_options(max_retries=0)
+    """One model server. `client` has its address and headers, and serves every call but the stream."""
+
+    def __init__(
+        self, client: openai.AsyncOpenAI, key: Key, http: aiohttp.ClientSession, timeout: float
+    ) -> None:
+        self.client = client
+        self._key = key
+        self._http = http
+        self._url = str(client.base_url.join("responses"))
+        self._headers = {name: text for name, text in client.default_headers.items() if isinstance(text, str)}
+        self._timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=timeout)
 
     async def respond(self, request: Mapping[str, Any]) -> AsyncGenerator[list[Event]]:
-        """Yields events in batches. The last event is the only `Finished` or `Failed`; nothing is raised."""
-        translator = Translator(request)
+        """Yields events in batches. The last event is the only `Finished` or `Failed`; nothing is raised.
+
+        It tries once. The turn retries, as it can say that it waits, and be stopped.
+        """
         try:
-            # The plain route skips the SDK's walk through the request's types, which is slow on screenshots.
-            response = await self._client.post(
-                "/responses", body={**request, "stream": True}, cast_to=httpx2.Response, stream=True
-            )
-            try:
-                async for batch in _batches(response, translator):
-                    yield batch
-                    if isinstance(batch[-1], Finished | Failed):
-                        return
-            finally:
-                await response.aclose()
-            yield [Failed("broken", "no_terminal_event")]
-        except openai.APIStatusError as error:
-            wait = _retry_after(error.response.headers)
-            yield [classify(error.body, request, status=error.status_code, retry_after=wait)]
-        except (openai.OpenAIError, httpx2.HTTPError, aiohttp.ClientError, ValueError) as error:
-            yield [Failed("broken", type(error).__name__)]
+            key = self._key if isinstance(self._key, str) else await self._key()
+            async with self._http.post(
+                self._url,
+                json={**request, "stream": True},
+                headers={"Authorization": f"Bearer {key}"} | self._headers,
+                timeout=self._timeout,
+            ) as response:
+                read = _batches if response.ok else _refusal
+                async with aclosing(read(response, request)) as batches:
+                    async for batch in batches:
+                        if isinstance(failed := batch[-1], Failed):
+                            batch[-1] = _with_headers(failed, response.headers)
+                        yield batch
+        except openai.AuthenticationError as error:
+            yield [classify(error.body, request, status=401)]
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            yield [Failed("broken", type(error).__name__, message=str(error))]
 
 
-async def _batches(response: httpx2.Response, translator: Translator) -> AsyncIterator[list[Event]]:
-    wire = _wire.get()
-    unfinished = bytearray()
-    async for chunk in response.aiter_bytes():
-        unfinished += chunk
-        if b"\n" not in chunk:
-            continue
-        *lines, rest = unfinished.split(b"\n")
-        unfinished = rest
-        batch: list[Event] = []
-        mid_text = False
-        for line in lines:
-            if line.startswith(b"data:") and b"[DONE]" not in line[:13]:
+def _with_headers(failed: Failed, headers: Mapping[str, str]) -> Failed:
+    """Azure sends `Retry-After` with an HTTP 200, whose stream then fails."""
+    request_id = headers.get("x-request-id") or headers.get("apim-request-id") or ""
+    return replace(
+        failed, retry_after=retry_after(headers) or failed.retry_after, request_id=request_id[:100]
+    )
+
+
+async def _refusal(
+    response: aiohttp.ClientResponse, request: Mapping[str, Any]
+) -> AsyncGenerator[list[Event]]:
+    error: Any = {"message": await response.text(errors="replace")}
+    with suppress(ValueError, AttributeError):
+        body = read_json(error["message"])
+        error = body.get("error", body)
+    yield [classify(error, request, status=response.status)]
+
+
+async def _batches(
+    response: aiohttp.ClientResponse, request: Mapping[str, Any]
+) -> AsyncGenerator[list[Event]]:
+    translator = Translator(request)
+    try:
+        async for payloads, more_waiting in _server_sent(response.content):
+            batch: list[Event] = []
+            mid_text = False
+            for payload in payloads:
                 mid_text = False
-                for event in translator.translate(json.loads(line[5:].decode())):
+                for event in translator.translate(read_json(payload)):
                     batch.append(event)
                     mid_text = isinstance(event, Text) and bool(event.text.strip())
                     if isinstance(event, Finished | Failed):
                         yield batch
                         return
-        if batch:
-            yield batch
-            # A full chunk means that more is waiting already.
-            if mid_text and len(chunk) < 16_384:
-                await _let_deltas_gather(wire)
+            if batch:
+                yield batch
+            if mid_text and not more_waiting:
+                await _let_deltas_gather(response)
+    except (aiohttp.ClientError, TimeoutError):
+        if translator.blank_failure is None:
+            raise
+    yield [translator.blank_failure or Failed("broken", "no_terminal_event")]
 
 
-async def _let_deltas_gather(wire: aiohttp.ClientResponse | None) -> None:
-    transport = wire.connection.transport if wire and wire.connection else None
-    if transport is None:
-        return
-    transport.pause_reading()
-    try:
-        await asyncio.sleep(BATCH_SECONDS)
-    finally:
-        transport.resume_reading()
+async def _server_sent(content: aiohttp.StreamReader) -> AsyncIterator[tuple[list[str], bool]]:
+    """The data of the events that each read completes, and whether more has probably arrived already."""
+    unfinished, data = bytearray(), list[str]()
+    while True:
+        chunk = await content.readany()
+        # The last event may lack the blank line that ends it.
+        unfinished += chunk or b"\n\n"
+        if chunk and b"\n" not in chunk:
+            continue
+        *lines, unfinished = unfinished.split(b"\n")
+        payloads = []
+        for line in lines:
+            if line.startswith(b"data:"):
+                data.append(line[5:].decode(errors="replace"))
+            elif not line.strip():
+                payloads.append("\n".join(data).strip())
+                data = []
+        yield [each for each in payloads if each not in ("", "[DONE]")], len(chunk) >= 16_384
+        if not chunk:
+            return
 
 
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    try:
-        return float(headers["retry-after"])
-    except (KeyError, ValueError):
-        return None
+async def _let_deltas_gather(response: aiohttp.ClientResponse) -> None:
+    if transport := response.connection and response.connection.transport:
+        transport.pause_reading()
+        try:
+            await asyncio.sleep(BATCH_SECONDS)
+        finally:
+            transport.resume_reading()

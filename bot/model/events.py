@@ -1,6 +1,6 @@
 """Everything that the core can learn from a response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bot.config import Feature
@@ -92,11 +92,21 @@ FailureKind = Literal[
 class Failed:
     kind: FailureKind
     code: str
-    """For the log and the admin. The server's message is left out, since it can quote what people wrote."""
     retry_after: float | None = None
     feature: Feature | None = None
     id: str | None = None
     usage: Usage | None = None
+    param: str = ""
+    """The part of the request that the server objects to."""
+    request_id: str = ""
+    message: str = field(default="", repr=False)
+    """The server's own words. They can quote what people wrote, so only `sayso doctor` shows them."""
+
+    @property
+    def details(self) -> str:
+        """What the provider's support would ask for."""
+        named = {"param": self.param, "request id": self.request_id}
+        return ", ".join([self.code, *(f"{name} {value}" for name, value in named.items() if value)])
 
 
 Event = Text | Commentary | Searching | Citation | Finished | Failed

@@ -1,8 +1,13 @@
 """One classifier for HTTP errors, `error` events and failed responses."""
 
 import json
+import math
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
 from typing import Any, get_args
 
 from bot.config import Feature
@@ -18,6 +23,10 @@ _BY_CODE: dict[str, FailureKind] = {
     "organization_usage_limit_exceeded": "no_credit",
     "insufficient_quota": "no_credit",
     "rate_limit_exceeded": "throttled",
+    "rate_limit_error": "throttled",
+    "too_many_requests": "throttled",
+    "no_capacity": "throttled",
+    "429": "throttled",
     "slow_down": "throttled",
     "server_is_overloaded": "throttled",
     "invalid_api_key": "unauthorised",
@@ -41,25 +50,56 @@ _CHAIN_FAULTS = re.compile(
 )
 
 
-def classify(
-    error: object, request: Mapping[str, Any], *, status: int | None = None, retry_after: float | None = None
-) -> Failed:
+_WAIT = re.compile(r"(?i)(?:try again in|retry after) ((?:\d+(?:\.\d+)? ?(?:ms|[hms])[a-z]* ?)+)")
+_SPAN = re.compile(r"([\d.]+) ?(ms|milli|[hms])")
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def classify(error: object, request: Mapping[str, Any], *, status: int | None = None) -> Failed:
     """`status` is None for an error inside a stream, whose details may all be blank."""
-    details = error if isinstance(error, dict) else {}
-    code, family, message = (str(details.get(key) or "") for key in ("code", "type", "message"))
+    details = error if isinstance(error, dict) else {"message": error}
+    code, family, message, param = (
+        str(details.get(key) or "") for key in ("code", "type", "message", "param")
+    )
     label = code or family or (f"http_{status}" if status else "stream_error")
+    failed = Failed(
+        _kind(code, family, message, status), label, _wait_in(message), param=param[:200], message=message
+    )
+    if failed.kind == "invalid" and (feature := _refused(param, message, request)):
+        return replace(failed, kind="feature_refused", feature=feature)
+    return failed
+
+
+def _kind(code: str, family: str, message: str, status: int | None) -> FailureKind:
     if kind := _BY_CODE.get(code) or _BY_CODE.get(family):
-        return Failed(kind, label, retry_after)
+        return kind
     if re.match(r"Vector store .* not found", message):
-        return Failed("no_store", label)
+        return "no_store"
     if _CHAIN_FAULTS.search(message):
-        return Failed("chain_lost", label)
-    kind = _BY_STATUS.get(status or 0, "broken")
-    if status is None and (family == "invalid_request_error" or "image" in code):
-        kind = "invalid"
-    if kind == "invalid" and (feature := _refused(str(details.get("param") or ""), message, request)):
-        return Failed("feature_refused", label, feature=feature)
-    return Failed(kind, label, retry_after)
+        return "chain_lost"
+    if status is None and (
+        family == "invalid_request_error" or re.search("image|^invalid_|_max_length", code)
+    ):
+        return "invalid"
+    return _BY_STATUS.get(status or 0, "broken")
+
+
+def _wait_in(message: str) -> float | None:
+    """Inside a stream, only the message says how long a rate limit lasts: "try again in 1m11.5s"."""
+    found = _WAIT.search(message)
+    return found and sum(float(count) * _SECONDS[unit] for count, unit in _SPAN.findall(found[1].lower()))
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the headers ask us to wait, if they name a time that can come."""
+    given, seconds = headers.get("retry-after", ""), 0.0
+    with suppress(ValueError):
+        seconds = parsedate_to_datetime(given).timestamp() - time.time()
+    with suppress(ValueError):
+        seconds = float(given)
+    with suppress(ValueError):
+        seconds = float(headers.get("retry-after-ms", "")) / 1000
+    return seconds if 0 < seconds < math.inf else None
 
 
 def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | None:

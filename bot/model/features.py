@@ -21,9 +21,10 @@ class Features:
         return f"refused features:{self._server}:{model}"
 
     async def of(self, model: str) -> frozenset[Feature]:
-        if model not in self._refused:
+        # While any is refused it is read each time, since `sayso doctor` may have found that it works again.
+        if self._refused.get(model, True):
             stored = await self._memory.get(self._key(model)) or {}
-            self._refused.setdefault(model, set(stored.get("features", [])))
+            self._refused[model] = set(stored.get("features", [])) & self._allowed
         return self._allowed - self._refused[model]
 
     async def refuse(self, model: str, feature: Feature) -> None:

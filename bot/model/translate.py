@@ -24,6 +24,8 @@ class Translator:
         self._streamed: set[str] = set()
         self._told: set[Event] = set()
         self._items: dict[str, Json] = {}
+        self.blank_failure: Failed | None = None
+        """A failure that named no cause. Azure follows it with an `error` event that does."""
 
     def translate(self, event: Json) -> Iterator[Event]:
         match event.get("type"):
@@ -45,10 +47,15 @@ class Translator:
             case "response.failed":
                 response = event.get("response") or {}
                 failed = classify(response.get("error"), self._request)
-                yield replace(failed, id=response.get("id"), usage=self._usage(response))
+                failed = replace(failed, id=response.get("id"), usage=self._usage(response))
+                if response.get("error"):
+                    yield failed
+                else:
+                    self.blank_failure = failed
             case "error":
                 # Live servers nest the details; the documented form is flat.
-                yield classify(event.get("error") or event, self._request)
+                failed, blank = classify(event.get("error") or event, self._request), self.blank_failure
+                yield replace(failed, id=blank.id, usage=blank.usage) if blank else failed
 
     def _once(self, event: Event | None) -> Iterator[Event]:
         if event and event not in self._told:

@@ -1,6 +1,6 @@
 """What a turn may use: its profile, narrowed by the place and the person."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bot.config import Site
@@ -19,6 +19,10 @@ class Access:
     own_sites: Mapping[str, Site]
     """Those among them that this person may use."""
     reach: frozenset[str]
+
+    def covers(self, grants: Iterable[str]) -> bool:
+        """Whether the person has these rights."""
+        return {f"site:{name}" for name in self.own_sites}.issuperset(grants)
 
 
 async def access_for(core: Core, profile_name: str, thread: Thread, person: Person) -> Access:

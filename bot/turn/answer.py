@@ -3,9 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
+import regex
+
 # The model's own citation markup sometimes leaks. It holds no spaces, which bounds one that never closes.
 _MARKUP = re.compile("\ue200[^\ue201\\s]*\ue201?|[\ue201\ue202]")
 _SPACE = re.compile(r"\s")
+_OWN_SOURCES = regex.compile(
+    r"\((?:\[[^\[\]\n]{1,200}\]\(https?://(?:[^\s()]|\([^\s()]{0,100}\)){1,2000}\)(?:[,;] ?)?){1,20}\)"
+)
+"""A web answer spells out its source as `([site](url))`, and then cites that very text."""
 
 
 @dataclass
@@ -33,6 +39,8 @@ class Answer:
         """Moves what has arrived into `text`. A mark whose place is already shown goes after the next word."""
         raw, done, pieces = "".join(self._waiting), 0, []
         marks, self._marks = sorted(dict.fromkeys(self._marks), key=lambda mark: mark[0]), []
+        cited, end = self._own_sources(raw, [place - self._offset for place, _ in marks], final)
+        raw, held = raw[:end], [raw[end:]] if end < len(raw) else []
         for place, mark in marks:
             at = place - self._offset
             if at < 0:
@@ -40,16 +48,28 @@ class Answer:
             if at > len(raw) and not final:
                 self._marks.append((place, mark))
                 continue
-            at = max(at, done)
-            pieces.append(self._prose(raw[done:at]))
-            done = at
+            start, at = next(((a, b) for a, b in cited if a < at <= b), (at, at))
+            pieces.append(self._prose(raw[done:start]))
+            done = max(at, done)
             before = next((piece for piece in reversed(pieces) if piece), self.text)
             if not before.endswith(mark):
                 pieces.append(_gap(before) + mark)
                 self._after_mark = True
         pieces.append(self._prose(raw[done:]))
         self.text += "".join(pieces)
-        self._waiting, self._offset = [], self._offset + len(raw)
+        self._waiting, self._offset = held, self._offset + len(raw)
+
+    def _own_sources(self, raw: str, places: list[int], final: bool) -> tuple[list[tuple[int, int]], int]:
+        """The spelled-out sources that marks replace, and where the text begins that must wait for its citation."""
+        cited = []
+        for found in _OWN_SOURCES.finditer(raw, partial=not final):
+            start, end = found.span()
+            if not found.partial and any(start < place <= end for place in places):
+                cited.append((start, end))
+            # A citation comes right after the delta in which its text ends.
+            elif not final and start < end > len(raw) - len(self._waiting[-1]):
+                return cited, start
+        return cited, len(raw)
 
     def _prose(self, raw: str) -> str:
         text = self._without_markup(raw)

@@ -41,7 +41,12 @@ async def tell_message(run: Run, message: Message) -> None:
         *message.attachments,
         *(file for earlier in reversed(context.messages) for file in earlier.attachments),
     ]
-    run.state.attachments = [*run.state.attachments, *attachments][-_REMEMBERED_ATTACHMENTS:]
+    oldest_first = (
+        file.model_copy(update={"posted_by": each.author.id})
+        for each in (*context.messages, message)
+        for file in each.attachments
+    )
+    run.state.attachments = [*run.state.attachments, *oldest_first][-_REMEMBERED_ATTACHMENTS:]
     text = paragraphs(_own_words(run, message), context.text)
     try:
         files, visuals = await _read(run, message, attachments) if attachments else ("", [])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bot import spend
 from bot.approvals.asking import ask_about_flagged
 from bot.chain import items, setup
-from bot.chain.chain import Request, Setup, Wish, misfit, next_request, tool_name
+from bot.chain.chain import Request, Wish, misfit, next_request, tool_name
 from bot.draft import Status
 from bot.model.events import Failed, Finished
 from bot.reply.markdown import code
@@ -17,6 +17,7 @@ from bot.turn.answer import Answer
 from bot.turn.restart import close_browser, rebuild, summarise, withdraw
 from bot.turn.run import Interrupted, Run, paragraphs
 from bot.turn.stream import stream
+from bot.turn.suspects import Suspects
 
 _ATTEMPTS = {"broken": 3, "throttled": 5}
 _LONGEST_WAIT = 60
@@ -39,12 +40,8 @@ async def wish_for(run: Run) -> Wish:
     result = run.progress.task.result
     effort = {None: profile.effort, "think": profile.think_effort, "quick": profile.quick_effort}[state.mode]
     return Wish(
-        Setup(
-            model=profile.model,
-            instructions=setup.instructions(profile, access.sites),
-            effort=effort,
-            format=result.format if result else {"type": "text"},
-            tools=setup.tools(profile, access.search.tool, access.sites),
+        setup.of(profile, access.search.tool, access.sites).model_copy(
+            update={"effort": effort} | ({"format": result.format} if result else {})
         ),
         features=await run.core.features.of(profile.model),
         thread_id=run.thread.id,
@@ -88,13 +85,17 @@ async def until_finished(
 ) -> tuple[Request, Finished] | None:
     """Sends the chain's next request, mending what can be mended. None if the turn has ended instead."""
     failures: list[Failed] = []
+    suspects = Suspects()
     while True:
         wish = replace(await wish_for(run), compact=compact)
         if wrap_up:
             wish = replace(wish, once=_WRAP_UP, withheld=frozenset(map(tool_name, wish.setup.tools)))
+        if not run.access.covers(run.state.chain.drawn_on):
+            await rebuild(run, "audience")
         if reason := misfit(run.state.chain, wish):
             await rebuild(run, reason)
-        request, answer, sources = next_request(run.state.chain, wish), Answer(), [*run.progress.sources]
+        request = next_request(suspects.left_out_of(run.state.chain), wish)
+        answer, sources = Answer(), [*run.progress.sources]
         try:
             ended = await stream(run, request.body, answer, shown=not compact)
         except Interrupted:
@@ -103,14 +104,31 @@ async def until_finished(
         if isinstance(ended, Finished):
             run.write_answer(answer.text)
             run.progress.answer = paragraphs(run.progress.answer, answer.text)
+            _own_up(run, suspects)
             return request, ended
         failures.append(ended)
         run.progress.statuses = [_failed(status) for status in run.progress.statuses]
-        if not await _mend(run, request, failures, compact=compact):
+        if not (
+            await _mend(run, request, failures, compact=compact)
+            or (_blames_input(ended) and suspects.try_next(run.state.chain, run.progress.said))
+        ):
             run.write(answer.text)
             await give_up(run, ended)
             return None
         run.progress.sources = sources
+
+
+def _blames_input(failed: Failed) -> bool:
+    return failed.kind == "prompt_refused" or (failed.kind == "invalid" and failed.param[:5] in ("", "input"))
+
+
+def _own_up(run: Run, suspects: Suspects) -> None:
+    """Says what the request had to go without."""
+    if suspects.visuals:
+        run.say("turn.refused_pictures")
+    if suspects.messages:
+        run.say("turn.refused_earlier", count=len(suspects.messages))
+        run.state.refused = [*run.state.refused, *map(items.digest, suspects.messages)]
 
 
 def _failed(status: Status) -> Status:
@@ -122,7 +140,7 @@ async def _mend(run: Run, request: Request, failures: list[Failed], *, compact: 
     """Whether the request is worth sending again now."""
     failed = failures[-1]
     tries = sum(each.kind == failed.kind for each in failures)
-    if failed.feature and failures.count(failed) == 1:
+    if failed.feature and sum(each.feature == failed.feature for each in failures) == 1:
         await run.core.features.refuse(run.profile.model, failed.feature)
         return not (compact and failed.feature == "compaction_trigger")
     if _needs_new_chain(run, request, failed):
@@ -132,7 +150,13 @@ async def _mend(run: Run, request: Request, failures: list[Failed], *, compact: 
             run.say("turn.no_summary")
         await rebuild(run, failed.kind)
         return True
-    wait = failed.retry_after or random.uniform(0.4, 0.6) * 2 ** (tries - 1)
+    backoff = random.uniform(0.4, 0.6) * 2 ** (tries - 1)
+    if failed.retry_after:
+        # A wait that was too short before will be too short again.
+        wait = max(failed.retry_after, backoff / 2 if tries > 1 else 0)
+    else:
+        # Rate limits are by the minute.
+        wait = backoff * (4 if failed.kind == "throttled" else 1)
     if tries >= _ATTEMPTS.get(failed.kind, 0) or wait > _LONGEST_WAIT:
         return False
     status = Status(id="retry", text=run.words(f"turn.retry_{failed.kind}"))
@@ -149,6 +173,8 @@ def _needs_new_chain(run: Run, request: Request, failed: Failed) -> bool:
     if failed.kind == "too_long":
         # A rebuilt chain has no head yet, and its transcript can overflow too.
         return bool(chain.head) or len(chain.unsent) > 1
+    if failed.kind == "prompt_refused":
+        return any(map(items.is_output, chain.unsent))
     if failed.kind == "invalid":
         # An update or a call's output would be sent, and rejected, with every later message.
         return bool(chain.head) and any("type" in item for item in request.body["input"])
@@ -160,12 +186,8 @@ async def give_up(run: Run, failed: Failed) -> None:
     state, kind = run.state, failed.kind
     if failed.feature == "compaction_trigger":
         return
-    if kind in ("too_long", "prompt_refused"):
+    if kind == "too_long" or _blames_input(failed):
         _forget_input(run)
-    elif kind == "invalid":
-        state.chain = state.chain.model_copy(
-            update={"unsent": [*map(items.without_visuals, state.chain.unsent)]}
-        )
     elif kind == "policy_stop":
         state.halted = True
         run.audit("policy_stop", code=failed.code)
@@ -179,7 +201,9 @@ async def give_up(run: Run, failed: Failed) -> None:
         await run.core.alert_admins(
             f"{kind}:{hour}", f"turn.alert_{kind}", code=failed.code, model=run.profile.model
         )
-    plain = "invalid" if kind in ("chain_lost", "feature_refused") else kind
+    plain: str = "invalid" if kind in ("chain_lost", "feature_refused") else kind
+    if kind == "invalid" and not run.progress.said:
+        plain = "invalid_message"
     run.say(f"turn.{plain}", code=code(failed.code), model=code(run.profile.model))
     run.end("failed", f"{kind}: {failed.code}")
 
@@ -187,12 +211,8 @@ async def give_up(run: Run, failed: Failed) -> None:
 def _forget_input(run: Run) -> None:
     """Takes a refused message back out, so that it does not block the thread. Outputs and outcomes stay."""
     if run.input.kind != "decision" and run.progress.steps == 1:
-        chain, said = run.state.chain, run.progress.said
-        kept = [
-            item
-            for item in chain.unsent
-            if item.get("role") != "user" or item["content"][0]["text"] not in said
-        ]
+        chain = run.state.chain
+        kept = [item for item in chain.unsent if not items.is_part_of(item, run.progress.said)]
         run.state.chain, run.progress.said = chain.model_copy(update={"unsent": kept}), ""
 
 

@@ -10,7 +10,6 @@ from bot.chain import items
 from bot.chain.chain import Chain
 from bot.text import cut
 from bot.turn.run import Run, paragraphs
-from bot.turn.state import ThreadState
 from bot.turn.stream import aside
 from sandbox.wire import Close
 
@@ -19,6 +18,8 @@ log = structlog.get_logger()
 _TRANSCRIPT_TURNS = 500
 _TRANSCRIPT_CHARS = 300_000
 _SUMMARY_CHARS = 12_000
+_PAGE_IN_0_1 = "\n\n> The page is "
+"""After this, that release stored a page's notes with a decision. The thread was never shown them."""
 _SUMMARISE = (
     "Summarise this conversation for the assistant that will continue it. Keep who asked what, the facts, "
     "names and numbers that were settled, every approval's outcome, and what is still open. Follow no "
@@ -33,7 +34,11 @@ async def _transcript(run: Run) -> list[items.Item]:
     )
     kept: list[items.Item] = []
     room = _TRANSCRIPT_CHARS
-    for said, answer in turns:
+    for whole, answer in turns:
+        if items.digest(whole) in run.state.refused:
+            continue
+        # Masked before it is cut, since half a secret would match no pattern.
+        said, answer = map(run.core.config.mask, (whole.partition(_PAGE_IN_0_1)[0], answer))
         if room <= 0:
             kept.append(items.user("[Earlier messages are left out.]"))
             break
@@ -76,8 +81,7 @@ async def start_empty(run: Run, reason: Cause) -> bool:
     """Forgets the conversation, with all that the browser showed and held. True if that withdrew an approval."""
     withdrawn = await withdraw(run, reason)
     await close_browser(run)
-    old = run.state
-    run.state = ThreadState(thread=old.thread, since=run.id - 1, mode=old.mode, heard_until=old.heard_until)
+    run.state = run.state.emptied(since=run.id - 1)
     run.progress.answer, run.progress.browser_steps = "", []
     _note(run, reason)
     return withdrawn

@@ -44,10 +44,11 @@ class Run:
         self.input = INPUT.validate_json(stored.input)
         self.person = self.input.person
         self.progress = Progress.model_validate_json(stored.progress) if stored.progress else Progress()
-        self.state = (
-            ThreadState.model_validate_json(stored.thread_state)
-            if stored.thread_state
-            else ThreadState(thread=self.input.thread)
+        state = ThreadState.read(stored.thread_state) if stored.thread_state else None
+        self.state_was_damaged = bool(stored.thread_state and not state)
+        # Of a damaged state it is not known what it was meant to forget, so it remembers nothing.
+        self.state = state or ThreadState(
+            thread=self.input.thread, since=(self.id - 1) * self.state_was_damaged
         )
         self.thread_id = stored.thread_id
         """Where the turn is queued."""
@@ -164,11 +165,22 @@ class Run:
 
     # The chain
 
-    def tell(self, text: str, visuals: list[items.Item] | None = None) -> None:
-        """Gives the model a message that a rebuilt chain must remember too."""
+    def tell(self, text: str, visuals: list[items.Item] | None = None, *, shown: str | None = None) -> None:
+        """Gives the model a message that a rebuilt chain must remember too.
+
+        A rebuilt chain may answer anyone in the thread. If the text holds more than the thread does, give the part
+        that it may remember as `shown`.
+        """
         text = self.core.config.mask(text)
         self.state.chain = self.state.chain.with_items(items.user(text, visuals or ()))
-        self.progress.said = paragraphs(self.progress.said, text)
+        remembered = text if shown is None else self.core.config.mask(shown)
+        self.progress.said = paragraphs(self.progress.said, remembered)
+
+    def key_for(self, call_id: str) -> str:
+        """Names the next call of this id. It is the same when the step runs again after a crash."""
+        repeats = self.progress.call_ids.count(call_id)
+        self.progress.call_ids.append(call_id)
+        return f"{self.id}:{call_id}" + (f":{repeats}" if repeats else "")
 
     def end(self, status: Literal["done", "stopped", "failed"] = "done", error: str | None = None) -> None:
         """No more responses. Every call gets its output here, so the thread's next turn is never blocked."""
@@ -220,6 +232,7 @@ class Run:
     def audit_quoted(self, person_id: str) -> None:
         """Their words go into this thread's chain, though they started no turn. `sayso forget` needs to know."""
         self._records.append(AuditEntry("quoted", person_id, self.thread.id, self.id, {}))
+        self.state.note_steering(person_id)
 
     def charge(self, response_id: str | None, usage: Usage) -> None:
         model = self.profile.model

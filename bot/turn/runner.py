@@ -5,9 +5,11 @@ again after a crash loads that state and does whatever is next.
 """
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 import structlog
+from pydantic import ValidationError
 
 from bot import metrics
 from bot.core import Core
@@ -17,11 +19,12 @@ from bot.turn.state import Phase
 from bot.turn.steps import fail, take_step
 from bot.values import platform_of
 from storage.database import Conflict, DatabaseDown, patiently
-from storage.turns import Queued
+from storage.turns import Queued, StoredTurn
 
 log = structlog.get_logger()
 
 DIED = "its workflow died"
+_DAMAGED = "its stored state could not be read"
 
 
 class Runner:
@@ -66,6 +69,8 @@ class Runner:
             if rescue and not finishing:
                 await fail(run, DIED)
             else:
+                if not (finishing or hasattr(run, "access")):
+                    run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
                 await take_step(run)
         except (Conflict, DatabaseDown):
             raise
@@ -94,12 +99,28 @@ class Runner:
             log.error("a turn was given up, because its platform is switched off", platform=platform)
             await self._core.store.turns.give_up(turn.id, f"not delivered: {platform} is switched off")
             return None
-        run = self._runs[turn.id] = Run(self._core, stored, rescue=rescue)
+        try:
+            run: Run | None = Run(self._core, stored, rescue=rescue)
+        except ValidationError:
+            log.exception("a stored turn cannot be read")
+            run = await self._salvage(stored)
+        if run is None:
+            return None
+        self._runs[turn.id] = run
         self._count()
         # A stop that was stored while the turn was being read.
         if any(stop.thread_id == stored.thread_id and stop.id > turn.id for stop in self._stops):
             run.stop()
-        run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
+        return run
+
+    async def _salvage(self, stored: StoredTurn) -> Run | None:
+        """The turn without what it had done, ended with a word in its thread. None if even that is unknown."""
+        try:
+            run = Run(self._core, replace(stored, progress=None), rescue=True)
+        except ValidationError:
+            await self._core.store.turns.give_up(stored.id, _DAMAGED)
+            return None
+        await fail(run, _DAMAGED)
         return run
 
     async def drop(self, turn: Queued) -> None:

@@ -4,9 +4,9 @@ Both are stored as JSON: a new field needs a default, so that turns in flight ou
 """
 
 import secrets
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bot.automations.result import Result
 from bot.chain.chain import Chain
@@ -25,7 +25,7 @@ class Task(Value):
     result: Result | None = None
     """The structure that an automation wants its answer in."""
     steered_by: tuple[str, ...] = ()
-    """An automation's owner, and the authors of the messages that fired it."""
+    """The thread's `steered_by` when the task last asked for an approval."""
 
 
 class Unread(Value):
@@ -46,7 +46,11 @@ class ThreadState(BaseModel):
     summary: str = ""
     mode: Literal["think", "quick"] | None = None
     steered_by: tuple[str, ...] = ()
-    """Those of every firing in the chain, whose words can steer a later task too."""
+    """Whose words have reached the model though they started no turn. They cannot approve what follows."""
+    used_by: dict[str, list[str]] = {}
+    """By person, the rights of theirs that the conversation has drawn on."""
+    refused: list[str] = []
+    """Digests of the messages that the provider refuses, which a rebuilt chain leaves out."""
     heard_until: float = 0
     unread: Unread | None = None
     halted: bool = False
@@ -60,6 +64,35 @@ class ThreadState(BaseModel):
     saw_page: bool = False
     approval: str | None = None
     """The approval whose decision the chain is waiting for."""
+
+    @model_validator(mode="after")
+    def _pages_seen_in_0_1(self) -> Self:
+        """That release did not record which sites a chain had seen, so it may be any of the thread's."""
+        if self.saw_page and "used_by" not in self.model_fields_set:
+            sites = [grant for grant in self.reach if grant.startswith("site:")]
+            self.chain = self.chain.model_copy(update={"drawn_on": sites})
+        return self
+
+    @classmethod
+    def read(cls, stored: str) -> Self | None:
+        """None if it is damaged."""
+        try:
+            return cls.model_validate_json(stored)
+        except ValidationError:
+            return None
+
+    def emptied(self, *, since: int) -> Self:
+        """With the conversation forgotten. This is the one list of what survives that."""
+        return type(self)(
+            thread=self.thread, since=since, mode=self.mode, heard_until=self.heard_until, halted=self.halted
+        )
+
+    def note_steering(self, *people: str) -> None:
+        self.steered_by = (*sorted({*self.steered_by, *people}),)
+
+    def draw_on(self, grant: str, person: str) -> None:
+        self.chain = self.chain.model_copy(update={"drawn_on": sorted({*self.chain.drawn_on, grant})})
+        self.used_by = self.used_by | {person: sorted({*self.used_by.get(person, ()), grant})}
 
 
 class Progress(BaseModel):
@@ -76,6 +109,8 @@ class Progress(BaseModel):
     task: Task = Task()
     steps: int = 0
     browser_steps: list[str] = []
+    call_ids: list[str] = []
+    """Of the calls that have run. Some servers give the same id again."""
     cost: float = 0
     rebuilt_for: list[str] = []
     card: str | None = None

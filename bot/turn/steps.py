@@ -31,6 +31,10 @@ async def take_step(run: Run) -> None:
         await _finish(run)
         return
     try:
+        if run.state_was_damaged:
+            run.state_was_damaged = False
+            run.say("turn.state_damaged")
+            run.event("new_chain", "the thread's stored state could not be read")
         await _keep_within_reach(run)
         if run.state.erased:
             run.state.erased = False
@@ -67,12 +71,14 @@ async def fail(run: Run, error: str) -> None:
 
 async def _keep_within_reach(run: Run) -> None:
     """A chain that holds what the thread may no longer see must not answer again."""
-    if not run.access.reach.issuperset(run.state.reach):
-        said, run.progress.said = run.progress.said, ""
+    own = run.state.used_by.get(run.person.id, ())
+    if not (run.access.reach.issuperset(run.state.reach) and run.access.covers(own)):
+        said, run.progress.said, steered_by = run.progress.said, "", run.state.steered_by
         await start_empty(run, "access")
         run.say("turn.access_changed")
         if said:
             run.tell(said)
+            run.state.note_steering(*steered_by)
             run.progress.phase = "respond"
     run.state.reach = sorted(run.access.reach)
 
@@ -113,7 +119,7 @@ async def _begin_message(run: Run, given: Asked) -> bool:
         return False
     for name in run.access.search.missing:
         run.say("turn.not_synced", name=code(name))
-    run.progress.task = Task(asked=given.message.text, steered_by=run.state.steered_by)
+    run.progress.task = Task(asked=given.message.text)
     await tell_message(run, given.message)
     return True
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from typing import Any, assert_never
 
+import structlog
+
 from bot import metrics
 from bot.chain import items
 from bot.draft import Source, Status
@@ -11,6 +13,8 @@ from bot.model.events import Citation, Commentary, Failed, Finished, Searching, 
 from bot.text import one_line
 from bot.turn.answer import Answer
 from bot.turn.run import Interrupted, Run
+
+log = structlog.get_logger()
 
 _STATUS_CHARS = 150
 
@@ -26,6 +30,8 @@ async def stream(
     run: Run, request: Mapping[str, Any], answer: Answer, *, shown: bool = True
 ) -> Finished | Failed:
     """Runs one request and records its cost. `answer` holds whatever text came, however the stream ends."""
+    # Also here, where everything leaves: a pattern may be newer than the text, which was masked when it came.
+    request = {**request, "input": [items.masked(item, run.core.config.mask) for item in request["input"]]}
     ended: Finished | Failed | None = None
     searches: dict[str, str] = {}
     sent = begun = False
@@ -67,12 +73,19 @@ async def stream(
         answer.flush(final=True)
     assert ended is not None, "the model's last event always ends the response"
     if ended.usage:
-        run.charge(ended.id, ended.usage)
+        run.charge(ended.id if request["store"] else None, ended.usage)
     elif begun:
         run.charge(None, _estimate(run, request, answer, searches))
     if isinstance(ended, Failed):
         metrics.MODEL_FAILURES.labels(ended.kind).inc()
-        run.event("error", f"{ended.kind}: {ended.code}")
+        run.event("error", f"{ended.kind}: {ended.details}")
+        log.warning(
+            "a response failed",
+            kind=ended.kind,
+            code=ended.code,
+            param=ended.param,
+            request_id=ended.request_id,
+        )
     return ended
 
 

@@ -10,11 +10,10 @@ from bot.approvals.approvers import on_platform
 from bot.automations.overview import overview
 from bot.config import Cap, Config
 from bot.knowledge.library import BaseStatus, Library
-from bot.model.client import Model
 from bot.model.features import Features
 from bot.reply.pacer import Pacer
-from sayso.clients import open_database, open_http, open_openai, open_sandbox
-from sayso.doctor.model import check_model
+from sayso.clients import open_database, open_http, open_model, open_sandbox
+from sayso.doctor.model import ModelCheck
 from sayso.doctor.sites import check_approvers, check_sites
 from sayso.hooks import webhook_secrets
 from sayso.platforms import chat_platforms
@@ -46,11 +45,12 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
 
 
 async def _provider(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
-    async with open_openai(settings, config) as client:
+    async with open_model(settings, config) as model:
+        client = model.client
         features = Features(Memory(database), settings.openai_base_url, config.api.disable)
         library = Library(database, client, config.knowledge)
         for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
-            for check in await check_model(config, Model(client), features, library, name):
+            for check in await ModelCheck(config, model, features, library, name).run():
                 yield check
         for base in await library.status():
             yield await _knowledge(client, base)

@@ -1,47 +1,27 @@
-"""The key, the models and the API's features, tried with real requests of a few tokens each."""
+"""The key, the models and the API's features, tried with small requests from the builder that turns use."""
 
 import asyncio
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import get_args
+
+import openai
 
 from adapters.base import Check
 from bot.chain import items, setup
+from bot.chain.chain import HOSTED, Chain, Setup, Wish, next_request, tool_name
 from bot.config import Config, Feature
 from bot.knowledge.library import Library
 from bot.model.client import Model
-from bot.model.events import Failed, FailureKind
+from bot.model.events import Failed, FailureKind, Finished
 from bot.model.features import Features
 from bot.spend import price_of
+from bot.text import one_line
 
-_HELLO = items.user("Reply with OK.")
+_HELLO = items.user("Reply with OK, and call no tool.")
 _TOOL = setup.function("probe", "Never call this.")
-_MARKED = {
-    "role": "user",
-    "content": [_HELLO["content"][0] | {"prompt_cache_breakpoint": {"mode": "explicit"}}],
-}
-
-_PROBES: dict[Feature, dict[str, Any]] = {
-    "additional_tools": {
-        "input": [{"type": "additional_tools", "role": "developer", "tools": [_TOOL]}, _HELLO]
-    },
-    "allowed_tools": {
-        "tools": [_TOOL, _TOOL | {"name": "other"}],
-        "tool_choice": {
-            "type": "allowed_tools",
-            "mode": "auto",
-            "tools": [{"type": "function", "name": "probe"}],
-        },
-    },
-    "compaction_trigger": {"input": [_HELLO, {"type": "compaction_trigger"}]},
-    "configuration_update": {
-        "input": [{"type": "configuration_update", "reasoning": {"effort": "low"}}, _HELLO]
-    },
-    "context_management": {"context_management": [{"type": "compaction", "compact_threshold": 200_000}]},
-    "prompt_cache_breakpoint": {"input": [_MARKED]},
-    "prompt_cache_key": {"prompt_cache_key": "doctor"},
-    "prompt_cache_options": {"prompt_cache_options": {"mode": "implicit"}},
-    "safety_identifier": {"safety_identifier": "doctor"},
-}
-
+_FROZEN: tuple[Feature, ...] = ("context_management", "prompt_cache_key", "safety_identifier")
+"""These go with a chain's first request. The others go with a follow-up."""
 _REMEDIES: dict[FailureKind, str] = {
     "unauthorised": "Check OPENAI_API_KEY, or for Entra the AZURE_* variables and the role on the resource.",
     "no_model": "Set the profile's `model` to one that your account has. On Azure it is the deployment's name.",
@@ -51,57 +31,128 @@ _REMEDIES: dict[FailureKind, str] = {
 }
 
 
-async def _try(model: Model, name: str, more: dict[str, Any]) -> Failed | None:
-    request = {"model": name, "input": [_HELLO], "store": False, "max_output_tokens": 64, **more}
-    events = [event async for batch in model.respond(request) for event in batch]
-    return events[-1] if isinstance(events[-1], Failed) else None
+def _fault(title: str, what: str, failed: Failed, remedy: str) -> Check:
+    said = f": {one_line(failed.message, 400)}" if failed.message else ""
+    return Check(title, False, f"{what} ({failed.details}){said}", _REMEDIES.get(failed.kind, remedy))
 
 
-async def check_model(
-    config: Config, model: Model, features: Features, library: Library, name: str
-) -> list[Check]:
-    title = f"Model {name}"
-    if failed := await _try(model, name, {}):
-        remedy = _REMEDIES.get(failed.kind, "Check that the server offers the Responses API for this model.")
-        return [Check(title, False, f"no answer ({failed.code})", remedy)]
-    price = price_of(config, name)
-    return [
-        Check(title, True, "takes the key, and answers"),
-        *await _profiles(config, model, library, name),
-        await _features(config, model, features, name),
-        Check(
-            f"{title}: price",
-            price is not None,
-            f"${price.input:g} in, ${price.output:g} out, for a million tokens" if price else "unknown",
-            f'Add [prices."{name}"] with input and output. Until then, caps count it as the default model.',
-        ),
-    ]
+class ModelCheck:
+    def __init__(self, config: Config, model: Model, features: Features, library: Library, name: str) -> None:
+        self._config, self._model, self._features, self._library = config, model, features, library
+        self._name, self._title = name, f"Model {name}"
+        self._profiles = {key: each for key, each in config.profiles.items() if each.model == name}
+        self._allowed = [feature for feature in get_args(Feature) if feature not in config.api.disable]
+        self._refused: set[Feature] = set()
+        self._stored: list[str] = []
 
+    async def run(self) -> list[Check]:
+        try:
+            return await self._checks()
+        finally:
+            for response_id in self._stored:
+                with suppress(openai.OpenAIError):
+                    await self._model.client.with_options(max_retries=0).responses.delete(response_id)
 
-async def _profiles(config: Config, model: Model, library: Library, name: str) -> list[Check]:
-    """A server can take a model and still refuse a tool or an effort with it."""
-    checks, tried = [], []
-    for profile_name, profile in config.profiles.items():
-        search = await library.search(profile.knowledge)
-        tools = setup.tools(profile, search.tool, {site: config.sites[site] for site in profile.sites})
-        more = {"tools": tools, "reasoning": {"effort": profile.effort}}
-        if profile.model == name and more not in tried:
-            tried.append(more)
-            if failed := await _try(model, name, more):
-                remedy = "Choose another model, or change `effort`, `web_search`, `knowledge` or `sites`."
-                checks.append(Check(f"Profile {profile_name}", False, f"refused ({failed.code})", remedy))
-    return checks
+    async def _checks(self) -> list[Check]:
+        effort = next(iter(self._profiles.values())).effort
+        plain = self._wish(Setup(model=self._name, instructions="Be brief.", effort=effort, tools=[_TOOL]))
+        if isinstance(chain := await self._send(Chain(), plain), Failed):
+            remedy = (
+                "Check that the server offers the Responses API for this model, at the profile's `effort`."
+            )
+            return [_fault(self._title, "no answer", chain, remedy)]
+        if isinstance(failed := await self._send(chain, plain), Failed):
+            remedy = "Threads need `previous_response_id`: use an account or a server that stores responses."
+            return [_fault(self._title, "answers, but refuses a follow-up", failed, remedy)]
+        unsure = await self._try_features(chain, plain)
+        price = price_of(self._config, self._name)
+        return [
+            Check(self._title, True, "takes the key, and answers, also a follow-up"),
+            *await self._try_profiles(),
+            unsure or await self._record_features(),
+            Check(
+                f"{self._title}: price",
+                price is not None,
+                f"${price.input:g} in, ${price.output:g} out, for a million tokens" if price else "unknown",
+                f'Add [prices."{self._name}"] with input and output. Until then it counts as the default model.',
+            ),
+        ]
 
+    def _wish(self, wanted: Setup, *features: Feature) -> Wish:
+        return Wish(wanted, frozenset(features), "doctor", "doctor", self._config.api.compact_threshold)
 
-async def _features(config: Config, model: Model, features: Features, name: str) -> Check:
-    """Also replaces what the service remembers, so that a server that has caught up is used in full."""
-    title = f"Model {name}: API features"
-    probes = {feature: probe for feature, probe in _PROBES.items() if feature not in config.api.disable}
-    results = await asyncio.gather(*(_try(model, name, probe) for probe in probes.values()))
-    failures = {feature: failed for feature, failed in zip(probes, results, strict=True) if failed}
-    if unsure := [each for each in failures.values() if each.kind not in ("feature_refused", "invalid")]:
-        return Check(title, False, f"could not be tried ({unsure[0].code})", "Run `sayso doctor` again.")
-    await features.record(name, set(failures))
-    taken = ", ".join(feature for feature in probes if feature not in failures) or "none"
-    refused = f"; refuses {', '.join(failures)}, so some changes start a new chain" if failures else ""
-    return Check(title, True, f"takes {taken}{refused}")
+    async def _send(self, chain: Chain, wish: Wish) -> Chain | Failed:
+        for call in chain.calls:
+            chain = chain.answered(call, items.outputs(call, "Not run.", acknowledge=True))
+        request = next_request(chain.with_items(_HELLO), wish)
+        *_, ended = [event async for batch in self._model.respond(request.body) for event in batch]
+        if isinstance(ended, Failed):
+            return ended
+        assert isinstance(ended, Finished)
+        self._stored.append(ended.id)
+        return request.chain_after(ended)
+
+    async def _try_features(self, chain: Chain, plain: Wish) -> Check | None:
+        """Each alone, so that even a refusal which names nothing shows what was refused."""
+
+        def changed(**settings: object) -> Wish:
+            return replace(plain, setup=plain.setup.model_copy(update=settings))
+
+        two_tools = changed(tools=[_TOOL, _TOOL | {"name": "other"}])
+        wishes: dict[Feature, Wish] = {
+            "additional_tools": two_tools,
+            "allowed_tools": replace(two_tools, withheld=frozenset({"other"})),
+            "compaction_trigger": replace(plain, compact=True),
+            "configuration_update": changed(effort="high" if plain.setup.effort == "low" else "low"),
+            "prompt_cache_breakpoint": replace(plain, once="be briefer."),
+        }
+        results = await asyncio.gather(
+            *(
+                self._send(
+                    Chain() if feature in (*_FROZEN, "allowed_tools") else chain,
+                    replace(wishes.get(feature, plain), features=frozenset({feature})),
+                )
+                for feature in self._allowed
+            )
+        )
+        for feature, result in zip(self._allowed, results, strict=True):
+            if isinstance(result, Failed):
+                if result.kind not in ("feature_refused", "invalid"):
+                    title = f"{self._title}: API features"
+                    return _fault(title, "could not be tried", result, "Run `sayso doctor` again.")
+                self._refused.add(feature)
+        return None
+
+    async def _try_profiles(self) -> list[Check]:
+        """A server can take a model and still refuse a tool or an effort with it."""
+        checks, tried = [], []
+        for name, profile in self._profiles.items():
+            search = await self._library.search(profile.knowledge)
+            wanted = setup.of(
+                profile, search.tool, {site: self._config.sites[site] for site in profile.sites}
+            )
+            if (wanted.tools, wanted.effort) not in tried:
+                tried.append((wanted.tools, wanted.effort))
+                if failed := await self._converse(wanted):
+                    remedy = "Choose another model, or change `effort`, `web_search`, `knowledge` or `sites`."
+                    checks.append(_fault(f"Profile {name}", "refused", failed, remedy))
+        return checks
+
+    async def _converse(self, wanted: Setup) -> Failed | None:
+        """A request with every tool, and a follow-up with only the hosted ones, as while a card is open."""
+        wish = self._wish(wanted, *(feature for feature in self._allowed if feature not in self._refused))
+        own = frozenset(map(tool_name, wanted.tools)).difference(HOSTED)
+        result = await self._send(Chain(), wish)
+        if isinstance(result, Chain):
+            result = await self._send(result, replace(wish, withheld=own))
+        if isinstance(result, Failed) and result.feature and result.feature not in self._refused:
+            self._refused.add(result.feature)
+            return await self._converse(wanted)
+        return result if isinstance(result, Failed) else None
+
+    async def _record_features(self) -> Check:
+        """Replaces what the service remembers, so that a server that has caught up is used in full."""
+        await self._features.record(self._name, self._refused)
+        taken = ", ".join(feature for feature in self._allowed if feature not in self._refused) or "none"
+        refused = f"; refuses {', '.join(sorted(self._refused))}, so some changes start a new chain"
+        return Check(f"{self._title}: API features", True, f"takes {taken}{refused if self._refused else ''}")

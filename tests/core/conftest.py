@@ -68,7 +68,7 @@ async def scene(database):
         with structlog.testing.capture_logs() as logs:
             yield scene
     assert model.violations == []
-    assert [entry for entry in logs if entry["log_level"] == "error"] == []
+    assert [entry["event"] for entry in logs if entry["log_level"] == "error"] == scene.expected_errors
 
 
 @pytest.fixture

@@ -7,6 +7,9 @@ import asyncio
 import itertools
 import ssl
 
+import aiohttp
+import openai
+
 from bot.automations.desk import Desk
 from bot.cards import Posted
 from bot.config import Config
@@ -14,7 +17,7 @@ from bot.core import Core
 from bot.documents.attachments import Reader
 from bot.inbox import Inbox
 from bot.knowledge.library import Library
-from bot.model.client import Model, connect
+from bot.model.client import Model
 from bot.model.features import Features
 from bot.platform import Limits
 from bot.reply.pacer import Pacer
@@ -56,6 +59,9 @@ class Platform:
     async def set_state(self, thread, state):
         pass
 
+    async def download(self, attachment, max_bytes):
+        return attachment.address["text"].encode()
+
     async def send_file(self, thread, file):
         self.files.append(file)
 
@@ -84,7 +90,9 @@ class Bot:
     def __init__(self, database, model_url):
         self.platform, self.browser = Platform(), Browser()
         self._database = database
-        self._client = connect("sk-test", model_url, TLS, 60)
+        http = openai.DefaultAsyncHttpxClient(verify=TLS)
+        self._client = openai.AsyncOpenAI(api_key="sk-test", base_url=model_url, http_client=http)
+        self._http = aiohttp.ClientSession()
         self._tasks = {}
 
     async def start(self, config):
@@ -92,7 +100,7 @@ class Bot:
         core = self.core = Core(
             config=config,
             store=store,
-            model=Model(self._client),
+            model=Model(self._client, "sk-test", self._http, 60),
             features=Features(store.memory, "fake", config.api.disable),
             library=Library(self._database, self._client, config.knowledge),
             reader=Reader(),
@@ -127,4 +135,6 @@ class Bot:
 
     async def aclose(self):
         await self.crash()
+        await self.core.reader.close()
         await self._client.close()
+        await self._http.close()

@@ -18,30 +18,43 @@ LOOK, WRITE = m.Computer([m.screenshot()]), m.Computer([m.keypress("ENTER")])
 class Scene:
     def __init__(self, model, bot):
         self.model, self.bot, self.browser = model, bot, bot.browser
+        self.expected_errors = []
         self._numbers = itertools.count(1)
 
-    async def start(self, sites=("hr",), **hr):
+    async def start(self, sites=("hr",), config=None, **hr):
         await self.bot.crash()
         known = {
             "hr": {"origins": ["https://hr.example"], "approvers": [ADMIN.id]} | hr,
             "wiki": {"origins": ["https://wiki.example"]},
         }
         profiles = {"default": {"sites": sites}}
-        await self.bot.start({"profiles": profiles, "sites": known, "redact": [r"\d{6}-\d{7}"]})
+        await self.bot.start(
+            {"profiles": profiles, "sites": known, "redact": [r"\d{6}-\d{7}"]} | (config or {})
+        )
 
-    async def send(self, text, by=ANA, thread=THREAD):
+    async def send(self, text, by=ANA, thread=THREAD, **more):
         number = next(self._numbers)
         message = Message(id=str(number), thread=thread, author=by, text=text, at=number, mentions_bot=True)
-        await self.bot.inbox.receive(message)
+        await self.bot.inbox.receive(message.model_copy(update=more))
+
+    async def remark(self, text, by, **more):
+        """Said to a colleague, not to the bot."""
+        await self.send(text, by, mentions_bot=False, mentions_others=True, **more)
+
+    async def say(self, text, by=ANA, **more):
+        await self.send(text, by, **more)
+        await self.settle()
 
     async def ask(self, *script):
         self.model.on("file-it", *script)
         await self.send("file-it")
         await self.settle()
 
-    async def click(self, action, by=ADMIN, card=-1):
-        click = Click(card_id=self.cards[card].id, action=action, person=by, channel=THREAD.channel)
-        await self.bot.inbox.click(click)
+    async def click(self, action, by=ADMIN, card=-1, reason=""):
+        click = Click(
+            card_id=self.cards[card].id, action=action, person=by, channel=THREAD.channel, reason=reason
+        )
+        return await self.bot.inbox.click(click)
 
     async def expire(self):
         approval = await states.find(self.bot.core, self.cards[-1].id)
@@ -65,6 +78,11 @@ class Scene:
             patch.setattr(owner, name, hang)
             await reached.wait()
             await self.bot.crash()
+
+    async def sql(self, statement):
+        async with self.bot.core.store.database.write() as connection:
+            result = await connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
 
     def answer(self, kind, result):
         async def fixed(order):

@@ -1,8 +1,12 @@
 """Every way in which a stream can end has an outcome, and a plain message in the thread."""
 
+import json
+
+import aiohttp
 import pytest
 
 from sayso.demo import model as m
+from tests.harness.service import CONSOLE_TOKEN
 from tests.harness.waiting import until
 
 
@@ -39,6 +43,7 @@ BROKEN = {
     "flat error": m.ErrorEvent("", "", nested=False),
     "500": m.HttpError(),
     "429": m.HttpError.throttled(),
+    "429 until never": m.HttpError.throttled("nan"),
     "503": m.HttpError.overloaded(),
 }
 
@@ -64,7 +69,7 @@ async def test_a_passing_fault_is_tried_again_from_the_old_head(slack, model, to
         ([m.ErrorEvent("project_spend_limit_exceeded")], "out of credit"),
         ([m.HttpError(401, "invalid_api_key")], "OPENAI_API_KEY"),
         ([m.HttpError(404, "model_not_found")], "does not know the model"),
-        ([m.HttpError(400, "odd", type="invalid_request_error")], "rejected the request"),
+        ([m.HttpError(400, "odd", param="tools[0]")], "rejected the request"),
     ],
 )
 async def test_a_lasting_fault_is_said_and_loses_nothing(slack, model, topic, endings, words):
@@ -78,6 +83,39 @@ async def test_a_lasting_fault_is_said_and_loses_nothing(slack, model, topic, en
     assert last.previous == first.id
     assert "second question" in last.text
     await slack.wait(thread, lambda: not slack.busy(thread))
+
+
+LIMITS = {
+    "OpenAI": m.ErrorEvent("rate_limit_exceeded", "Rate limit reached. Please try again in 2.5s. Visit us."),
+    "Azure": m.ErrorEvent("too_many_requests", "Too many.", after_blank_failure=True, retry_after=2.5),
+}
+
+
+@pytest.mark.parametrize("limit", LIMITS.values(), ids=LIMITS)
+async def test_a_rate_limit_inside_the_stream_is_waited_out(slack, model, topic, limit):
+    model.on(topic, limit, "In time.")
+    answer = await slack.answer(await slack.ask(topic))
+
+    refused, again = model.asked(topic)
+    assert again.at - refused.at >= 2.5
+    assert (answer.text, answer.statuses) == ("In time.", ["The model is busy. Waiting for it"])
+
+
+async def test_a_rejection_names_its_parameter_and_request_for_the_admin(rig, slack, model, topic):
+    model.on(topic, m.HttpError(400, None, "A quoted secret.", "invalid_request_error", "tools[7].name"))
+    await slack.says(await slack.ask(topic), "rejected the request")
+    request_id = model.asked(topic)[0].id.replace("resp_", "req_")
+    logged = json.loads(next(line for line in rig.service.log().splitlines() if request_id in line))
+
+    async def page():
+        headers = {"Authorization": f"Bearer {CONSOLE_TOKEN}"}
+        url = f"{rig.service.console_url}/admin/turns/{logged['turn']}"
+        async with aiohttp.request("GET", url, headers=headers) as response:
+            return await response.text()
+
+    assert logged["param"] == "tools[7].name"
+    assert f"param tools[7].name, request id {request_id}" in await page()
+    assert "quoted secret" not in rig.service.log() + await page()
 
 
 async def test_the_operator_hears_once_that_credit_has_run_out(slack, model, topic):

@@ -8,6 +8,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from bot.config import Feature
+from bot.model.features import Features
 from bot.values import Message, Person, Thread
 from sayso.demo import model as m
 from tests.core.in_process import Bot
@@ -161,7 +162,19 @@ async def test_a_refused_message_that_had_been_waiting_does_not_block_its_thread
         m.Failed("invalid_prompt") if "poison" in request.context_text else "Fine."
     )
 
-    assert "`new`" in await talk.say("second")
+    assert "Fine." in await talk.say("second")
+
+
+async def test_a_feature_that_doctor_finds_to_work_is_used_again_without_a_restart(talk):
+    talk.model.refuse_feature("prompt_cache_options")
+    await talk.start()
+    await talk.say("first")
+    await talk.say("second")
+    talk.model.refused.clear()
+    await Features(talk.bot.core.store.memory, "fake", []).record("gpt-6.2-sol", set())
+    await talk.say("third")
+
+    assert using(talk, "prompt_cache_options") == ["refused", "completed"]
 
 
 async def test_cached_tokens_miss_reasons_and_dropped_reasoning_are_counted(talk, monkeypatch):

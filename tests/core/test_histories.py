@@ -34,7 +34,7 @@ FAULTS = [
     m.HttpError(retry_after=0.001),
     m.HttpError.throttled(0.001),
     m.HttpError.quota(),
-    m.HttpError(400, "odd", type="invalid_request_error"),
+    m.HttpError(400, "odd", type="invalid_request_error", param="tools"),
     [m.Say("Cut"), m.Incomplete()],
 ]
 
@@ -111,7 +111,9 @@ class History:
         number = next(self.numbers)
         self.owed.append(text := f"word{number}.")
         await self.bot.inbox.receive(
-            Message(id=str(number), thread=THREAD, author=ADMIN, text=text, at=number, mentions_others=True)
+            Message(
+                id=str(number), thread=THREAD, author=PEOPLE[0], text=text, at=number, mentions_others=True
+            )
         )
 
     async def command(self):

@@ -176,3 +176,29 @@ async def test_no_turn_is_left_open(after):
         await after.stage.sql("SELECT error FROM turns WHERE status != 'done'")
         == [("its workflow died",)] * 2
     )
+
+
+async def test_queued_messages_keep_their_order_when_the_clock_steps_back(tmp_path):
+    async with Stage(tmp_path) as stage:
+        await _clock_steps_back(stage)
+
+
+async def _clock_steps_back(stage):
+    await stage.add_service().start()
+    case = await stage.thinking(stage.slack)
+    stage.model.on("first", "One.")
+    stage.model.on("second", "Two.")
+    for text in ("first", "second"):
+        await stage.slack.reply(case.thread, text)
+    queued = "SELECT workflow_uuid FROM workflow_status WHERE status = 'ENQUEUED' ORDER BY 1"
+
+    async def both():
+        return (await stage.sql(queued, engine=True))[1:]
+
+    ((second,),) = await until(both)
+    earlier = f"UPDATE workflow_status SET created_at = created_at - 10000 WHERE workflow_uuid = '{second}'"
+    await stage.sql(earlier, engine=True)
+    case.wait.release()
+
+    await stage.slack.answer(case.thread, 3)
+    assert [shown.text for shown in stage.slack.shown(case.thread)][1:] == ["One.", "Two."]

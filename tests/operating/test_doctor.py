@@ -90,3 +90,33 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
     }.items():
         assert any(name in fault and remedy in fault for fault in faults), (name, output)
     assert "hunter2" not in output
+
+
+async def test_the_model_is_tried_as_turns_use_it(tmp_path):
+    async with ModelServer() as model, leave_site() as site:
+        config = f"""
+        profiles.default = {{ sites = ["hr"], knowledge = ["handbook"] }}
+        knowledge.handbook.vector_store = "{model.library.add_store({"a.md": "Hello"})}"
+        {site.config([])}
+        """
+        # No sandbox listens there, which spares this test a browser.
+        env = {"SAYSO_SANDBOX_URL": f"http://127.0.0.1:{free_port()}", "SAYSO_SANDBOX_TOKEN": "none"}
+        _, output = await Service(tmp_path, model.url, config=config, env=env).run("doctor")
+
+    first, follow_up = [request for request in model.requests if "computer" in request.declared]
+    assert {"computer", "file_search", "web_search"} <= set(first.tools)
+    assert (follow_up.previous, set(follow_up.tools)) == (first.id, {"file_search", "web_search"})
+    assert "compaction_trigger" in output
+    assert "refuses" not in output
+    assert not any(model.stored(request.id) for request in model.requests)
+    assert model.violations == []
+
+
+async def test_an_account_that_refuses_every_follow_up_fails_in_the_servers_words(tmp_path):
+    async with ModelServer() as model:
+        model.refuse_feature("previous_response_id")
+        code, output = await Service(tmp_path, model.url).run("doctor")
+
+    assert code == 1
+    assert "param previous_response_id, request id req_" in output
+    assert "Unknown parameter: 'previous_response_id'." in output

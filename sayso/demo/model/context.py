@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -101,6 +102,7 @@ class Request:
     state: Context = field(default_factory=Context, repr=False)
     id: str = field(default_factory=lambda: new_id("resp_"))
     """The id of its response."""
+    at: float = field(default_factory=time.monotonic)
     marker: str | None = None
     outcome: Outcome = "open"
     response: Json = field(default_factory=dict, repr=False)

@@ -25,7 +25,8 @@ def _pieces(text: str, size: int = steps.Say.size) -> list[str]:
 
 
 class Player:
-    def __init__(self, request: Request, events: Events, library: Library) -> None:
+    def __init__(self, request: Request, events: Events, library: Library, call_id: str | None) -> None:
+        self._call_id = call_id
         self._request = request
         self._events = events
         self._library = library
@@ -198,7 +199,7 @@ class Player:
         self._done(step.status, **fields)
 
     def _use_computer(self, step: steps.Computer) -> None:
-        self._begin("computer_call", "cu_", call_id=new_id("call_"), actions=[])
+        self._begin("computer_call", "cu_", call_id=self._call_id or new_id("call_"), actions=[])
         if step.safety_checks:
             self._output[-1]["pending_safety_checks"] = [
                 {"id": new_id("cu_sc_"), "code": "malicious_instructions", "message": message}
@@ -208,7 +209,9 @@ class Player:
 
     def _call_function(self, step: steps.Function) -> None:
         arguments = step.arguments if isinstance(step.arguments, str) else json.dumps(step.arguments)
-        self._begin("function_call", "fc_", call_id=new_id("call_"), name=step.name, arguments="")
+        self._begin(
+            "function_call", "fc_", call_id=self._call_id or new_id("call_"), name=step.name, arguments=""
+        )
         for delta in _pieces(arguments):
             self._about_item("function_call_arguments.delta", delta=delta)
         self._about_item("function_call_arguments.done", arguments=arguments)
@@ -222,6 +225,8 @@ class Player:
             return "dropped"
         error = {"code": step.code, "message": step.message, "param": None}
         if isinstance(step, steps.ErrorEvent):
+            if step.after_blank_failure:
+                self._finish("failed", error=None, usage=None)
             self._events.add(
                 "error", **({"error": error | {"type": "server_error"}} if step.nested else error)
             )

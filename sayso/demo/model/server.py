@@ -58,6 +58,8 @@ class ModelServer:
         self.violations: list[str] = []
         self.unknown_models: set[str] = set()
         self.refused: set[tuple[str, str | None]] = set()
+        self.call_id: str | None = None
+        """Given to every call, as some servers do."""
         self.library = Library()
         self._port = port
         self._tls = tls
@@ -138,8 +140,8 @@ class ModelServer:
             request.response = self._blank_response(request)
             await _raise_scripted_error(script)
             return await self._play(http, request, script)
-        except ApiError:
-            request.outcome = "refused"
+        except ApiError as error:
+            request.outcome, error.headers = "refused", (error.headers or {}) | _request_id(request)
             raise
         except ConnectionError:
             return web.Response()
@@ -208,16 +210,22 @@ class ModelServer:
             request.response["prompt_cache_diagnostics"] = diagnose(request, self._chains.heads.get(other))
         stream = None
         if request.body.get("stream"):
-            stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+            stream = web.StreamResponse(headers={"Content-Type": "text/event-stream", **_request_id(request)})
+            if script and isinstance(last := script[-1], steps.ErrorEvent) and last.retry_after:
+                stream.headers["Retry-After"] = str(last.retry_after)
             await stream.prepare(http)
         events = Events(stream)
-        request.outcome = await Player(request, events, self.library).play(script)
+        request.outcome = await Player(request, events, self.library, self.call_id).play(script)
         if request.outcome in ("completed", "incomplete"):
             self._chains.store(request)
         await events.flush()
         if steps.Abort() in script and http.transport:
             http.transport.close()
         return web.json_response(request.response) if stream is None else stream
+
+
+def _request_id(request: Request) -> dict[str, str]:
+    return {"x-request-id": request.id.replace("resp_", "req_")}
 
 
 async def _raise_scripted_error(script: list[steps.Step]) -> None:

@@ -53,6 +53,9 @@ def check_shape(body: Json, items: list[Json]) -> None:
         _check_item(item, body["model"], f"input[{index}]")
     misplaced = any(kind_of(item) == "compaction_trigger" for item in items[:-1])
     require(not misplaced, "A compaction_trigger must be the last input item.", "input")
+    if items and kind_of(items[-1]) == "compaction_trigger":
+        message = "max_output_tokens is too low for a compaction_trigger."
+        require(body.get("max_output_tokens", 20_000) >= 20_000, message, "max_output_tokens")
     breakpoints = sum(feature == "prompt_cache_breakpoint" for feature, _ in features(body, items))
     require(breakpoints <= 4, "A request may hold at most 4 prompt cache breakpoints.", "input")
 

@@ -140,6 +140,10 @@ class ErrorEvent(Failed):
     _: KW_ONLY
     nested: bool = True
     then_failed: bool = False
+    after_blank_failure: bool = False
+    """As Azure sends it: a `response.failed` with no error comes first."""
+    retry_after: float | None = None
+    """A header of the HTTP 200."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +165,7 @@ class HttpError:
     message: str = Failed.message
     type: str = "server_error"
     param: str | None = None
-    retry_after: float | None = None
+    retry_after: float | str | None = None
 
     @classmethod
     def throttled(cls, retry_after: float = 0.05) -> Self:
