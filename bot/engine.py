@@ -184,6 +184,13 @@ class Engine:
                 self._broken.add(workflow_id)
                 raise
 
+    async def resume(self, turn: Queued, *, rescue: bool) -> None:
+        """Runs a workflow again that has used up its recovery attempts, with a new count."""
+        await DBOS.resume_workflow_async(
+            _workflow_id(turn, rescue), queue_name=_QUEUE, queue_partition_key=turn.thread_id
+        )
+        _wake()
+
     async def prune(self, before: float) -> int:
         """Deletes the workflows that began before then and have ended. A turn's own key tells duplicates."""
         end, count = datetime.fromtimestamp(before, UTC).isoformat(), 0

@@ -1,9 +1,9 @@
 """The core's door. An adapter acks only after the call returns, so a failure makes the platform retry."""
 
 import secrets
-from collections import OrderedDict
 
 import structlog
+from cachetools import FIFOCache
 
 from bot import metrics
 from bot.approvals import desk
@@ -17,7 +17,7 @@ from bot.inputs import INPUT, Asked, Commanded, Flooded, Input, new_turn
 from bot.turn.runner import Runner
 from bot.values import Message, Person, Thread
 from bot.words import Words
-from storage.turns import Accepted
+from storage.turns import Accepted, Queued
 
 log = structlog.get_logger()
 
@@ -32,7 +32,7 @@ class Inbox:
         self._runner = runner
         self._automations = automations
         self._window = Window()
-        self._taken: OrderedDict[str, None] = OrderedDict()
+        self._taken: FIFOCache[str, None] = FIFOCache(_KEYS_KEPT)
         """The keys of the newest messages that are stored and queued. Slack sends every mention twice."""
 
     async def receive(self, message: Message) -> None:
@@ -70,7 +70,7 @@ class Inbox:
     async def _take(self, message: Message) -> str:
         thread, person, window = message.thread, message.author, self._window
         key = f"{thread.channel} {message.id}"
-        if key in self._taken:
+        if key in self._taken and not message.attachments:
             return "duplicate"
         name = None if message.attachments or message.quotes else parse(message.text)
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
@@ -87,9 +87,16 @@ class Inbox:
             return "flood"
         accepted = await self._accept(key, given, message.text)
         self._taken[key] = None
-        if len(self._taken) > _KEYS_KEPT:
-            self._taken.popitem(last=False)
+        if message.attachments and not accepted.new and await self._lacks_files(accepted.turn):
+            # A second answer is better than a file that is lost in silence.
+            accepted = await self._accept(f"files {key}", given, message.text)
         return "accepted" if accepted.new else "duplicate"
+
+    async def _lacks_files(self, turn: Queued) -> bool:
+        """Whether the turn was started by a copy of its message that came without the files."""
+        stored = await self._core.store.turns.load(turn.id)
+        first = INPUT.validate_json(stored.input) if stored and stored.input else None
+        return isinstance(first, Commanded) or (isinstance(first, Asked) and not first.message.attachments)
 
     async def _accept(self, key: str, given: Input, question: str = "") -> Accepted:
         is_stop = isinstance(given, Commanded) and given.name == "stop"
@@ -102,10 +109,15 @@ class Inbox:
         return accepted
 
     async def revised(self, thread_id: str, message_id: str, message: Message | None = None) -> None:
-        """A message was edited or deleted. Nothing runs again, but what is taken back is no longer quoted."""
-        await self._core.store.overheard.revise(
-            thread_id, message_id, message.model_dump_json() if message else None
-        )
+        """A message was edited or, without `message`, deleted.
+
+        Nothing runs again, but what is taken back is no longer quoted, and a deleted question's turn stops.
+        """
+        store = self._core.store
+        await store.overheard.revise(thread_id, message_id, message.model_dump_json() if message else None)
+        if message is None:
+            for turn_id in await store.turns.withdraw(thread_id, message_id):
+                self._runner.stop(turn_id)
 
     async def stop(self, thread_id: str, person: Person) -> None:
         """The platform's Stop button."""

@@ -152,7 +152,7 @@ class NoFilesHere(PlatformError):
 
 
 class Gone(PlatformError):
-    """The bot can no longer write in this channel."""
+    """The bot can no longer write in this channel, or the thread has been deleted."""
 
 
 class Platform(Protocol):

@@ -25,6 +25,9 @@ async def sweep_turns(core: Core, engine: Engine, *, older_than: float) -> None:
         for turn in batch:
             if turn not in alive:
                 await engine.enqueue(turn)
+            elif not alive[turn] and not rescues.get(turn) and await core.store.turns.take_wait(turn.id):
+                # The engine has blamed it for the restarts that happened while its platform was down.
+                await engine.resume(turn, rescue=turn in rescues)
             elif rescues.get(turn) is False:
                 log.error("a turn could not even be closed", turn=turn.id)
                 await core.store.turns.give_up(turn.id, DIED)

@@ -209,6 +209,28 @@ class Turns:
         async with self._database.write() as connection:
             await connection.execute(_UPDATE.where(IS_OPEN), values)
 
+    async def note_wait(self, turn_id: int, cause: str) -> None:
+        """Notes that the turn waits for its platform. Nothing else gives an open turn an error."""
+        async with self._database.write() as connection:
+            await connection.execute(_UPDATE.where(IS_OPEN), {"turn_id": turn_id, "error": cause})
+
+    async def take_wait(self, turn_id: int) -> bool:
+        """Whether the turn has waited for its platform since this was last asked."""
+        waited = _UPDATE.where(IS_OPEN, turns.c.error.is_not(None))
+        async with self._database.write() as connection:
+            return bool((await connection.execute(waited, {"turn_id": turn_id, "error": None})).rowcount)
+
+    async def withdraw(self, thread_id: str, message_id: str) -> Collection[int]:
+        """Stops the open turns of a message that was deleted, and returns their ids. Each is its own stop."""
+        own = turns.c.thread_id == thread_id, turns.c.key.endswith(f" {message_id}", autoescape=True)
+        update = turns.update().where(IS_OPEN, turns.c.kind == "message", *own).values(stopped_by=turns.c.id)
+        async with self._database.write() as connection:
+            return (await connection.scalars(update.returning(turns.c.id))).all()
+
+    async def is_withdrawn(self, turn_id: int) -> bool:
+        stored = await self.load(turn_id)
+        return stored is not None and stored.stopped_by == turn_id
+
     async def speakers(self, thread_id: str, *, up_to: int | None = None) -> set[tuple[str, str]]:
         """Who has started a turn in the thread, with each kind of turn that they started."""
         query = sa.select(turns.c.person, turns.c.kind).distinct().where(turns.c.thread_id == thread_id)

@@ -61,7 +61,10 @@ _CODES: dict[type[PlatformError], str] = {
     StoppedByUser: "stopped_by_user",
     TooLong: "msg_too_long msg_blocks_too_long msg_blocks_too_many",
     CannotEdit: "message_not_found",
-    Gone: "channel_not_found not_in_channel is_archived messages_tab_disabled cannot_reply_to_message",
+    Gone: (
+        "channel_not_found not_in_channel is_archived messages_tab_disabled cannot_reply_to_message "
+        "invalid_thread_ts thread_not_found"
+    ),
     Unavailable: "service_unavailable request_timeout",
 }
 _ERRORS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}

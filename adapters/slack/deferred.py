@@ -44,8 +44,8 @@ class Deferred:
 
     async def add(self, body: Json) -> None:
         key = f"{_PREFIX}{body['event']['ts']}:{body['event']['channel']}"
-        # A mention comes twice.
-        if key not in self._by_author.get(body["event"]["user"], ()):
+        # A mention comes twice, and perhaps only once with its files.
+        if key not in self._by_author.get(body["event"]["user"], ()) or body["event"].get("files"):
             await self._memory.put(key, body)
             self._enqueue(key, body)
 

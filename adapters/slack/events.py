@@ -12,6 +12,7 @@ from adapters.slack.ids import is_direct, ours, thread_at
 from adapters.slack.messages import Messages
 from adapters.slack.posts import Posts
 from adapters.slack.states import States
+from adapters.slack.twins import Twins
 from bot.inbox import Inbox
 from bot.jobs import Background
 from storage.memory import Memory
@@ -36,6 +37,7 @@ class Events:
         self._posts = posts
         self._states = states
         self._inbox = inbox
+        self._twins = Twins(api)
         self._deferred = Deferred(memory, self._hand_on, self._give_up)
         self._background = Background()
         self._handlers: dict[str, Callable[[Json], Awaitable[None]]] = {
@@ -69,14 +71,21 @@ class Events:
         # An edit that adds a mention arrives as an `app_mention` without a subtype.
         if "edited" in event or not self._messages.said_by_others(event):
             return
+        body = body | {"event": await self._twins.with_files(event)}
         if self._deferred.waits_for(event.get("user", "")) or not await self._hand_on(body):
             await self._deferred.add(body)
 
     async def _revised(self, event: Json, before: Json) -> None:
-        """Our copy goes either way: the thread's history has the edited text."""
-        changed = event.get("message", {}).get("text") != before.get("text")
-        if changed and "thread_ts" in before and self._messages.said_by_others(before):
-            await self._inbox.revised(thread_at(event["channel"], before["thread_ts"]).id, before["ts"])
+        channel, after = event["channel"], event.get("message")
+        if not self._messages.said_by_others(before):
+            return
+        thread = thread_at(channel, before.get("thread_ts") or before["ts"])
+        # A deleted message that has replies leaves a tombstone.
+        if not after or after.get("subtype") == "tombstone":
+            await self._inbox.revised(thread.id, before["ts"])
+        elif after.get("text") != before.get("text"):
+            edited = await self._messages.edited(before | after, thread)
+            await self._inbox.revised(thread.id, before["ts"], edited)
 
     async def _hand_on(self, body: Json) -> bool:
         message = await self._messages.live(body["event"], external=bool(body.get("is_ext_shared_channel")))

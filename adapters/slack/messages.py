@@ -4,7 +4,7 @@ import asyncio
 
 from adapters.slack import content
 from adapters.slack.api import Json
-from adapters.slack.directory import Directory
+from adapters.slack.directory import Directory, stranger
 from adapters.slack.ids import is_direct, ours, place, thread_at
 from bot.values import Message, Person, Thread
 
@@ -35,6 +35,10 @@ class Messages:
         """Like `live`, for an entry of the thread's history."""
         author, names = await asyncio.gather(self._author(event), self._names(event))
         return self._message(event, thread, author, names) if author else None
+
+    async def edited(self, event: Json, thread: Thread) -> Message:
+        """If Slack does not say who its author is, it counts as an outsider's, and is no longer quoted."""
+        return await self.past(event, thread) or self._message(event, thread, stranger(event["user"]), {})
 
     async def _author(self, event: Json) -> Person | None:
         team = event.get("user_team") or event.get("team")

@@ -13,7 +13,7 @@ import structlog
 from adapters.slack import escape
 from adapters.slack.api import Api, Json
 from adapters.slack.directory import Directory
-from bot.platform import PlatformError, Unavailable
+from bot.platform import Gone, PlatformError, Unavailable
 
 log = structlog.get_logger()
 
@@ -32,7 +32,12 @@ class Posts:
         """One attempt. The answer has the message's `channel` and `ts`."""
         mark = {"event_type": "sayso_post", "event_payload": {"key": uuid.uuid4().hex}}
         marked = {**arguments, **_INERT, "metadata": mark}
-        return await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)
+        answer = await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)
+        if "thread_ts" in arguments and "message" in answer and not answer["message"].get("thread_ts"):
+            # Slack puts a reply to a deleted message at the channel's top level, and reports no error.
+            await self._delete(answer["channel"], answer["ts"])
+            raise Gone("thread_not_found")
+        return answer
 
     async def post_patiently(self, arguments: Json) -> Json:
         budgets = self._api.budgets("chat.postMessage", arguments["channel"])
@@ -50,6 +55,12 @@ class Posts:
             await self._api.paced("chat.postEphemeral", {**where, "user": user, "text": escape.plain(text)})
         except PlatformError as error:
             log.warning("a Slack notice was not delivered", person=user, error=str(error))
+
+    async def _delete(self, channel: str, ts: str) -> None:
+        try:
+            await self._api.paced("chat.delete", {"channel": channel, "ts": ts})
+        except PlatformError as error:
+            log.error("a reply to a deleted message stays in the channel", channel=channel, error=str(error))
 
     async def _create(self, method: str, arguments: Json, is_it: Callable[[Json], bool]) -> Json:
         began = time.time()

@@ -19,7 +19,7 @@ from bot.cards import Posted
 from bot.chain import items
 from bot.chain.chain import Chain
 from bot.draft import Draft, Reply
-from bot.platform import PlatformError
+from bot.platform import PlatformError, Throttled, Unavailable
 from bot.reply.markdown import code
 from bot.reply.writer import Writer
 from bot.text import clock, fenced
@@ -157,6 +157,7 @@ async def _leave_lane(run: Run) -> None:
 
 
 async def post_card(run: Run, approval_id: str) -> None:
+    """Raises `Throttled` or `Unavailable` in an outage, and can then be called again."""
     approval = await states.find(run.core, approval_id)
     if approval is None:
         return
@@ -167,9 +168,14 @@ async def post_card(run: Run, approval_id: str) -> None:
             if run.stopped:
                 run.say("approval.stopped_unasked")
                 run.end("stopped")
+            elif approval.state == "expired":
+                run.say("approval.expired_unposted")
             return
         try:
             posted = await run.platform.show_card(question.channel or question.thread, card_of(approval))
+        except (Throttled, Unavailable):
+            # The card waits for the platform, with the reply.
+            raise
         except PlatformError as error:
             log.error("an approval card was not delivered", error=str(error))
             run.say("approval.undelivered", code=code(str(error)))
@@ -210,5 +216,7 @@ async def _post(run: Run, posted: Posted, markdown: str) -> None:
     writer = Writer(run.platform, run.core.pacer, posted.thread, reply, remember=forget)
     try:
         await writer.finish(Draft(markdown))
+    except (Throttled, Unavailable):
+        raise
     except PlatformError as error:
         log.error("what belongs under a card was not delivered", error=str(error))

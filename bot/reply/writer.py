@@ -51,7 +51,7 @@ class Writer:
         self._wake = asyncio.Event()
         self._wants_draft = False
         self._draft = Draft()
-        self._final = self._abandoned = self._text_shown = False
+        self._final = self._once = self._abandoned = self._text_shown = False
         self._ended: StoppedByUser | Gone | None = None
         self._wrote_at = self._answered_at = self._next_at = -math.inf
         self._retry_at: dict[Op, float] = {}
@@ -67,11 +67,15 @@ class Writer:
         elif self._wants_draft:
             self._wake.set()
 
-    async def finish(self, draft: Draft) -> None:
-        """Returns once the platform has everything, or somebody has pressed Stop. Raises `PlatformError`."""
+    async def finish(self, draft: Draft, *, once: bool = False) -> None:
+        """Returns once the platform has everything, or somebody has pressed Stop. Raises `PlatformError`.
+
+        With `once` the caller will come back, so an outage costs one call and is not waited for.
+        """
         if self._abandoned:
             raise PlatformError("abandoned")
         self._draft, self._final, self._failing_since = draft, True, math.inf
+        self._once = once
         self._states.hold()
         self._wake.set()
         try:
@@ -80,8 +84,9 @@ class Writer:
             if self._task is None or self._task.done():
                 self._task = self._loop.create_task(self._run())
             await self._task
-        except asyncio.CancelledError:
-            await self.abandon()
+        except (asyncio.CancelledError, Throttled, Unavailable) as error:
+            if once or isinstance(error, asyncio.CancelledError):
+                await self.abandon()
             raise
         finally:
             if not self._abandoned:
@@ -218,6 +223,8 @@ class Writer:
         self._failing_since = min(self._failing_since, now)
         if isinstance(error, Throttled | Unavailable):
             delay = self._pacer.delay_after(error, self._limits.budgets.get(op, ()), self._failures)
+            if self._once:
+                raise error
             if isinstance(error, Unavailable) and error.maybe_applied:
                 self._plan.maybe_applied(step)
             else:

@@ -6,6 +6,7 @@ from bot.draft import Status
 from bot.reply.markdown import code
 from bot.text import DATE_TIME, clock, one_line, quoted
 from bot.turn.context import Context, body_of, read_context
+from bot.turn.delivery import question_was_deleted
 from bot.turn.run import Interrupted, Run, paragraphs
 from bot.turn.stream import aside
 from bot.values import Attachment, Message
@@ -29,6 +30,8 @@ async def _catch_up(run: Run, message: Message) -> Context:
 
 
 async def tell_dropped(run: Run, message: Message) -> None:
+    if await question_was_deleted(run):
+        return
     heading = f"[{one_line(message.author.name, 80)} wrote this, but it was stopped. Do not act on it.]"
     run.tell(paragraphs(f"{heading}\n{quoted(body_of(message))}", (await _catch_up(run, message)).text))
 

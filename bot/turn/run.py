@@ -200,6 +200,11 @@ class Run:
         """How long this process has worked on the turn. Time spent queued or down does not count."""
         return asyncio.get_running_loop().time() - self._started
 
+    @property
+    def age(self) -> float:
+        """Seconds since its input came."""
+        return time.time() - self._stored.created_at
+
     def stop(self) -> None:
         self.stopped = True
         if self._timeout and not self._timeout.expired():

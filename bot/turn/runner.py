@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from bot import metrics
 from bot.core import Core
 from bot.turn.access import access_for
+from bot.turn.delivery import Postponed
 from bot.turn.run import Run
 from bot.turn.state import Phase
 from bot.turn.steps import fail, take_step
@@ -38,14 +39,20 @@ class Runner:
 
     async def advance(self, turn: Queued, rescue: bool = False) -> Phase:
         """Takes and stores one step. With `rescue`, the turn's workflow has died, and it is only closed."""
-        if self._draining and turn.id not in self._runs:
-            # It stays pending in the engine, for the next process.
-            await asyncio.Future()
         with structlog.contextvars.bound_contextvars(turn=turn.id):
             attempt = partial(self._try, turn, rescue)
-            phase = await patiently(attempt)
-            # Our own checkpoint is enough here, and the engine's would only delay the last words.
-            return await patiently(attempt) if phase == "finish" else phase
+            while True:
+                if self._draining and turn.id not in self._runs:
+                    # It stays pending in the engine, for the next process.
+                    await asyncio.Future()
+                try:
+                    phase = await patiently(attempt)
+                    # Our own checkpoint is enough here, and the engine's would only delay the last words.
+                    return await patiently(attempt) if phase == "finish" else phase
+                except Postponed as wait:
+                    log.warning("a reply waits for its platform", error=str(wait))
+                    await patiently(partial(self._core.store.turns.note_wait, turn.id, str(wait)))
+                    await asyncio.sleep(wait.seconds)
 
     async def _try(self, turn: Queued, rescue: bool) -> Phase:
         """After any failure, memory may be ahead of what is stored, so the next try reads the turn again."""
@@ -72,7 +79,7 @@ class Runner:
                 if not (finishing or hasattr(run, "access")):
                     run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
                 await take_step(run)
-        except (Conflict, DatabaseDown):
+        except (Conflict, DatabaseDown, Postponed):
             raise
         except Exception as error:
             log.exception("a turn failed")
@@ -144,12 +151,15 @@ class Runner:
             if run.thread.id == stop.thread_id and run.id < stop.id:
                 run.stop()
 
+    def stop(self, turn_id: int) -> None:
+        if run := self._runs.get(turn_id):
+            run.stop()
+
     async def notice_stops(self) -> None:
         """Finds the stops that another replica took."""
         if self._runs:
             for turn_id in await self._core.store.turns.stopped():
-                if run := self._runs.get(turn_id):
-                    run.stop()
+                self.stop(turn_id)
 
     async def drain(self) -> None:
         """Starts no more turns, and returns when the running ones have ended."""

@@ -13,6 +13,7 @@ from bot.commands.handlers import obey
 from bot.inputs import Asked, Commanded, Decided, Fired, Flooded
 from bot.platform import PlatformError
 from bot.reply.markdown import code
+from bot.turn.delivery import finish_reply, postpone_or_give_up
 from bot.turn.message import tell_dropped, tell_message
 from bot.turn.respond import give_up, respond, within_caps
 from bot.turn.restart import rebuild, start_empty
@@ -142,19 +143,18 @@ async def _finish(run: Run) -> None:
         await firing.before_finish(run, run.input.firing)
         if run.moved:
             return
-    if progress.card:
-        await post_card(run, progress.card)
     settled = "failed" if progress.status == "failed" else "done"
     progress.statuses = [
         status.model_copy(update={"state": settled}) if status.state == "running" else status
         for status in progress.statuses
     ]
     try:
+        if progress.card:
+            await post_card(run, progress.card)
         if not run.in_lane:
-            await run.writer.finish(run.draft(state="waiting" if run.state.approval else "done"))
+            await finish_reply(run)
     except PlatformError as error:
-        log.error("the reply was not delivered", error=str(error))
-        run.end("failed", f"not delivered: {error}")
+        postpone_or_give_up(run, error)
     if isinstance(run.input, Fired):
         await firing.finished(run, run.input.firing)
     if progress.cost:

@@ -73,6 +73,30 @@ async def test_a_platform_outage_costs_no_text(stage, how):
         await case.ends_as(HALF + REST if len(stage.model.asked(case.topic)) == 1 else WHOLE)
 
 
+async def test_a_reply_outlasts_the_writers_patience_and_any_number_of_restarts(stage):
+    slack, service = stage.slack, stage.service
+    case = await stage.streaming(slack)
+
+    async def waits():
+        return await stage.turn(case, "status, error") == ("open", "http_503")
+
+    # A wait that is longer than the writer's five minutes stands in for their passing.
+    slack.fail("chat.stopStream", 429, retry_after=400, thread=case.thread)
+    case.wait.release()
+    await until(lambda: "a reply waits for its platform" in service.log())
+    with slack.fail("*", 503, times=None, thread=case.thread):
+        await service.kill()
+        await service.start()
+        await until(waits)
+        await service.stop()
+        workflow = await stage.workflow(case)
+        await stage.sql(f"UPDATE workflow_status SET recovery_attempts = 21 WHERE {workflow}", engine=True)
+        await service.start()
+    await case.ends_as(HALF + REST if len(stage.model.asked(case.topic)) == 1 else WHOLE)
+    # Not by way of a rescue, of which a turn has only one.
+    assert len(await stage.sql(f"SELECT 1 FROM workflow_status WHERE {workflow}", engine=True)) == 1
+
+
 async def test_not_ready_while_the_socket_is_down(stage):
     with stage.slack.fail("apps.connections.open", 503, times=None):
         await stage.slack.drop_sockets()

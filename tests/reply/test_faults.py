@@ -146,6 +146,15 @@ async def test_an_endless_outage_raises_after_minutes_and_finish_can_be_tried_ag
 
 
 @virtual
+async def test_a_caller_who_will_come_back_makes_one_call_in_an_outage():
+    chat = Chat()
+    chat.fault = lambda write: Unavailable("503")
+    with pytest.raises(Unavailable):
+        await chat.answer(maybe_working=True).writer.finish(Draft(TEXT, state="done"), once=True)
+    assert (chat.ops(), now()) == (["post"], 0)
+
+
+@virtual
 async def test_a_post_that_is_refused_for_good_raises():
     chat = Chat()
     chat.fault = lambda write: PlatformError("invalid_auth")

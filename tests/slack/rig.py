@@ -34,6 +34,9 @@ class Notes:
         self.clicks.append(click)
         return ClickAnswer(notice=self.notice)
 
+    async def revised(self, thread_id, message_id, message=None):
+        self.others.append(("revised", message_id, message and message.text))
+
     async def stop(self, thread_id, person):
         self.others.append(("stop", thread_id, person.id))
 

@@ -37,6 +37,7 @@ def slack(running):
     slack.violations.clear()
     yield slack
     slack.heal()
+    slack.copies = ("message", "app_mention")
     assert slack.violations + model.violations == []
 
 
@@ -103,6 +104,58 @@ async def test_a_mention_is_answered_once_whichever_copy_comes_first(slack, ask,
 
     await slack.says(thread, slack.person("ana"))
     assert [shown.text for shown in slack.shown(thread)[:-1]] == ["Once."]
+
+
+@pytest.mark.parametrize("lookup", ["works", "fails"])
+async def test_a_file_is_read_though_the_copy_without_it_comes_first(slack, model, ask, lookup):
+    slack.copies = ["app_mention"]
+    slack.fail("conversations.replies", 500, times=int(lookup == "fails"))
+    thread = await ask(
+        lambda request: "Seven." if "Budget is 7" in request.text else "No file.",
+        files=[("a.txt", b"Budget is 7")],
+    )
+    for _ in range(2):
+        await slack.deliver_twin(thread)
+    await slack.reply(thread, "whoami")
+
+    await slack.says(thread, slack.person("ana"))
+    assert [shown.text for shown in slack.shown(thread)[:-1]] == ["No file."] * (lookup == "fails") + [
+        "Seven."
+    ]
+
+
+@pytest.mark.parametrize("how", ["announced", "stream", "post"])
+async def test_nothing_is_posted_for_a_question_that_is_deleted_at_once(slack, model, ask, running, how):
+    wait, finished_before = m.Wait(), running[2].log().count("turn finished")
+    slack.fail("chat.startStream", "channel_type_not_supported", times=int(how == "post"))
+    thread = await ask([wait, m.Say("The secret ", more=True), m.Wait()], channel=f"deleted-{how}")
+    await wait.reached.wait()
+
+    await slack.delete(slack.workspace.messages[thread.ts], announced=how == "announced")
+    if how != "announced":
+        wait.release()
+
+    await until(lambda: model.requests[-1].outcome == "disconnected")
+    await until(lambda: running[2].log().count("turn finished") > finished_before)
+    assert slack.threads(f"deleted-{how}") + slack.shown(thread) == []
+    assert len([c for c in slack.called("chat.postMessage") if c.channel == thread.channel]) == (
+        how == "post"
+    )
+
+
+async def test_a_deleted_question_is_dropped_from_the_queue_and_a_begun_answer_is_closed(slack, model, ask):
+    thread, _ = await paused(slack, ask, "Never finished ", "at all")
+    await slack.reply(thread, "The password is hunter2")
+    first, _, second = slack.workspace.by_thread[thread]
+
+    await slack.delete(second)
+    await slack.delete(first)
+    model.on("after the deletion", "Here.")
+    await slack.reply(thread, "after the deletion")
+
+    await slack.says(thread, "Here.")
+    assert slack.text(thread).split() == "Never finished (Stopped before the end.) Here.".split()  # noqa: SIM905
+    assert "hunter2" not in model.requests[-1].context_text
 
 
 async def test_a_stream_that_slack_ends_goes_on_with_every_word_once(slack, ask):

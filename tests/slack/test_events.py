@@ -1,10 +1,12 @@
 """What reaches the core, and what Slack gets an ack for."""
 
+import asyncio
 import json
 
 import pytest
 from structlog.testing import capture_logs
 
+from adapters.slack import twins
 from tests.fakes.slack.delivery import signed
 from tests.fakes.slack.workspace import BOT, BOT_USER
 
@@ -36,6 +38,37 @@ async def test_both_copies_of_a_mention_are_the_same_message(slack, inbox):
     )
     assert (first.author.name, first.author.timezone) == ("Ana", "Asia/Seoul")
     assert (first.mentions_bot, first.mentions_others, first.opens_thread) == (True, False, True)
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+async def test_a_mention_has_its_files_though_its_twin_never_comes(slack, inbox, in_thread):
+    slack.copies, files = ["app_mention"], [("a.txt", b"a")]
+    if in_thread:
+        await slack.reply(slack.unheard("Earlier"), "Read it", files=files)
+    else:
+        await slack.ask("Read it", files=files)
+
+    assert [[file.name for file in message.attachments] for message in inbox.messages] == [["a.txt"]]
+
+
+async def test_a_twin_that_comes_soon_saves_the_lookup(slack, inbox, monkeypatch):
+    monkeypatch.setattr(twins, "TWIN_SECONDS", 1)
+    mention = said(text=f"<@{BOT_USER}> read it")
+
+    await asyncio.gather(
+        slack.emit(mention | {"type": "app_mention"}),
+        slack.emit(mention | {"files": [slack.file("a", b"a")]}),
+    )
+
+    assert [len(message.attachments) for message in inbox.messages] == [1, 1]
+    assert slack.called("conversations.replies") == []
+
+
+async def test_an_edit_and_a_deletion_are_told_apart_from_a_new_reply(slack, inbox):
+    for after in (said(reply_count=1), said(text="Hello"), said(subtype="tombstone", user="USLACKBOT")):
+        await slack.emit(said(subtype="message_changed", previous_message=said(), message=after))
+
+    assert inbox.others == [("revised", "1.000001", "Hello"), ("revised", "1.000001", None)]
 
 
 async def test_each_direct_message_opens_a_thread_and_replies_stay_in_it(slack, inbox):

@@ -96,6 +96,19 @@ async def test_the_model_gets_the_askers_own_day_and_zone(running, client, headi
     assert running.model.asked(marker)[0].text.startswith(f"[{heading}] Ana")
 
 
+async def test_nothing_is_posted_for_a_question_that_is_deleted_at_once(running):
+    teams, wait = running.teams, m.Wait()
+    marker = running.script([wait, m.Say("Too late.")])
+    place = await teams.ask(marker)
+    await wait.reached.wait()
+    data = {"eventType": "softDeleteMessage"}
+    await teams.send(teams.activity(place, "messageDelete", id=place.latest["id"], channelData=data))
+    await teams.reply(place, "whoami")
+    await teams.says(place, teams.person("ana"))
+    await until(lambda: running.model.asked(marker)[0].outcome == "disconnected")
+    assert not any(words in teams.text(place) for words in ("Too late", "Stopped"))
+
+
 async def test_links_names_and_quotes_reach_the_model(running):
     teams, marker = running.teams, running.script("Read.")
     entities = [

@@ -25,6 +25,7 @@ class ChatMethods:
             "chat.stopStream": self.stop_stream,
             "chat.postMessage": self.post_message,
             "chat.update": self.update,
+            "chat.delete": self.delete,
             "chat.postEphemeral": self.post_ephemeral,
             "agents.sessions.setStatus": self.set_status,
         }
@@ -39,6 +40,8 @@ class ChatMethods:
         channel = self._channel(args.get("channel"))
         if not args.get("thread_ts"):
             raise Breach("invalid_arguments", "a stream needs thread_ts")
+        if args["thread_ts"] in self.workspace.deleted:
+            raise Refusal("invalid_thread_ts")
         if not channel.startswith("D"):
             for name in ("recipient_user_id", "recipient_team_id"):
                 if not args.get(name):
@@ -79,11 +82,18 @@ class ChatMethods:
         text, blocks = self._content(args)
         if not (rules.is_off(args.get("unfurl_links")) and rules.is_off(args.get("unfurl_media"))):
             self.violations.append("chat.postMessage: Slack may unfurl, which fetches URLs")
-        message = self.workspace.add(channel, args.get("thread_ts"), text=text[:40_000], blocks=blocks)
+        # A reply to a deleted message lands at the top level, with no error.
+        root = None if args.get("thread_ts") in self.workspace.deleted else args.get("thread_ts")
+        message = self.workspace.add(channel, root, text=text[:40_000], blocks=blocks)
         message.metadata = args.get("metadata")
         self.mentions += [(message.ts, one) for one in rules.inspect_blocks(blocks)[1]]
         remember(message)
-        return {"channel": channel, "ts": message.ts}
+        posted = {"ts": message.ts, "text": text} | ({"thread_ts": root} if root else {})
+        return {"channel": channel, "ts": message.ts, "message": posted}
+
+    def delete(self, args):
+        self.workspace.remove(self._message(args))
+        return {}
 
     def update(self, args):
         message = self._message(args)

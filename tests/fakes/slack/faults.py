@@ -12,6 +12,7 @@ PER_MINUTE = {
     "chat.stopStream": 20,
     "chat.appendStream": 100,
     "chat.update": 50,
+    "chat.delete": 50,
     "chat.postMessage": 300,
     "chat.postEphemeral": 100,
     "conversations.info": 50,

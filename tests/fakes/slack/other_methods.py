@@ -68,13 +68,15 @@ class OtherMethods:
 
     def replies(self, args):
         thread = Thread(self._channel(args).id, args.get("ts"))
-        parent, *replies = _found(self.workspace.by_thread, thread, "thread_not_found")
+        if not self.workspace.by_thread.get(thread):
+            raise Refusal("thread_not_found")
+        parent, *replies = self.workspace.by_thread[thread]
         page = self._page("messages", self._since(replies, args), args)
         return page | {"messages": [_listed(parent, args), *page["messages"]]}
 
     def history(self, args):
         channel = self._channel(args).id
-        roots = [messages[0] for one, messages in self.workspace.by_thread.items() if one.channel == channel]
+        roots = [one for one in self.workspace.messages.values() if one.thread == Thread(channel, one.ts)]
         return self._page("messages", self._since(roots, args)[::-1], args)
 
     def _since(self, messages, args):

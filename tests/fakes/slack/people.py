@@ -105,13 +105,35 @@ class FakeSlack(Delivery, Chat):
         if bot:
             event |= {"bot_id": slack_id("B", by), "bot_profile": {"name": by.capitalize()}}
         message.event = event = event | dict(fields)
-        mentioned = {key: value for key, value in event.items() if key not in ("channel_type", "subtype")}
+        mentioned = {key: event[key] for key in event if key not in ("channel_type", "subtype", "files")}
         events = {"message": event, "app_mention": mentioned | {"type": "app_mention"}}
         kinds = self.copies if f"<@{BOT_USER}>" in event["text"] and not direct else ["message"]
         payloads = self._latest[thread] = [self.envelope(events[kind]) for kind in kinds]
         for payload in payloads:
             await self.deliver(payload)
         return thread
+
+    async def deliver_twin(self, thread):
+        """The `message` copy of the thread's latest mention, for when `copies` has left it out."""
+        await self.emit(self.workspace.messages[self._latest[thread][0]["event"]["ts"]].event)
+
+    async def delete(self, message, *, announced=True):
+        """Takes the workspace's message. One that has replies leaves a tombstone."""
+        before = message.event | {"ts": message.ts}
+        event = {
+            "type": "message",
+            "channel": message.thread.channel,
+            "ts": "9.0",
+            "previous_message": before,
+        }
+        if message.ts == message.thread.ts and self.workspace.by_thread[message.thread][1:]:
+            message.event = {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+            event |= {"subtype": "message_changed", "message": message.event | {"ts": message.ts}}
+        else:
+            self.workspace.remove(message)
+            event |= {"subtype": "message_deleted", "deleted_ts": message.ts}
+        if announced:
+            await self.emit(event)
 
     async def redeliver(self, thread):
         for payload in self._latest[thread]:
@@ -184,7 +206,9 @@ class FakeSlack(Delivery, Chat):
 
     def _opened(self, channel):
         threads = self.workspace.by_thread.items()
-        return [one for one, messages in threads if one.channel == channel and not messages[0].event]
+        return [
+            one for one, messages in threads if one.channel == channel and messages and not messages[0].event
+        ]
 
     def notices(self, by):
         user = self.workspace.user(by)

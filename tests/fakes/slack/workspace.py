@@ -84,6 +84,7 @@ class Workspace:
         self.groups = {}
         self.messages = {}
         self.by_thread = defaultdict(list)
+        self.deleted = set()
         self.files = {}
         self.sessions = {}
         self.ephemerals = defaultdict(list)
@@ -121,6 +122,11 @@ class Workspace:
         message = self.messages[ts] = Message(Thread(channel, thread_ts or ts), ts, **fields)
         self.by_thread[message.thread].append(message)
         return message
+
+    def remove(self, message):
+        del self.messages[message.ts]
+        self.by_thread[message.thread].remove(message)
+        self.deleted.add(message.ts)
 
     def add_file(self, name, data, ready_at=0):
         file = File(f"F{len(self.files) + 1:06}", name, data, ready_at)
