@@ -1,7 +1,9 @@
 """The parts that the core works with. The service builds them and hands them in."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -38,17 +40,23 @@ class Core:
     def words_for(self, channel: str) -> Words:
         return Words(self.config.profiles[self.config.profile_for(channel)].locale)
 
-    async def is_among(self, person_id: str, ids: Sequence[str]) -> bool:
-        """Whether the ids name the person, or a group of theirs. When the platform cannot say, they do not."""
+    async def is_among(self, person_id: str, ids: Sequence[str], *, patience: float = 0) -> bool | None:
+        """Whether the ids name the person, or a group of theirs. None if the platform does not say in time."""
         if person_id in ids:
             return True
         platform = platform_of(person_id)
-        candidates = [each for each in ids if platform_of(each) == platform]
-        try:
-            return bool(candidates) and person_id in await self.platforms[platform].people(candidates)
-        except PlatformError as error:
-            log.warning("could not look up a group", error=str(error))
-            return False
+
+        async def is_in(group: str) -> bool | None:
+            ask = partial(self.platforms[platform].people, [group])
+            try:
+                return person_id in await self.pacer.call((), ask, patience=patience)
+            except PlatformError as error:
+                log.warning("could not look up a group", error=str(error))
+                return None
+
+        # One by one, so that a group that is unknown does not hide one that has the person.
+        answers = await asyncio.gather(*(is_in(each) for each in ids if platform_of(each) == platform))
+        return any(answers) or (None if None in answers else False)
 
     async def notify(self, ids: Sequence[str], key: str, **values: object) -> bool:
         """Says one of the bot's sentences to people or channels, outside any thread. False if all failed."""

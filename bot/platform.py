@@ -202,7 +202,7 @@ class Platform(Protocol):
         ...
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
-        """The people among `ids`, groups expanded.
+        """The people among `ids`, groups expanded. Raises `Unavailable` while a group is unknown.
 
         With `seeing`, a thread or a channel, those who are known not to see it are left out.
         """

@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 # Controls and direction marks can make a text read as something that it is not.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair are matched only to be passed over.
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 DATE_TIME = "%Y-%m-%d %H:%M"
 
@@ -20,12 +21,14 @@ def well_formed(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def well_formed_json(text: str) -> str:
+    """The same JSON, whose strings are `well_formed` also once their escapes are read."""
+    return _ESCAPES.sub(lambda escape: "\ufffd" if escape["half"] else escape[0], well_formed(text))
+
+
 def read_json(text: str) -> Any:
     """JSON from outside, whose strings are `well_formed`."""
-    value = json.loads(text)
-    if _ESCAPED_SURROGATE.search(text):
-        return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
-    return value
+    return json.loads(well_formed_json(text))
 
 
 def cut(text: str, most: int) -> str:

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from aiohttp import web
 
 from bot.automations.desk import MOST_WAITING, Desk
 from bot.config import Config
+from bot.text import read_json, well_formed
 from sayso.settings import SetupError
 
 log = structlog.get_logger()
@@ -84,11 +84,11 @@ async def _body(request: web.Request) -> object:
     if (request.content_length or 0) > request.client_max_size:
         raise web.HTTPRequestEntityTooLarge(request.client_max_size, request.content_length or 0)
     try:
-        text = (await request.text()).removeprefix("\ufeff")
+        text = well_formed(await request.text()).removeprefix("\ufeff")
     except (UnicodeError, LookupError):
         raise _Unreadable("The body is not text. Send UTF-8, or name its charset in Content-Type.") from None
     try:
-        return json.loads(text)
+        return read_json(text)
     except ValueError as error:
         if text.strip() and request.content_type.endswith("json"):
             raise _Unreadable(f"The body is not JSON: {error}") from None

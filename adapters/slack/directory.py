@@ -4,17 +4,22 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import structlog
+
 from adapters.slack.api import Api, Json, Lacking
 from adapters.slack.ids import PLATFORM, is_group, ours, theirs
 from adapters.slack.lookup import Lookup
 from bot.platform import Gone, PlatformError, Unavailable
 from bot.values import Person, Thread, known_locale, platform_of
 
+log = structlog.get_logger()
+
 # A click waits for a person and then for a group, and its ack is due in three seconds.
 _NEEDED_WAIT = 1.1
 _OPTIONAL_WAIT = 0.3
 _MAX_MEMBERS = 5000
 _SLACKBOT = ("USLACK", "USLACKBOT")
+_NO_GROUP = ("no_such_subteam", "plan_upgrade_required")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +103,9 @@ class Directory:
         for members in await asyncio.gather(
             *(self._groups.get(one, _NEEDED_WAIT) for one in named if is_group(one))
         ):
-            found.update(members or ())
+            if members is None:
+                raise Unavailable("group_unknown")
+            found.update(members)
         if seeing and found and (audience := await self._audience(seeing)) is not None:
             found &= audience
         return {ours(one) for one in found}
@@ -154,7 +161,14 @@ class Directory:
         )
 
     async def _fetch_group(self, group: str) -> frozenset[str]:
-        return frozenset((await self._api.unpaced("usergroups.users.list", {"usergroup": group}))["users"])
+        try:
+            answer = await self._api.unpaced("usergroups.users.list", {"usergroup": group})
+        except PlatformError as error:
+            if not isinstance(error, Lacking) and str(error) not in _NO_GROUP:
+                raise
+            log.warning("a Slack group counts as empty", group=group, error=str(error))
+            return frozenset()
+        return frozenset(answer["users"])
 
     async def _fetch_members(self, channel: str) -> frozenset[str] | None:
         members: list[str] = []

@@ -19,11 +19,13 @@ async def interested(core: Core, site: Site, thread: Thread, turn_id: int, task:
     return {person for person, kind in speakers if kind not in ("command", "flood")} | {*task.steered_by}
 
 
-async def why_not(core: Core, approval: Approval, person: Person) -> str | None:
+async def why_not(core: Core, approval: Approval, person: Person, *, patience: float = 0) -> str | None:
     """The sentence that says why this person cannot decide, if they cannot."""
     site = core.config.sites.get(approval.site)
-    if site is None or person.kind != "member" or not await core.is_among(person.id, site.approvers):
+    if site is None or person.kind != "member":
         return "approval.not_approver"
+    if not (is_approver := await core.is_among(person.id, site.approvers, patience=patience)):
+        return "turn.groups_unknown" if is_approver is None else "approval.not_approver"
     if person.id in await interested(
         core, site, approval.question.thread, approval.turn_id, approval.question.task
     ):

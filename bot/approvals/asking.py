@@ -108,7 +108,8 @@ async def _open(
         watching = await run.platform.people(approvers, seeing=channel or run.thread)
     except PlatformError as error:
         log.warning("could not look up the approvers", error=str(error))
-        watching = set()
+        # An outage is no reason to give up the write: each click is checked anyway.
+        watching = set(approvers) if isinstance(error, Throttled | Unavailable) else set()
     eligible = watching - await interested(run.core, site, run.thread, run.id, task)
     if not eligible:
         run.say("approval.nobody", site=code(name))

@@ -13,6 +13,7 @@ from bot.browser.client import SandboxDown
 from bot.browser.results import take_result
 from bot.reply.markdown import literal
 from bot.text import quoted
+from bot.turn.access import LOOKUP_SECONDS
 from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
 from bot.words import Words
@@ -78,7 +79,7 @@ async def _still_allowed(run: Run, approval: Approval) -> bool:
         and site
         and by
         and all(origin_of(request.url) in site.reachable for request in (hold.requests if hold else ()))
-        and await why_not(run.core, approval, by) is None
+        and await why_not(run.core, approval, by, patience=LOOKUP_SECONDS) is None
     )
 
 

@@ -31,6 +31,11 @@ async def begin(run: Run, firing: Firing) -> bool:
         return False
     run.audit("fired", automation=firing.automation, channel=run.thread.channel, triggers=firing.triggers)
     run.event("firing", "\n".join(filter(None, [firing.title, firing.note, *firing.titles])))
+    if run.access.allowed is None:
+        if shown:
+            run.say("automations.owner_unknown")
+        run.end("failed", "its owner's groups could not be looked up")
+        return False
     if not run.access.allowed:
         if shown:
             run.say("automations.owner_not_allowed")

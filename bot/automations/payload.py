@@ -37,9 +37,7 @@ def _children(node: object, step: str) -> Sequence[object]:
 
 
 def as_text(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # JSON can spell half a character, which no database or platform takes.
-    return text.encode(errors="replace").decode()
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def masked(value: object, mask: Callable[[str], str]) -> object:

@@ -13,7 +13,7 @@ from bot.config import Timezone
 from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.reply.markdown import code
-from bot.text import one_line, visible
+from bot.text import one_line, visible, well_formed_json
 from bot.turn.run import Run
 
 _OPEN_SECONDS = 24 * 3600
@@ -52,7 +52,7 @@ async def _checked(run: Run, call: Call) -> Proposal:
     if person.kind != "member" or not profile.max_schedules:
         raise _Refused("only a person can ask for a schedule, and only where the admin allows it.")
     try:
-        given = _Arguments.model_validate_json(call.arguments)
+        given = _Arguments.model_validate_json(well_formed_json(call.arguments))
         if len(check_line(given.schedule).split()) != 5:
             raise ValueError("the schedule takes five fields.")
     except ValidationError as invalid:

@@ -6,6 +6,7 @@ import time
 import aiohttp
 
 from bot.lease import Lease
+from bot.text import well_formed_json
 from sandbox.wire import Command, Health, Order, Result
 
 
@@ -46,7 +47,7 @@ class Sandbox:
                     raise
                 await asyncio.sleep(0.5)
                 continue
-            result = Result.model_validate_json(answer)
+            result = Result.model_validate_json(well_formed_json(answer.decode()))
             if reached and result.problem == "lost":
                 raise SandboxDown("it restarted during the command", reached=True)
             return result

@@ -23,7 +23,7 @@ async def obey(run: Run, command: Commanded) -> None:
     if run.access.allowed or command.name in for_anyone:
         await _HANDLERS[command.name](run, command)
     else:
-        run.say("turn.not_allowed")
+        run.say("turn.groups_unknown" if run.access.allowed is None else "turn.not_allowed")
     if run.progress.phase == "begin":
         run.end()
 

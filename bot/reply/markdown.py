@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from markdown_it import MarkdownIt
 
 from bot.reply.fences import fences, last_fence
+from bot.text import well_formed
 
 BREAK = "\u200b"
 """A zero-width space: it parts two characters for a parser, and not for a reader."""
@@ -40,7 +41,6 @@ _HALF_CLOSER = re.compile(r"[ \t>]*+(?:`*+|~*+)[ \t\r]*+")
 _SAFE_TARGET = re.compile(rf"\s*<?{_SAFE}")
 _SUSPECT = re.compile(rf"{_LIVE}|(?<!\w)\[[^\[\]]{{1,999}}+\]:")
 _ALL_LIVE = re.compile(rf"{_LIVE}|\](?=:(?!\s*<?{_SAFE}))")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>~|#!$&]|^[-+=]|(?<=\d)[.)](?= |$)")
 
 
@@ -85,7 +85,7 @@ def clean(markdown: str) -> str:
     For any text, the result for its `settled` part is the start of the result for the whole, unless a later
     line changes what an earlier one means.
     """
-    markdown = _HALF_CHARACTER.sub("\ufffd", markdown)
+    markdown = well_formed(markdown)
     result = _alternate(markdown, _blocks(markdown), _clean_prose, str)
     # Patterns cannot know every place where code is not code, such as a span cut by a table's cell.
     if _SUSPECT.search(result) and _is_live(result):

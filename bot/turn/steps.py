@@ -72,7 +72,7 @@ async def fail(run: Run, error: str) -> None:
 
 async def _keep_within_reach(run: Run) -> None:
     """A chain that holds what the thread may no longer see must not answer again."""
-    own = run.state.used_by.get(run.person.id, ())
+    own = {*run.state.used_by.get(run.person.id, ())} - run.access.unknown
     if not (run.access.reach.issuperset(run.state.reach) and run.access.covers(own)):
         said, run.progress.said, steered_by = run.progress.said, "", run.state.steered_by
         await start_empty(run, "access")
@@ -126,13 +126,18 @@ async def _begin_message(run: Run, given: Asked) -> bool:
 
 
 async def _may_respond(run: Run) -> bool:
-    if not run.access.allowed:
+    if run.access.allowed is False:
         run.say("turn.not_allowed")
         run.end("failed", "not among the profile's users")
+    elif not run.access.allowed or run.access.unknown.intersection(run.state.chain.drawn_on):
+        run.say("turn.groups_unknown")
+        run.end("failed", "the person's groups could not be looked up")
     elif run.state.halted:
         run.say("turn.policy_stop")
         run.end("failed", "policy_stop")
     else:
+        if run.access.unknown:
+            run.say("turn.sites_unknown")
         return await within_caps(run)
     return False
 

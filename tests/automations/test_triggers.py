@@ -169,7 +169,7 @@ async def test_a_cap_hides_no_alert_and_its_owner_is_told(rig, model):
 
     thread = await opened(slack, "capped")
     await slack.says(thread, "web7")
-    assert "Site down" in slack.shown(thread)[0].text
+    assert "Site down \ufffd" in slack.shown(thread)[0].text
     await told(slack, "cappedowner", "daily cap")
     assert (await rig.settled("capped", "failed")).last_failed
     assert not any("web7" in request.text for request in model.requests)

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from bot.platform import Unavailable
+from bot.turn import access
 from sandbox import wire
 from sayso.demo import model as m
+from tests.core.in_process import Platform
 from tests.core.scene import ADMIN, ANA, BEN, LOOK, WRITE
 
 PAGE = wire.Result(screenshot=b"png", url="https://hr.example/salaries", title="Secret salaries")
@@ -89,3 +92,67 @@ async def test_only_new_lifts_a_policy_stop(scene):
     await scene.say("new")
     await scene.say("Hello")
     assert len(scene.model.requests) == 2
+
+
+@pytest.fixture
+def groups(monkeypatch):
+    """Members by group. For a group that is missing here, the platform gives no answer."""
+    known = {"console:staff": {ANA.id}, "console:leads": {ADMIN.id}}
+
+    async def people(self, ids, *, seeing=None):
+        found = [known.get(one, {one} if one in (ANA.id, BEN.id, ADMIN.id) else None) for one in ids]
+        if None in found:
+            raise Unavailable("group_unknown")
+        return set().union(*found)
+
+    monkeypatch.setattr(Platform, "people", people)
+    monkeypatch.setattr(access, "LOOKUP_SECONDS", 0)
+    return known
+
+
+@pytest.mark.parametrize("of", ["site", "profile"])
+async def test_a_group_that_is_unknown_neither_ends_the_conversation_nor_opens_it(scene, groups, of):
+    profile = {"sites": ["hr"], "users": ["console:staff"] if of == "profile" else None}
+    await scene.start(users=["console:staff"], config={"profiles": {"default": profile}})
+    scene.answer("act", PAGE)
+    await scene.ask(LOOK, "It lists the team.")
+    before, staff = scene.model.requests[-1], groups.pop("console:staff")
+
+    await scene.say("And then?")
+    await scene.say("whoami")
+    assert scene.model.requests[-1] is before
+    assert "could not look up your groups" in scene.text
+
+    groups["console:staff"] = staff
+    await scene.say("And now?")
+    assert scene.model.requests[-1].previous == before.id
+    assert "afresh" not in scene.text
+
+
+async def test_an_answer_does_without_a_site_whose_group_is_unknown_and_says_so(scene, groups):
+    await scene.start(users=["console:lost"])
+    await scene.say("Hello")
+
+    assert len(scene.model.requests) == 1
+    assert "computer" not in str(scene.model.requests[0].body["tool_choice"])
+    assert "does without the sites" in scene.text
+
+
+async def test_one_unknown_group_does_not_hide_another(scene, groups):
+    await scene.start(users=["console:lost", "console:staff"])
+    scene.answer("act", PAGE)
+    await scene.ask(LOOK, "It lists the team.")
+
+    assert private_in(scene.model.requests[-1])
+
+
+async def test_a_card_waits_for_approvers_whose_group_is_unknown(scene, groups):
+    await scene.start(approvers=["console:leads"])
+    leads = groups.pop("console:leads")
+    await scene.ask(WRITE, "Filed.")
+
+    assert "could not look up your groups" in (await scene.click("approve")).notice
+    groups["console:leads"] = leads
+    await scene.click("approve")
+    await scene.settle()
+    assert "Filed." in scene.text
