@@ -48,6 +48,8 @@ class Posted(Value):
 
     thread: Thread
     message_id: str
+    link: str | None = None
+    """An address that opens the card."""
 
 
 class Click(Value):

@@ -20,7 +20,7 @@ from pydantic import (
 from bot.automations.payload import check_path, check_title
 from bot.automations.result import Schema, check_schema
 from bot.automations.ticks import check_line
-from bot.values import Locale, Thread, known_timezone, platform_of
+from bot.values import Locale, Person, Thread, known_timezone, platform_of
 from sandbox.wire import SiteRules
 
 DEFAULT_MODEL = "gpt-6.2-sol"
@@ -112,6 +112,11 @@ class Profile(Section):
     max_schedules: int = Field(5, ge=0)
     """How many schedules one person may make from chat."""
     min_schedule_minutes: int = Field(15, ge=1)
+
+    def locale_for(self, person: Person | None) -> Locale:
+        """The language of the bot's own words: the admin's choice, or else the person's."""
+        own = person.locale if person and "locale" not in self.model_fields_set else None
+        return own or self.locale
 
 
 class Site(SiteRules):

@@ -15,7 +15,7 @@ from bot.model.client import Model
 from bot.model.features import Features
 from bot.platform import Platform, PlatformError
 from bot.reply.pacer import Pacer
-from bot.values import platform_of
+from bot.values import Person, platform_of
 from bot.words import Words
 from storage.store import Store
 from storage.turns import Queued
@@ -37,8 +37,8 @@ class Core:
     enqueue: Callable[[Queued], Awaitable[None]]
     """Has a stored turn run, after the earlier ones of its thread. A repeat does nothing."""
 
-    def words_for(self, channel: str) -> Words:
-        return Words(self.config.profiles[self.config.profile_for(channel)].locale)
+    def words_for(self, channel: str, person: Person | None = None) -> Words:
+        return Words(self.config.profiles[self.config.profile_for(channel)].locale_for(person))
 
     async def is_among(self, person_id: str, ids: Sequence[str], *, patience: float = 0) -> bool | None:
         """Whether the ids name the person, or a group of theirs. None if the platform does not say in time."""

@@ -150,6 +150,8 @@ class Inbox:
         await self._automations.left(channel)
 
     def words(self, thread: Thread, person: Person | None = None) -> Words:
-        """The language of the profile that serves this thread."""
+        """The language in which this person is addressed in this thread."""
         config = self._core.config
-        return Words(config.profiles[config.profile_name(thread, person.id if person else "")].locale)
+        return Words(
+            config.profiles[config.profile_name(thread, person.id if person else "")].locale_for(person)
+        )

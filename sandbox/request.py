@@ -9,7 +9,7 @@ from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from sandbox.bodies import Body, Field, read_body, read_query
-from sandbox.wire import MAX_FILE_BYTES, origin_of
+from sandbox.wire import MAX_FILE_BYTES, origin_of, shape_of
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 2**20
 
@@ -77,6 +77,4 @@ class Request:
 
     @property
     def shape(self) -> tuple[str, str, str]:
-        """What requests like this one share: the method, and the address without its ids."""
-        parts = ["*" if re.fullmatch(r"\d+|[\da-f-]{16,}", part) else part for part in self.path.split("/")]
-        return self.method, self.origin, "/".join(parts)
+        return shape_of(self.method, self.origin, self.path)

@@ -273,6 +273,12 @@ class Delivery(Wire):
 Verdict = Literal["refused", "denied", "read", "login", "dropped", "held"]
 
 
+def shape_of(method: str, origin: str, path: str) -> tuple[str, str, str]:
+    """What requests like this one share: the method, and the address without its ids."""
+    parts = ["*" if re.fullmatch(r"\d+|[\da-f-]{16,}", part) else part for part in path.split("/")]
+    return method, origin, "/".join(parts)
+
+
 class GateEntry(Wire):
     """A request that the gate did not simply pass as a GET. It has no query and no values."""
 

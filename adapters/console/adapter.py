@@ -18,6 +18,7 @@ from adapters.console.entries import (
     FileEntry,
     OpeningEntry,
     ReplyEntry,
+    key_of,
     thread_at,
 )
 from adapters.console.threads import Threads, new_id
@@ -123,7 +124,9 @@ class ConsoleAdapter:
             posted = where
         else:
             thread = where if isinstance(where, Thread) else thread_at(new_id())
-            posted = Posted(thread=thread, message_id=new_id())
+            entry_id = new_id()
+            link = f"/threads/{key_of(thread.id)}#entry-{entry_id}"
+            posted = Posted(thread=thread, message_id=entry_id, link=link)
 
         async def attempt() -> None:
             if isinstance(where, str):

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from bot.draft import Source
 
+_CARD_LINK = re.compile(r"/threads/[\w-]+#entry-[\w-]+")
 _CITATION = re.compile(r"\[(\d{1,3})\]")
 
 
@@ -50,7 +51,7 @@ class _Parser(MarkdownIt):
         self.linkify.set({"fuzzy_link": False})
 
     def validateLink(self, url: str) -> bool:
-        return is_link(url)
+        return is_link(url) or bool(_CARD_LINK.fullmatch(url))
 
 
 _PARSER = _Parser()

@@ -24,7 +24,7 @@ from adapters.slack.directory import Directory
 from adapters.slack.events import Events
 from adapters.slack.files import Files
 from adapters.slack.history import read_history
-from adapters.slack.ids import PLATFORM, is_direct, place, theirs, thread_at
+from adapters.slack.ids import PLATFORM, is_direct, place, posted_at, theirs, thread_at
 from adapters.slack.inbound import Inbound
 from adapters.slack.messages import Messages
 from adapters.slack.posts import Posts
@@ -166,7 +166,7 @@ class SlackAdapter:
         target = place(where) if isinstance(where, Thread) else {"channel": theirs(where)}
         answer = await self._posts.post_patiently({**target, **content})
         if isinstance(where, Thread):
-            return Posted(thread=where, message_id=answer["ts"])
+            return posted_at(where, answer["ts"])
         # A post to a person lands in a channel that only the answer names.
         channel = answer["channel"]
         if is_direct(channel):
@@ -175,7 +175,7 @@ class SlackAdapter:
         else:
             info = await self._directory.destination(channel)
             thread = thread_at(channel, answer["ts"], name=info.name, external=info.external)
-        return Posted(thread=thread, message_id=answer["ts"])
+        return posted_at(thread, answer["ts"])
 
     async def send_file(self, thread: Thread, file: File) -> None:
         await self._files.send(thread, file)

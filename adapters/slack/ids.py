@@ -1,5 +1,6 @@
 """Between Slack's ids and the core's."""
 
+from bot.cards import Posted
 from bot.values import Thread
 
 PLATFORM = "slack"
@@ -40,3 +41,11 @@ def place(thread: Thread) -> dict[str, str]:
     """The arguments that put a message in the thread."""
     channel, _, root = theirs(thread.id).partition(":")
     return {"channel": channel, "thread_ts": root}
+
+
+def posted_at(thread: Thread, ts: str) -> Posted:
+    """Its link is spelled as `chat.getPermalink` would, which saves a call for each card."""
+    channel, root = theirs(thread.channel), place(thread)["thread_ts"]
+    query = "" if root == ts else f"?thread_ts={root}&cid={channel}"
+    link = f"https://slack.com/archives/{channel}/p{ts.replace('.', '')}{query}"
+    return Posted(thread=thread, message_id=ts, link=link)

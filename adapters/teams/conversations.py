@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from typing import Literal
+from urllib.parse import quote, urlencode
 
 from adapters.teams.activity import text_at
 from adapters.teams.connector import Connector, Json
@@ -12,6 +13,18 @@ from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
 from bot.platform import Gone, PlatformError
 from bot.values import Thread, platform_of
+
+
+def _posted(thread: Thread, message_id: str) -> Posted:
+    """A bot knows a personal chat by an id that no link takes."""
+    query = {"tenantId": thread.address["tenant"], "parentMessageId": thread.address["root"]}
+    if thread.kind == "group":
+        query = {"context": '{"contextType":"chat"}'}
+    path = "/".join(quote(part, safe=":@") for part in (teams_id(thread.channel), message_id))
+    link = f"https://teams.microsoft.com/l/message/{path}?{urlencode(query)}"
+    return Posted(
+        thread=thread, message_id=message_id, link=link if message_id and thread.kind != "direct" else None
+    )
 
 
 class Conversations:
@@ -42,7 +55,7 @@ class Conversations:
 
     async def post(self, thread: Thread, activity: Json) -> Posted:
         if thread.kind != "channel" or thread.address["root"]:
-            return Posted(thread=thread, message_id=await self._connector.deliver(thread, activity))
+            return _posted(thread, await self._connector.deliver(thread, activity))
         service_url, tenant = thread.address["service_url"], thread.address["tenant"]
         channel = teams_id(thread.channel)
         request = self._request(tenant, {"channel": {"id": channel}}, isGroup=True, activity=activity)
@@ -57,9 +70,7 @@ class Conversations:
             service_url=service_url,
             tenant=tenant,
         )
-        return Posted(
-            thread=reference.thread(root, conversation), message_id=text_at(answer, "activityId") or root
-        )
+        return _posted(reference.thread(root, conversation), text_at(answer, "activityId") or root)
 
     async def members(self, thread: Thread, ids: Sequence[str]) -> dict[str, Member]:
         """What Teams says of each person's place in the thread. An outage leaves it unknown."""

@@ -22,7 +22,7 @@ from bot.draft import Draft, Reply
 from bot.platform import PlatformError, Throttled, Unavailable
 from bot.reply.markdown import code
 from bot.reply.writer import Writer
-from bot.text import clock, fenced
+from bot.text import DATE_TIME, clock, fenced
 from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
 from bot.values import File
@@ -121,8 +121,9 @@ async def _open(
         channel=channel,
         # Groups as they are named, and of the people only those who can act.
         notify=tuple(each for each in approvers if each in eligible or each not in watching),
-        locale=run.profile.locale,
-        timezone=run.profile.timezone,
+        # An approval channel is read by others than the asker.
+        locale=run.profile.locale if channel else run.words.locale,
+        timezone=run.timezone,
         hold=hold,
         flagged=flagged,
     )
@@ -190,7 +191,7 @@ async def post_card(run: Run, approval_id: str) -> None:
         run.progress.attached, run.progress.screenshot = True, None
         await run.save()
     key = "approval.waiting_elsewhere" if question.channel else "approval.waiting"
-    run.say(key, time=clock(approval.expires_at, question.timezone))
+    run.say(key, time=clock(approval.expires_at, question.timezone, DATE_TIME))
 
 
 async def _attach(run: Run, approval: Approval, posted: Posted) -> None:
@@ -213,7 +214,7 @@ async def _post(run: Run, posted: Posted, markdown: str) -> None:
     async def forget(_: object) -> None:
         """Nothing rewrites this message later."""
 
-    reply = Reply(run.id, run.profile.locale, from_model=False)
+    reply = Reply(run.id, run.words.locale, from_model=False)
     writer = Writer(run.platform, run.core.pacer, posted.thread, reply, remember=forget)
     try:
         await writer.finish(Draft(markdown))

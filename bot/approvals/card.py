@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from bot.approvals.states import Approval, Question
 from bot.cards import MAX_CARD_CHARS, MAX_FIELDS, MAX_LABEL_CHARS, MAX_VALUE_CHARS, Button, Card, CardField
-from bot.text import clock, cut, one_line, visible
+from bot.text import DATE_TIME, clock, cut, one_line, visible
 from bot.words import Words
 from sandbox.wire import MASK, Delivery, HeldRequest
 
@@ -16,7 +16,7 @@ _MAX_DETAILS = 10
 _DETAIL_CHARS = 900
 _SHORTEST_ADDRESS = 60
 # What the lead, the note and the small print leave for the fields.
-_FIELD_CHARS = MAX_CARD_CHARS - _DETAIL_CHARS - 1500
+_FIELD_CHARS = MAX_CARD_CHARS - _DETAIL_CHARS - 1900
 
 
 def request_line(request: HeldRequest) -> str:
@@ -66,6 +66,7 @@ def standing(approval: Approval, words: Words) -> str:
     decision, outcome, state = approval.decision, approval.outcome, approval.state
     key = {
         "claimed": "approved",
+        "denied": "denied_for_good" if decision.stop_asking else "denied",
         "withdrawn": f"withdrawn_{decision.cause}",
         "not_sent": f"not_sent_{outcome.cause}",
     }
@@ -76,10 +77,10 @@ def standing(approval: Approval, words: Words) -> str:
     sentence = words(
         f"approval.{key.get(state, state)}",
         name=one_line(decision.by.name, 60) if decision.by else "",
-        time=clock(approval.expires_at, approval.question.timezone),
+        time=clock(approval.expires_at, approval.question.timezone, DATE_TIME),
         answers=cut(", ".join(site_answer(delivery, words) for delivery in outcome.deliveries), 200),
     )
-    reason = one_line(decision.reason, 200)
+    reason = one_line(decision.reason, MAX_VALUE_CHARS) if approval.state == "denied" else ""
     return f"{sentence} {words('approval.because', reason=reason)}" if reason else sentence
 
 

@@ -1,6 +1,8 @@
 """The turn of a decision: it releases or drops the hold, and tells the thread and the model."""
 
 from contextlib import suppress
+from itertools import starmap
+from urllib.parse import unquote, urlsplit
 
 from bot.approvals import states
 from bot.approvals.approvers import why_not
@@ -17,7 +19,7 @@ from bot.turn.access import LOOKUP_SECONDS
 from bot.turn.restart import close_browser
 from bot.turn.run import Run, paragraphs
 from bot.words import Words
-from sandbox.wire import Drop, Hold, Release, Result, origin_of
+from sandbox.wire import Drop, Hold, Release, Result, origin_of, shape_of
 
 _ADVICE = {
     "sent": "Look at the page before you say what came of it.",
@@ -112,6 +114,11 @@ async def _settle_hold(run: Run, approval: Approval, hold: Hold, claimed_now: bo
         await close_browser(run)
     else:
         page = await take_result(run, approval.site, result, approval.state)
+    if approval.decision.stop_asking:
+        targets = (
+            (each.method, origin_of(each.url), unquote(urlsplit(each.url).path)) for each in hold.requests
+        )
+        run.state.silenced = [*run.state.silenced, *starmap(shape_of, targets)]
     if approval.state == "sent":
         sent = [
             f"{request_line(request)} ({site_answer(delivery, run.words)})"

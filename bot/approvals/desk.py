@@ -8,11 +8,11 @@ from bot.approvals import states
 from bot.approvals.approvers import why_not
 from bot.approvals.card import card_of, standing
 from bot.approvals.states import Approval, Decision, State
-from bot.cards import Card, Click, ClickAnswer
+from bot.cards import MAX_VALUE_CHARS, Card, Click, ClickAnswer
 from bot.core import Core
 from bot.inputs import new_turn
 from bot.platform import PlatformError, Throttled, Unavailable
-from bot.text import clock, cut
+from bot.text import DATE_TIME, clock, cut
 from bot.words import Words
 
 log = structlog.get_logger()
@@ -33,8 +33,10 @@ async def click(core: Core, clicked: Click) -> ClickAnswer:
         or clicked.channel != _channel_of(approval)
         or clicked.action not in (*_DECISIONS, "again")
     ):
-        return ClickAnswer(notice=core.words_for(clicked.channel)("approval.unknown_card"))
-    words, own = Words(approval.question.locale), person.id == approval.question.requester.id
+        return ClickAnswer(notice=core.words_for(clicked.channel, person)("approval.unknown_card"))
+    question = approval.question
+    profile = core.config.profiles[core.config.profile_name(question.thread, question.requester.id)]
+    words, own = Words(profile.locale_for(person)), person.id == question.requester.id
     if clicked.action == "withdraw":
         refusal = None if own else "approval.not_requester"
     else:
@@ -47,14 +49,15 @@ async def click(core: Core, clicked: Click) -> ClickAnswer:
         return ClickAnswer(notice=words("approval.asking_again" if is_new else "approval.asked_again"))
     if time.time() >= approval.expires_at:
         await states.move(core, approval, "expired", decision=Decision())
-    if clicked.action in _DECISIONS:
+    if state := _DECISIONS.get(clicked.action):
         decision = Decision(
             by=person,
-            reason=cut(clicked.reason.strip(), 1000),
+            # The box asks for a reason to deny, and one may have been typed before a change of mind.
+            reason=cut(clicked.reason.strip(), MAX_VALUE_CHARS) if state == "denied" else "",
             cause="button" if clicked.action == "withdraw" else "",
             stop_asking=clicked.action == "silence",
         )
-        if decided := await states.move(core, approval, _DECISIONS[clicked.action], decision=decision):
+        if decided := await states.move(core, approval, state, decision=decision):
             return ClickAnswer(card=card_of(decided))
     approval = await states.find(core, approval.id) or approval
     return ClickAnswer(
@@ -115,7 +118,7 @@ async def _remind(core: Core, approval: Approval) -> None:
         "approval.reminder",
         name=question.requester.name,
         site=approval.site,
-        time=clock(approval.expires_at, question.timezone),
+        time=clock(approval.expires_at, question.timezone, DATE_TIME),
     )
     if approval.posted and (platform := core.platforms.get(approval.posted.thread.platform)):
         title = Words(question.locale)("approval.reminder_title")

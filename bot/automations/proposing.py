@@ -68,7 +68,7 @@ async def _checked(run: Run, call: Call) -> Proposal:
         timezone=given.timezone or run.timezone,
         owner=person,
         thread=run.thread,
-        locale=profile.locale,
+        locale=run.words.locale,
     )
     if proposal.timetable.shortest_gap(time.time()) < profile.min_schedule_minutes * 60:
         run.say("automations.too_often", minutes=profile.min_schedule_minutes)

@@ -74,9 +74,11 @@ async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]
     store, now = core.store.automations, time.time()
     row = await store.get(clicked.card_id)
     if row is None or row.proposal is None or row.channel != clicked.channel:
-        return ClickAnswer(notice=core.words_for(clicked.channel)("automations.no_such_card")), None
+        return ClickAnswer(
+            notice=core.words_for(clicked.channel, clicked.person)("automations.no_such_card")
+        ), None
     proposal = Proposal.model_validate_json(row.proposal)
-    words = Words(proposal.locale)
+    words = core.words_for(clicked.channel, clicked.person)
     standing: Standing = "confirmed"
     if clicked.person.id != row.owner or clicked.person.kind != "member":
         return ClickAnswer(notice=words("automations.not_owner", name=proposal.owner.name)), None

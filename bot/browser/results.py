@@ -11,7 +11,7 @@ from bot.reply.markdown import code
 from bot.text import cut, one_line, quoted
 from bot.turn.run import Run
 from bot.values import File
-from sandbox.wire import Result
+from sandbox.wire import Result, shape_of
 
 log = structlog.get_logger()
 
@@ -62,6 +62,8 @@ async def take_result(run: Run, site: str, result: Result, step: str) -> str:
         run.audit("opened", site=site, url=url)
     for entry in dict.fromkeys(result.gate):
         run.audit("gate", site=site, **entry.model_dump())
+        if entry.verdict == "dropped" and shape_of(entry.method, entry.origin, entry.path) in state.silenced:
+            say_once(run, "browser.silenced", site=code(site))
     lines = [f"The page is {result.url}, titled: {one_line(result.title, 200)}"] if result.url else []
     lines += result.notes
     if result.problem in _PROBLEMS:

@@ -128,13 +128,14 @@ async def _pending(run: Run, _: Commanded) -> None:
         question = approval.question
         own = question.requester.id == run.person.id
         if approval.posted and (own or await why_not(run.core, approval, run.person) is None):
-            place = approval.posted.thread
+            place, link = approval.posted.thread, approval.posted.link
+            name = code(place.name or place.channel)
             line = run.words(
                 "commands.pending_line",
                 site=code(approval.site),
                 name=literal(one_line(question.requester.name, 60)),
-                place=code(place.name or place.channel),
-                time=clock(approval.expires_at, run.timezone),
+                place=f"[{name}]({link})" if link else name,
+                time=clock(approval.expires_at, run.timezone, DATE_TIME),
             )
             # Others read a channel, and what was asked elsewhere is not for them.
             lines.append(

@@ -37,7 +37,7 @@ class Writer:
     ) -> None:
         """`written` is what `remember` was last given, if the turn is being recovered.
 
-        With `maybe_working`, an earlier try at it may have left the thread's status on without a message.
+        With `maybe_working`, an earlier turn or try may have left the thread's status on.
         """
         self._platform, self._pacer, self._thread = platform, pacer, thread
         self._on_stop, self._on_first_text = on_stop, on_first_text

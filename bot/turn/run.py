@@ -64,12 +64,13 @@ class Run:
         self.thread = self.state.thread
         self.profile_name = core.config.profile_name(self.thread, self.person.id)
         self.profile = core.config.profiles[self.profile_name]
-        self.words = Words(self.profile.locale)
+        self.words = Words(self.profile.locale_for(self.person))
         self.platform = core.platforms[self.thread.platform]
         self.stopped = stored.stopped_by is not None
         self.recovered = rescue or stored.version > 0 or stored.written is not None
         self.meters: list[spend.Meter] = []
         self.new_approval: dict[str, Any] | None = None
+        self._was_waiting = self.state.approval is not None
         self._stored = stored
         self._written = _WRITTEN.validate_json(stored.written or "[]")
         self._version, self._thread_version = stored.version, stored.thread_version
@@ -100,9 +101,9 @@ class Run:
             self.platform,
             self.core.pacer,
             self.thread,
-            Reply(self.id, self.profile.locale, asker, reply_to, self.progress.from_model),
+            Reply(self.id, self.words.locale, asker, reply_to, self.progress.from_model),
             written=self._written,
-            maybe_working=self.recovered or self.stopped,
+            maybe_working=self.recovered or self.stopped or self._was_waiting,
             remember=self._remember,
             on_stop=self.stop,
             on_first_text=self._note_first_text,

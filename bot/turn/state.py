@@ -62,6 +62,8 @@ class ThreadState(BaseModel):
     site: str | None = None
     browser_open: bool = False
     saw_page: bool = False
+    silenced: list[tuple[str, str, str]] = []
+    """The shapes of the requests that the browser drops, after "Deny and stop asking"."""
     approval: str | None = None
     """The approval whose decision the chain is waiting for."""
 

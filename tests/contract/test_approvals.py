@@ -62,3 +62,22 @@ async def test_a_denial_sends_nothing_and_its_reason_reaches_the_model(chat, mod
     await chat.click(card, "Approve")
     await chat.wait(thread, lambda: chat.notices("admin")[told:])
     assert sent == []
+
+
+async def test_a_request_that_an_approver_blocked_is_said_to_be_blocked_until_new(chat, model, sent, topic):
+    model.on(topic, send_note("One"), "Not filed.", send_note("Two"), "Not again.", send_note("Three"))
+    thread = await chat.ask(f"File my leave {topic}", channel=topic)
+    await chat.click(await chat.card(thread), "Deny and stop asking")
+    await chat.says(thread, "Not filed.")
+    await settled(chat, thread, "blocked requests like it")
+
+    await chat.reply(thread, f"Once more {topic}")
+
+    await chat.says(thread, "To lift the block")
+    await chat.says(thread, "Not again.")
+    await chat.reply(thread, "new")
+    await chat.reply(thread, f"And now {topic}")
+    await chat.wait(thread, lambda: [m for m in chat.shown(thread) if "Three" in m.text and m.buttons])
+    await chat.reply(thread, "new")
+    await settled(chat, thread, "Withdrawn")
+    assert sent == []

@@ -32,7 +32,7 @@ class Platform:
     name = "console"
 
     def __init__(self):
-        self.cards, self.texts, self.files = {}, {}, []
+        self.cards, self.texts, self.files, self.states = {}, {}, [], {}
         self._ids = itertools.count()
 
     def limits(self, thread):
@@ -57,7 +57,7 @@ class Platform:
         return []
 
     async def set_state(self, thread, state):
-        pass
+        self.states[thread.id] = state
 
     async def download(self, attachment, max_bytes):
         return attachment.address["text"].encode()
