@@ -4,28 +4,30 @@ import re
 
 from sandbox.request import Request
 
-_TOKEN = re.compile(r'"""(?:\\"""|(?!""").)*+"""|"(?:\\.|[^"\\\r\n])*+"|#[^\r\n]*|\w+|[^\s,]', re.DOTALL)
+MAX_TOKENS = 15_000
+MAX_CHARS = 200_000
+"""Of all the documents of one request. They are parsed on the loop that every browser shares."""
+
 _QUERY_FIELD = re.compile(r"(\[\d+\]\.)?query")
 _PERSISTED = re.compile(r"persisted|(^|\.)(id|doc_?id|documentid|queryid|operations)$", re.IGNORECASE)
 
 
-def _definitions(document: str) -> list[str] | None:
-    """The first word of each definition. None when the text is not built like a GraphQL document."""
-    starts: list[str] = []
-    depth, between = 0, True
-    for match in _TOKEN.finditer(document):
-        token = match[0]
-        if token == '"':
-            return None
-        if token.startswith("#"):
-            continue
-        if between:
-            starts.append(token)
-        depth += (token in ("{", "(", "[")) - (token in ("}", ")", "]"))
-        between = depth == 0 and token == "}"
-        if depth < 0:
-            return None
-    return starts if starts and between else None
+def _kinds(documents: list[str]) -> set[str] | None:
+    """What they define: "query", "mutation", "fragment_definition" and so on. None if one does not parse."""
+    # Slow to import, and most sites never need it.
+    from graphql import GraphQLError, OperationDefinitionNode, parse
+
+    if sum(map(len, documents)) > MAX_CHARS:
+        return None
+    try:
+        trees = [parse(text, no_location=True, max_lexical_tokens=MAX_TOKENS) for text in documents]
+    except GraphQLError:
+        return None
+    return {
+        node.operation.value if isinstance(node, OperationDefinitionNode) else node.kind
+        for tree in trees
+        for node in tree.definitions
+    }
 
 
 def _documents(request: Request) -> list[str]:
@@ -37,7 +39,13 @@ def _documents(request: Request) -> list[str]:
 
 
 def mutates(request: Request) -> bool:
-    return any("mutation" in (_definitions(text) or []) for text in _documents(request) if "mutation" in text)
+    """What looks like a mutation and does not parse counts as one: a server's parser may take it."""
+    suspects = [
+        text
+        for text in _documents(request)
+        if (word := re.search(r"\bmutation\b", text)) and "{" in text[word.end() :]
+    ]
+    return bool(suspects) and "mutation" in (_kinds(suspects) or {"mutation"})
 
 
 def may_write(request: Request) -> bool:
@@ -50,4 +58,5 @@ def may_write(request: Request) -> bool:
     batch = {name.partition(".")[0] for name, _ in request.fields or [] if name.startswith("[")}
     if len(documents) < max(len(batch), 1) or any(map(_PERSISTED.search, names)):
         return True
-    return not all(set(_definitions(text) or ["?"]) <= {"{", "query", "fragment"} for text in documents)
+    kinds = _kinds(documents)
+    return kinds is None or not kinds <= {"query", "fragment_definition"}

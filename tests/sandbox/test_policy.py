@@ -2,12 +2,14 @@
 
 import base64
 import json
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from sandbox.graphql import MAX_CHARS, MAX_TOKENS
 from sandbox.policy import judge
 from sandbox.request import MAX_BODY_BYTES, Request
 from sandbox.wire import SiteRules
@@ -103,6 +105,14 @@ def test_a_beacon_is_dropped_unless_it_is_a_read():
         ({"query": "{ a } #\rmutation { wipe }"}, "held"),
         ({"query": "subscription { a }"}, "held"),
         ({"query": "{ unclosed"}, "held"),
+        *(
+            ({"query": text}, "held")
+            for text in ("{ a(b: ) }", "query { a ] ( }", "{ a; b }", "type A { b: C }", "")
+        ),
+        ({"query": "{" + " a" * (MAX_TOKENS - 2) + "}"}, "read"),
+        ({"query": "{" + " a" * MAX_TOKENS + "}"}, "held"),
+        ({"query": "{a" * 4000 + "}" * 4000}, "held"),
+        ([{"query": "{ a }" + " " * 1000}] * (MAX_CHARS // 1000), "held"),
         ([{"query": "{ a }"}, {"query": "mutation { wipe }"}], "held"),
         ([{"query": "{ a }"}, {"operationName": "Wipe"}], "held"),
         ({"query": "{ a }", "extensions": {"persistedQuery": {"sha256Hash": "ab"}}}, "held"),
@@ -116,6 +126,22 @@ def test_of_graphql_only_queries_are_reads(body, expected):
 def test_a_mutation_is_no_read_at_any_address():
     assert verdict("POST /search", '{"query": "mutation { wipe }"}') == "held"
     assert verdict("POST /search", '{"query": "gene mutation"}') == "read"
+    assert verdict("POST /search", '{"query": "{ mutation { id } }"}') == "read"
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "mutation { wipe",
+        "mutation { wipe(a: 'b') }",
+        "mutation {" + " a" * MAX_TOKENS + "}",
+        "#" * MAX_CHARS + "\nmutation { a }",
+    ],
+    ids=["unclosed", "a dialect", "many tokens", "long"],
+)
+def test_nor_is_a_mutation_that_does_not_parse(document):
+    assert verdict("POST /search", json.dumps({"query": document})) == "held"
+    assert verdict(f"GET /api?query={quote(document)}") == "held"
 
 
 @pytest.mark.parametrize(
