@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     HttpUrl,
+    ModelWrapValidatorHandler,
     ValidationInfo,
     model_validator,
 )
@@ -127,6 +128,20 @@ class Site(SiteRules):
     self_approval: bool = False
     approval_minutes: float = Field(30, gt=0, le=24 * 60)
     max_cards: int = Field(10, ge=1)
+    _table: dict[str, Any]
+
+    @property
+    def table(self) -> dict[str, Any]:
+        """As it was written, before its origins lost their paths."""
+        return self._table
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_table(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        site = validate(given)
+        if isinstance(given, dict):
+            site._table = given
+        return site
 
     @model_validator(mode="after")
     def _one_channel_per_platform(self) -> Self:

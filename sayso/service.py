@@ -38,6 +38,7 @@ from bot.sweeper import sweep_turns
 from bot.turn.runner import Runner
 from sayso import hooks, logs, servers
 from sayso.clients import open_database, open_http, open_model, open_sandbox
+from sayso.origins import cautions
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
 from storage.database import DatabaseDown, promptly
@@ -60,6 +61,8 @@ async def serve(
     The console's token is printed only with `print_token`, because standard output may end up in a log.
     """
     logs.configure(settings.log_level)
+    for key, detail, remedy in cautions(config):
+        log.warning(f"{key}: {detail}", remedy=remedy)
     service = _Service(settings, config)
     stopping = asyncio.Event()
     async with service.stack:

@@ -17,6 +17,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot.config import Config
 from bot.knowledge.places import check_config
 from sandbox.wire import origin_of
+from sayso.origins import refuse_split_origins
 from storage.database import parse_url
 
 DEFAULT_CONFIG = Path("sayso.toml")
@@ -133,6 +134,7 @@ def load_config(path: Path | None = None) -> Config:
         text = file.read_text(encoding="utf-8-sig") if path or file.exists() else ""
         config = Config.model_validate(tomllib.loads(text), context={"folder": file.resolve().parent})
         check_config(config)
+        refuse_split_origins(config)
     except OSError as error:
         raise SetupError(f"{file}: {error.strerror}") from None
     except UnicodeError:

@@ -16,6 +16,7 @@ from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.doctor.model import ModelCheck
 from sayso.doctor.sites import check_approvers, check_sites
 from sayso.hooks import webhook_secrets
+from sayso.origins import cautions
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
 from storage.database import Database
@@ -98,6 +99,8 @@ def _posted_to(config: Config) -> list[str]:
 
 
 async def _sites(settings: Settings, config: Config, _: Database) -> AsyncIterator[Check]:
+    for caution in cautions(config):
+        yield Check.warning(*caution)
     if config.sites:
         async with open_sandbox(settings, config) as sandbox:
             async for check in check_sites(config, sandbox):
