@@ -46,7 +46,7 @@ ORDER_SECONDS = 600
 
 Step = Act | Goto | Back | Upload
 
-_CRASHED = "The browser stopped working and was closed. The next step opens a new one on the start page."
+CRASHED = "The browser stopped working and was closed. The next step opens a new one on the start page."
 _SIGNED_IN_AGAIN = (
     "The login had expired, so the site was signed in to again. "
     "The last step, even a request that was sent, may have had no effect: check before going on."
@@ -179,13 +179,13 @@ class Browser:
             result = await asyncio.wait_for(self._finish(work), ORDER_SECONDS)
         except Failure as failure:
             self._usable = False
-            result = Result(problem=failure.problem)
+            result = Result(problem=failure.problem, cause=failure.cause)
             self.journal.note(str(failure))
         except Exception as error:
             log_failure("a browser failed", error)
             self._usable = False
             result = Result(problem="crashed")
-            self.journal.note(_CRASHED)
+            self.journal.note(CRASHED)
         journal, mask = self.journal, self._masker
         told = {
             "deliveries": [
@@ -200,13 +200,14 @@ class Browser:
         return result.model_copy(update=told)
 
     async def _finish(self, work: Coroutine[Any, Any, None]) -> Result:
-        problem = None
+        problem, cause = None, ""
         try:
             await work
+            await self._driver.arrival.check()
         except Failure as failure:
             if failure.problem != "unreachable" or not self._usable:
                 raise
-            problem = failure.problem
+            problem, cause = failure.problem, failure.cause
             self.journal.note(str(failure))
             await self._driver.settle()
         except BrowserError:
@@ -221,7 +222,7 @@ class Browser:
         await self._take_hold()
         screenshot = await driver.screenshot(holding=self.hold is not None)
         if driver.tabs.crashed:
-            raise Failure("crashed", _CRASHED)
+            raise Failure("crashed", CRASHED)
         if not driver.rested:
             self.journal.note("The page was still changing when the screenshot was taken.")
         tab = await driver.tabs.active()
@@ -229,6 +230,7 @@ class Browser:
             self._url = tab.page.url
         return Result(
             problem=problem,
+            cause=cause,
             screenshot=screenshot,
             url=self._masker.url(tab.page.url)[:MAX_TEXT],
             # A page without a title goes by its address.

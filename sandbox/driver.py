@@ -1,14 +1,15 @@
 """One running Chromium behind its gate: does a piece of work, and waits until the page rests or writes."""
 
 import asyncio
-import re
 from collections.abc import Coroutine
 from typing import Any, Self, cast
 
 from playwright.async_api import BrowserContext, CDPSession, StorageState
 from playwright.async_api import Error as BrowserError
+from playwright.async_api import TimeoutError as BrowserTimeout
 
 from sandbox import frames
+from sandbox.arrival import Arrival, error_code
 from sandbox.describe import Control
 from sandbox.downloads import Downloads
 from sandbox.gate import Gate
@@ -50,6 +51,7 @@ class Driver:
         self.downloads = Downloads(chromium.jail.downloads, journal)
         self.tabs = Tabs(context, journal, self._tasks, self.downloads)
         self._settling = Settling(session, context, self.tabs, self.gate)
+        self.arrival = Arrival(context, chromium.proxy, journal)
         self.controls: dict[str, Control] = {}
         self.rested = True
         self._stopped = asyncio.Event()
@@ -190,23 +192,18 @@ class Driver:
 
     async def navigate(self, url: str) -> None:
         await self.run(self._navigate(url))
+        await self.arrival.check()
 
     async def _navigate(self, url: str) -> None:
         tab = await self.tabs.active()
-        self._chromium.proxy.failure = ""
         try:
             await tab.page.goto(url, wait_until="commit", timeout=NAVIGATION_SECONDS * 1000)
+        except BrowserTimeout:
+            await tab.session.send("Page.stopLoading")
+            raise self.arrival.failure(url, f"no answer in {NAVIGATION_SECONDS} seconds") from None
         except BrowserError as error:
-            found = re.search(r"net::(\w+)|Timeout", error.message)
-            code = found and (found[1] or f"no answer in {NAVIGATION_SECONDS} seconds")
-            # The gate, the download or the screenshot says what happened instead.
-            if not code or code in ("ERR_ABORTED", "ERR_HTTP_RESPONSE_CODE_FAILURE"):
-                return
-            if found and not found[1]:
-                await tab.session.send("Page.stopLoading")
-            hint = "; if a private CA signed it, an admin must set SAYSO_CA_FILE" if "CERT" in code else ""
-            why = self._chromium.proxy.failure or code + hint
-            raise Failure("unreachable", f"{url} could not be opened: {why}.") from None
+            if code := error_code(error.message):
+                raise self.arrival.failure(url, code) from None
 
     async def screenshot(self, holding: bool) -> bytes | None:
         tab, begun = await self.tabs.active(), self._settling.begun

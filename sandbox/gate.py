@@ -16,7 +16,7 @@ from playwright.async_api import Error as BrowserError
 
 from sandbox.journal import Journal
 from sandbox.policy import is_autosave, judge, replaces
-from sandbox.proxy import Proxy
+from sandbox.proxy import Obstacle, Proxy
 from sandbox.request import MAX_BODY_BYTES, Request
 from sandbox.tasks import Tasks, attempt
 from sandbox.wire import Delivery, GateEntry, SiteRules, Verdict
@@ -62,7 +62,15 @@ class Gate:
 
     async def open(self) -> None:
         self._session.on("Fetch.requestPaused", self._paused)
-        await self._session.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})
+        self._session.on("Fetch.authRequired", self._challenged)
+        await self._session.send(
+            "Fetch.enable", {"patterns": [{"urlPattern": "*"}], "handleAuthRequests": True}
+        )
+
+    def _challenged(self, event: Event) -> None:
+        """Declines to sign in by HTTP. Chromium would wait for a person to fill in its dialog."""
+        answer = {"requestId": event["requestId"], "authChallengeResponse": {"response": "CancelAuth"}}
+        self._tasks.spawn(self._session.send("Fetch.continueWithAuth", answer))
 
     def _paused(self, event: Event) -> None:
         request_id = event["requestId"]
@@ -216,9 +224,8 @@ class Gate:
                     deliveries[index] = self._delivered(sent[0], event)
                 elif not sent or (event and self._proxy.connections[paused.request.origin] == connections):
                     deliveries[index] = Delivery(state="not_sent")
-                    self._not_sent(
-                        paused.request, self._proxy.failure if sent else "the page had given it up"
-                    )
+                    obstacle = self._proxy.obstacles.get(paused.request.origin, Obstacle("no connection"))
+                    self._not_sent(paused.request, obstacle.why if sent else "the page had given it up")
         for request_id in answered:
             await attempt(self._session.send("Fetch.continueRequest", {"requestId": request_id}), 5)
 

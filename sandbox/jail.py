@@ -30,13 +30,31 @@ class Confinement:
     isolation: Isolation
     user: int
 
+    @property
+    def warning(self) -> str:
+        """What a page that breaks into Chromium would gain, if that is more than it should be."""
+        if self.isolation == "full":
+            return ""
+        runs = f"Chromium runs {'as root and ' if self.user == 0 else ''}without its own sandbox"
+        if self.isolation == "proxy" and self.user == os.getuid():
+            return f"{runs}, so a page that breaks into it can read every site's secrets"
+        return runs
+
 
 class Jail:
     def __init__(self, chromium: Path, confinement: Confinement, home: Path, certificates: list[str]) -> None:
         # Not under SAYSO_HOME: the browser's user may not enter it, and a socket's path must be short.
         self.folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
-        self._lock = os.open(self.folder, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        with contextlib.ExitStack() as undo:
+            undo.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            lock = os.open(self.folder, os.O_RDONLY)
+            undo.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.handover = undo.enter_context(socket.socket(socket.AF_UNIX))
+            self._furnish(chromium, confinement, home, certificates)
+            self._undo = undo.pop_all()
+
+    def _furnish(self, chromium: Path, confinement: Confinement, home: Path, certificates: list[str]) -> None:
         self.script = self.folder / _SCRIPT
         own = self.folder / "own"
         self.downloads = own / "downloads"
@@ -63,21 +81,20 @@ class Jail:
                 os.chown(path, confinement.user, confinement.user)
 
         handover = self.folder / "handover"
-        self.handover = socket.create_server(str(handover), family=socket.AF_UNIX)
+        self.handover.bind(str(handover))
+        self.handover.listen()
         self.handover.setblocking(False)
         handover.chmod(0o600)
         command = [_PYTHON, "-I", "-S", _INSIDE, handover, confinement.user, chromium]
         if confinement.isolation != "proxy":
-            mounts = ["--dir", self.folder, "--bind", own, own, "--bind", handover, handover]
-            command = [*_bubblewrap(chromium, home), *mounts, *command]
+            mounts = [*_mount("--bind", own), *_mount("--bind", handover)]
+            command = [*_bubblewrap(chromium, confinement.user, home), *mounts, *command]
         start, last = shlex.join(map(str, command)), shlex.quote(f"--user-data-dir={profile}")
         self.script.write_text(f'#!/bin/sh\nexec {start} "$@" {last}\n', encoding="utf-8")
         self.script.chmod(0o700)
 
     def remove(self) -> None:
-        self.handover.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
-        os.close(self._lock)
+        self._undo.close()
 
 
 def remove_abandoned() -> None:
@@ -91,17 +108,24 @@ def remove_abandoned() -> None:
                 shutil.rmtree(script.parent)
 
 
-def _bubblewrap(chromium: Path, home: Path) -> list[object]:
+def _mount(how: str, path: Path) -> list[object]:
+    # Left to itself, bubblewrap makes the missing parents of a mount readable by root alone.
+    return ["--dir", path.parent, how, path, path]
+
+
+def _bubblewrap(chromium: Path, user: int, home: Path) -> list[object]:
     """No network, no other process, and of the host's files only programs and fonts, to read."""
     words: list[object] = [shutil.which("bwrap"), "--die-with-parent", "--new-session"]
     words += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
     words += ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--chdir", "/"]
+    if user == 0:
+        # With its capabilities root could undo the mounts. Any other user loses them by itself.
+        words += ["--cap-drop", "ALL"]
     shared = [*map(Path, _SYSTEM), Path(sys.base_prefix).resolve(), chromium.parent]
     for path in shared:
-        # bubblewrap would make the missing parents of a mount readable by root alone.
-        words += ["--dir", path.parent, "--ro-bind-try", path, path]
+        words += _mount("--ro-bind-try", path)
     # An install under /usr must not show the browser its data folder or its .env.
     for private in (home.resolve(), Path.cwd()):
         if private.is_dir() and any(path in private.parents for path in shared):
             words += ["--tmpfs", private]
-    return [*words, "--ro-bind", _INSIDE, _INSIDE]
+    return [*words, *_mount("--ro-bind", _INSIDE)]

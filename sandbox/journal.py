@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sandbox.wire import File, GateEntry, Problem
+from sandbox.wire import Cause, File, GateEntry, Problem
 
 MAX_NOTES = 30
 MAX_ENTRIES = 200
@@ -12,9 +12,10 @@ MAX_TEXT = 2000
 class Failure(Exception):
     """Ends an order with a problem. Its text is a note for the model."""
 
-    def __init__(self, problem: Problem, note: str) -> None:
+    def __init__(self, problem: Problem, note: str, cause: Cause | None = None) -> None:
         super().__init__(note)
         self.problem = problem
+        self.cause = cause or ""
 
 
 @dataclass

@@ -17,7 +17,7 @@ from sandbox.jail import NOBODY, Confinement, Jail, remove_abandoned
 from sandbox.proxy import Proxy
 from sandbox.settings import Settings, StartError
 from sandbox.tasks import Tasks, attempt, log_failure
-from sandbox.wire import ISOLATION_LEVELS, Isolation
+from sandbox.wire import ISOLATION_LEVELS
 
 # Each of these keeps a process or a library in memory that a headless browser has no use for.
 IDLE_FEATURES = (
@@ -97,35 +97,33 @@ class Launcher:
         self._restarting = asyncio.Lock()
         self.why = ""
 
-    @property
-    def isolation(self) -> Isolation:
-        return self._confinement.isolation
-
     async def start(self) -> None:
         remove_abandoned()
         self._playwright = await async_playwright().start()
         self._chromium = find_chromium(self._settings.chromium, self._playwright)
         await self._probe()
-        least = self._settings.sandbox_min_isolation
-        if ISOLATION_LEVELS.index(self.isolation) < ISOLATION_LEVELS.index(least):
-            allowed = f"this host allows only {self.isolation}: {self.why}"
+        level, least = self.confinement.isolation, self._settings.sandbox_min_isolation
+        if ISOLATION_LEVELS.index(level) < ISOLATION_LEVELS.index(least):
+            allowed = f"this host allows only {level}: {self.why}"
             raise StartError(f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but {allowed}")
 
     async def _probe(self) -> None:
         """Starts a real browser at each level, best first, and keeps the first that works."""
-        levels = ISOLATION_LEVELS[::-1]
+        levels, causes = ISOLATION_LEVELS[::-1], []
         if not shutil.which("bwrap"):
-            levels, self.why = ("proxy",), "bubblewrap (bwrap) is not installed"
+            levels, causes = ("proxy",), ["bubblewrap (bwrap) is not installed"]
         users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
-        cause = ""
-        for self._confinement in (Confinement(level, user) for level in levels for user in users):
+        # Chromium refuses to use its own sandbox as root.
+        choices = [Confinement(level, user) for level in levels for user in users if user or level != "full"]
+        for self.confinement in choices:
             try:
                 await (await self.launch(Proxy([], lambda _: None))).close()
+            except (BrowserError, OSError) as error:
+                causes.append(_cause(error) if isinstance(error, BrowserError) else str(error))
+            else:
+                self.why = "; ".join(dict.fromkeys(causes))
                 return
-            except BrowserError as error:
-                cause = _cause(error)
-                self.why = self.why or cause
-        raise StartError(f"Chromium ({self._chromium}) does not start: {cause}")
+        raise StartError(f"Chromium ({self._chromium}) does not start: {causes[-1]}")
 
     async def _running_playwright(self) -> Playwright:
         """Its process can die alone, as when a page makes it run out of memory."""
@@ -140,14 +138,14 @@ class Launcher:
 
     async def launch(self, proxy: Proxy) -> Chromium:
         playwright = await self._running_playwright()
-        jail = Jail(self._chromium, self._confinement, self._settings.home, self._certificates)
+        jail = Jail(self._chromium, self.confinement, self._settings.home, self._certificates)
         handover = asyncio.create_task(_take_over(jail.handover, proxy))
         try:
             browser = await playwright.chromium.launch(
                 executable_path=jail.script,
                 args=_FLAGS,
                 env=jail.env,
-                chromium_sandbox=self.isolation == "full",
+                chromium_sandbox=self.confinement.isolation == "full",
                 downloads_path=jail.downloads,
                 # A scrollbar shows the model that there is more.
                 ignore_default_args=["--hide-scrollbars"],

@@ -82,6 +82,12 @@ class Account:
                     await target.fill(value, timeout=STEP_SECONDS * 1000)
                 else:
                     await self._driver.run(target.click(timeout=STEP_SECONDS * 1000, no_wait_after=True))
+                    await self._driver.arrival.check()
+            except Failure as failure:
+                if failure.problem != "unreachable":
+                    raise
+                # A password may have been tried, so this must rest like any other failed login.
+                raise Failure("login_failed", f"After step {number} of the login, {failure}") from None
             except BrowserError:
                 # Not Playwright's message, which quotes what it was to fill in.
                 why = f"Step {number} of the login could not use `{selector}` on {page.url}"

@@ -69,5 +69,7 @@ async def _serve(settings: Settings, child: bool) -> None:
             raise StartError(f"SAYSO_SANDBOX_URL: cannot listen there: {error.strerror}") from None
         url = settings.sandbox_url
         print(f"{url[:-1]}{runner.addresses[0][1]}" if address.port == 0 else url, flush=True)
-        log.info("the sandbox is ready", isolation=launcher.isolation, why=launcher.why)
+        log.info("the sandbox is ready", isolation=launcher.confinement.isolation, why=launcher.why)
+        if warning := launcher.confinement.warning:
+            log.warning(warning, why=launcher.why)
         await stop.wait()

@@ -7,12 +7,12 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from sandbox.browser import Browser, Step
+from sandbox.browser import CRASHED, Browser, Step
 from sandbox.launcher import Launcher
 from sandbox.results import MAX_RECEIPTS, Key, Results
 from sandbox.settings import Settings
-from sandbox.tasks import Tasks
-from sandbox.wire import Act, Close, Command, Drop, Goto, Health, Order, Release, Result, Visit
+from sandbox.tasks import Tasks, log_failure
+from sandbox.wire import VERSION, Act, Close, Command, Drop, Goto, Health, Order, Release, Result, Visit
 
 log = structlog.get_logger()
 
@@ -44,8 +44,10 @@ class Pool:
 
     def health(self) -> Health:
         return Health(
-            isolation=self._launcher.isolation,
+            version=VERSION,
+            isolation=self._launcher.confinement.isolation,
             why=self._launcher.why,
+            warning=self._launcher.confinement.warning,
             browsers=len(self._browsers),
             max_browsers=self._settings.sandbox_max_browsers,
         )
@@ -67,20 +69,33 @@ class Pool:
 
     async def _run_once(self, key: Key, order: Order) -> Result:
         started = time.monotonic()
-        async with self._locks.setdefault(key.browser, asyncio.Lock()):
-            result = await self._obey(key.browser, order)
-            if browser := self._browsers.get(key.browser):
-                browser.used = time.monotonic()
-                if result.problem == "login_failed":
-                    until = browser.used + LOGIN_PAUSE_SECONDS
-                    self._failed_logins[browser.visit.site] = (until, browser.visit, result)
-                if not browser.alive:
-                    self._discard(key.browser)
-        if result.problem != "busy":
-            self._results.put(key, result)
-        del self._running[key]
+        try:
+            async with self._locks.setdefault(key.browser, asyncio.Lock()):
+                result = await self._run_alone(key.browser, order)
+            if result.problem != "busy":
+                self._results.put(key, result)
+        finally:
+            del self._running[key]
         seconds = round(time.monotonic() - started, 3)
         log.info("command", browser=key.browser, kind=key.kind, problem=result.problem, seconds=seconds)
+        return result
+
+    async def _run_alone(self, name: str, order: Order) -> Result:
+        try:
+            result = await self._obey(name, order)
+        except Exception as error:
+            # As a result it is stored, so a repeat cannot run the order a second time.
+            log_failure("a command failed", error)
+            if name in self._browsers:
+                self._discard(name)
+            return Result(problem="crashed", notes=[CRASHED])
+        if browser := self._browsers.get(name):
+            browser.used = time.monotonic()
+            if result.problem == "login_failed":
+                until = browser.used + LOGIN_PAUSE_SECONDS
+                self._failed_logins[browser.visit.site] = (until, browser.visit, result)
+            if not browser.alive:
+                self._discard(name)
         return result
 
     async def _obey(self, name: str, order: Order) -> Result:

@@ -7,10 +7,11 @@ import socket
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
-from sandbox.wire import origin_of
+from sandbox.wire import Cause, origin_of
 
 CONNECT_SECONDS = 15
 _QUIET_SECONDS = 0.05
@@ -22,6 +23,35 @@ _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 Reader = asyncio.StreamReader
 Writer = asyncio.StreamWriter
+
+
+class Obstacle(NamedTuple):
+    """Why a site could not be reached."""
+
+    why: str
+    cause: Cause | None = None
+
+
+PROXY_AUTH = Obstacle(
+    "the company's proxy wants a user and password that it accepts (HTTP 407)", "proxy_auth"
+)
+
+
+class _TunnelRefused(ConnectionError):
+    """Its text is the status that the company's proxy gave."""
+
+
+def _obstacle(error: BaseException, site: SplitResult, upstream: SplitResult | None) -> Obstacle:
+    what = str(error) or "no answer in time"
+    if isinstance(error, _TunnelRefused):
+        # With a 5xx the proxy says that it could not reach the site either.
+        refusal = Obstacle(f"the company's proxy answered {what}", None if what.startswith("5") else "proxy")
+        return PROXY_AUTH if what.startswith("407") else refusal
+    if upstream:
+        return Obstacle(f"no connection to the company's proxy: {what}", "proxy")
+    if isinstance(error, socket.gaierror) and error.errno != socket.EAI_AGAIN:
+        return Obstacle(f"the name {site.hostname} is not known to DNS", "unknown_host")
+    return Obstacle(f"no connection to {site.netloc}: {what}")
 
 
 def _upstream(site: SplitResult) -> SplitResult | None:
@@ -62,8 +92,8 @@ class Proxy:
         self._moved = 0.0
         self.connections: Counter[str] = Counter()
         """How often each origin was reached."""
-        self.failure = ""
-        """Why the last connection could not be made."""
+        self.obstacles: dict[str, Obstacle] = {}
+        """For each origin whose last connection could not be made."""
 
     async def serve(self, web: socket.socket, websockets: socket.socket) -> None:
         self._servers.append(await asyncio.start_server(self._serve_web, sock=web, limit=2**18))
@@ -110,7 +140,12 @@ class Proxy:
                 writer.write(_REFUSAL)
                 return
             upstream = _upstream(site)
-            far_reader, far_writer = await self._connect(stack, site, upstream)
+            try:
+                far_reader, far_writer = await self._connect(stack, site, upstream)
+            except _BROKEN as error:
+                self.obstacles[origin] = _obstacle(error, site, upstream)
+                return
+            self.obstacles.pop(origin, None)
             if origin not in self._origins:
                 return
             self.connections[origin] += 1
@@ -140,20 +175,15 @@ class Proxy:
         peer = upstream or site
         port = peer.port or (443 if peer.scheme == "https" else 80)
         secure = bool(upstream and upstream.scheme == "https")
-        try:
-            async with asyncio.timeout(CONNECT_SECONDS):
-                reader, writer = await asyncio.open_connection(peer.hostname, port, ssl=secure, limit=2**18)
-                self._track(stack, writer)
-                if upstream and site.scheme == "https":
-                    request = [f"CONNECT {site.netloc} HTTP/1.1", f"Host: {site.netloc}"]
-                    writer.write(_head(*request, *_credentials(upstream)))
-                    status = (await _read_head(reader))[0].partition(" ")[2]
-                    if not status.startswith("2"):
-                        raise ConnectionError(f"it answered {status[:80]}")
-        except _BROKEN as error:
-            who = "the company's proxy" if upstream else site.netloc
-            self.failure = f"no connection through {who}: {str(error) or 'no answer in time'}"
-            raise
+        async with asyncio.timeout(CONNECT_SECONDS):
+            reader, writer = await asyncio.open_connection(peer.hostname, port, ssl=secure, limit=2**18)
+            self._track(stack, writer)
+            if upstream and site.scheme == "https":
+                request = [f"CONNECT {site.netloc} HTTP/1.1", f"Host: {site.netloc}"]
+                writer.write(_head(*request, *_credentials(upstream)))
+                status = (await _read_head(reader))[0].partition(" ")[2]
+                if not status.startswith("2"):
+                    raise _TunnelRefused(status[:80])
         return reader, writer
 
     async def _pump(self, reader: Reader, writer: Writer) -> None:

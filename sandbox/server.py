@@ -9,7 +9,14 @@ from pydantic import ValidationError
 from sandbox.pool import Pool
 from sandbox.saved_logins import save_login
 from sandbox.settings import Settings
-from sandbox.wire import MAX_FILE_BYTES, Command
+from sandbox.wire import MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
+
+_UNKNOWN_TO_0_1 = {"cause", "version", "warning"}
+
+
+def _respond(request: web.Request, answer: Health | Result) -> web.Response:
+    unknown = None if VERSION_HEADER in request.headers else _UNKNOWN_TO_0_1
+    return web.json_response(text=answer.model_dump_json(exclude=unknown))
 
 
 def make_app(settings: Settings, pool: Pool) -> web.Application:
@@ -26,12 +33,15 @@ def make_app(settings: Settings, pool: Pool) -> web.Application:
             first = error.errors()[0]
             raise web.HTTPBadRequest(text=f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
 
-    async def health(_: web.Request) -> web.Response:
-        return web.json_response(text=pool.health().model_dump_json())
+    async def health(request: web.Request) -> web.Response:
+        found = pool.health()
+        if found.warning and VERSION_HEADER not in request.headers:
+            found = found.model_copy(update={"why": f"{found.why}; {found.warning}"})
+        return _respond(request, found)
 
     async def command(request: web.Request) -> web.Response:
-        result = await pool.run(request.match_info["id"], Command.model_validate_json(await request.read()))
-        return web.json_response(text=result.model_dump_json())
+        given = Command.model_validate_json(await request.read(), extra="forbid")
+        return _respond(request, await pool.run(request.match_info["id"], given))
 
     async def login(request: web.Request) -> web.Response:
         save_login(settings.home, request.match_info["site"], await request.read())

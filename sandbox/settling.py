@@ -26,13 +26,14 @@ def _frame_of(request: Request) -> Frame | None:
         return None
 
 
-def _is_awaited_page(request: Request) -> bool:
+def is_page(request: Request) -> bool:
+    """Whether it loads a whole tab."""
     frame = _frame_of(request)
-    return (
-        request.is_navigation_request()
-        and not request.existing_response
-        and not (frame and frame.parent_frame)
-    )
+    return request.is_navigation_request() and not (frame and frame.parent_frame)
+
+
+def _is_awaited_page(request: Request) -> bool:
+    return is_page(request) and not request.existing_response
 
 
 class Settling:

@@ -5,6 +5,9 @@ Every request carries `Authorization: Bearer <SAYSO_SANDBOX_TOKEN>`.
     GET  /health                   -> Health
     POST /browsers/{id}/commands   Command -> Result
     PUT  /logins/{site}            a Playwright storage state -> 204
+
+A sandbox outlives an upgrade of the bot, and the other way round. So commands are strict, lest a rule be ignored,
+and answers may gain fields. A closed set such as `Problem` never gains a value: add a field.
 """
 
 import re
@@ -12,6 +15,10 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+VERSION = 2
+VERSION_HEADER = "Sayso-Wire"
+"""The bot's `VERSION`. Release 0.1 sends none, and refuses an answer with a field that it does not know."""
 
 SECRET_PREFIX = "SAYSO_SECRET_"
 """A login can name only these variables, and they are all that a child sandbox inherits of ours."""
@@ -75,6 +82,12 @@ class Wire(BaseModel):
         val_json_bytes="base64",
         hide_input_in_errors=True,
     )
+
+
+class Answer(Wire):
+    """What the sandbox sends back, or a part of it."""
+
+    model_config = ConfigDict(extra="ignore")
 
 
 class Rule(Wire):
@@ -171,7 +184,9 @@ class Visit(Wire):
     """How long a card stays open. After that a hold counts as idle, since its Drop may have been lost."""
 
 
-class File(Wire):
+class File(Answer):
+    """A download or an upload. In a command the sandbox reads it strictly, like all the rest."""
+
     name: str
     data: bytes
 
@@ -231,7 +246,7 @@ class Command(Wire):
     order: Order = Field(discriminator="kind")
 
 
-class HeldField(Wire):
+class HeldField(Answer):
     label: str
     """The page's own label, else the field's name."""
     name: str
@@ -242,7 +257,7 @@ class HeldField(Wire):
     """A checkbox or a multiple choice of the form that is not in the request, as nothing was chosen."""
 
 
-class HeldRequest(Wire):
+class HeldRequest(Answer):
     """One paused request, whole, with every secret masked."""
 
     method: str
@@ -254,14 +269,14 @@ class HeldRequest(Wire):
     """The body as text, for when `fields` is cut or cannot express it."""
 
 
-class Hold(Wire):
+class Hold(Answer):
     id: str
     requests: list[HeldRequest]
     dialog: str = ""
     """The text of a `confirm()` that was accepted on the way."""
 
 
-class Delivery(Wire):
+class Delivery(Answer):
     """What became of one released request."""
 
     state: Literal["sent", "not_sent", "unknown"]
@@ -279,7 +294,7 @@ def shape_of(method: str, origin: str, path: str) -> tuple[str, str, str]:
     return method, origin, "/".join(parts)
 
 
-class GateEntry(Wire):
+class GateEntry(Answer):
     """A request that the gate did not simply pass as a GET. It has no query and no values."""
 
     method: str
@@ -296,9 +311,23 @@ lost: the hold is not here, so this command sent nothing.
 holding: a hold is open, and only Release, Drop and Close run.
 """
 
+Cause = Literal[
+    "http_auth",
+    "proxy_auth",
+    "proxy",
+    "certificate",
+    "client_certificate",
+    "tls",
+    "unknown_host",
+    "redirects",
+]
+"""What is behind `unreachable`, where it is more than a site that does not answer."""
 
-class Result(Wire):
+
+class Result(Answer):
     problem: Problem | None = None
+    cause: str = ""
+    """A `Cause`, or one of a later version."""
     screenshot: bytes | None = None
     """PNG, one pixel to a click unit."""
     url: str = ""
@@ -320,9 +349,12 @@ Isolation = Literal["proxy", "namespace", "full"]
 ISOLATION_LEVELS: tuple[Isolation, ...] = ("proxy", "namespace", "full")
 
 
-class Health(Wire):
+class Health(Answer):
+    version: int = 1
     isolation: Isolation
     why: str = ""
     """What keeps the level from being higher."""
+    warning: str = ""
+    """Set whenever Chromium runs as root or without its own sandbox."""
     browsers: int
     max_browsers: int

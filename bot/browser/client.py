@@ -2,12 +2,16 @@
 
 import asyncio
 import time
+from typing import TypeVar
 
 import aiohttp
+from pydantic import ValidationError
 
 from bot.lease import Lease
 from bot.text import well_formed_json
-from sandbox.wire import Command, Health, Order, Result
+from sandbox.wire import VERSION, VERSION_HEADER, Answer, Command, Health, Order, Result
+
+A = TypeVar("A", bound=Answer)
 
 
 class SandboxDown(Exception):
@@ -15,6 +19,13 @@ class SandboxDown(Exception):
         super().__init__(cause)
         self.reached = reached
         """The command may have arrived, and so may have run."""
+
+
+def _read(kind: type[A], answer: bytes) -> A:
+    try:
+        return kind.model_validate_json(well_formed_json(answer.decode(errors="replace")))
+    except ValidationError:
+        raise SandboxDown("its answer is not one of a sandbox", reached=True) from None
 
 
 class Sandbox:
@@ -29,7 +40,11 @@ class Sandbox:
     ) -> None:
         self._http = http
         self._url = url and url.rstrip("/")
-        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._headers = {
+            "Authorization": f"Bearer {token}",
+            "Content-Type": "application/json",
+            VERSION_HEADER: str(VERSION),
+        }
         self._lease = lease or Lease()
         self._timeout = timeout
 
@@ -47,13 +62,13 @@ class Sandbox:
                     raise
                 await asyncio.sleep(0.5)
                 continue
-            result = Result.model_validate_json(well_formed_json(answer.decode()))
+            result = _read(Result, answer)
             if reached and result.problem == "lost":
                 raise SandboxDown("it restarted during the command", reached=True)
             return result
 
     async def health(self) -> Health:
-        return Health.model_validate_json(await self._request("GET", "/health", None, 10))
+        return _read(Health, await self._request("GET", "/health", None, 10))
 
     async def _request(self, method: str, path: str, body: str | None, seconds: float) -> bytes:
         if self._url is None:
@@ -65,6 +80,9 @@ class Sandbox:
             ) as response:
                 if response.status == 401:
                     raise SandboxDown("it refuses SAYSO_SANDBOX_TOKEN")
+                if response.status == 400:
+                    what = (await response.text(errors="replace"))[:200]
+                    raise SandboxDown(f"it refuses the command ({what}); it may be older than the bot")
                 if response.status != 200:
                     raise SandboxDown(f"it answered HTTP {response.status}", reached=response.status >= 500)
                 return await response.read()

@@ -1,7 +1,7 @@
 """What a sandbox result means for the thread, the record and the model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import structlog
 
@@ -11,7 +11,7 @@ from bot.reply.markdown import code
 from bot.text import cut, one_line, quoted
 from bot.turn.run import Run
 from bot.values import File
-from sandbox.wire import Result, shape_of
+from sandbox.wire import Cause, Result, shape_of
 
 log = structlog.get_logger()
 
@@ -23,6 +23,7 @@ _PROBLEMS = {
     "unreachable": "The site cannot be reached.",
     "crashed": "The browser crashed, and what was typed but not yet sent is gone.",
 }
+_NEEDS_ADMIN = "The page did not open. The person has been told why, and to ask an admin."
 _VERBS = {
     "click": "click",
     "double_click": "click",
@@ -67,8 +68,9 @@ async def take_result(run: Run, site: str, result: Result, step: str) -> str:
     lines = [f"The page is {result.url}, titled: {one_line(result.title, 200)}"] if result.url else []
     lines += result.notes
     if result.problem in _PROBLEMS:
-        lines.append(_PROBLEMS[result.problem])
-        say_once(run, f"browser.{result.problem}", site=code(site))
+        known = result.cause in get_args(Cause)
+        lines.append(_NEEDS_ADMIN if known else _PROBLEMS[result.problem])
+        say_once(run, f"browser.{result.cause if known else result.problem}", site=code(site))
     for download in result.downloads:
         lines.append(await _deliver(run, File(name=download.name, data=download.data, original=True)))
     # Notes quote pages, so they are marked as material.

@@ -8,7 +8,7 @@ from bot.approvals.approvers import on_platform
 from bot.browser.client import Sandbox, SandboxDown
 from bot.config import Config, Site
 from bot.platform import Platform, PlatformError
-from sandbox.wire import Act, Close, Visit
+from sandbox.wire import VERSION, Act, Close, Health, Visit
 
 _PROBLEMS = {
     "unreachable": ("cannot be reached", "Check its origins, the proxy variables and SAYSO_CA_FILE."),
@@ -16,14 +16,40 @@ _PROBLEMS = {
     "login_expired": ("it is not signed in", "Run `sayso site login {name}`."),
     "busy": ("not tried: every browser is in use", "Try again, or raise SAYSO_SANDBOX_MAX_BROWSERS."),
 }
+_CAUSES = {
+    "http_auth": ("asks for HTTP authentication", "Sayso signs in only by a form; have the site offer one."),
+    "proxy_auth": (
+        "the proxy refuses to sign the sandbox in",
+        "Write the sandbox's proxy variables as http://user:password@host:port, or list the site in NO_PROXY.",
+    ),
+    "proxy": (
+        "the proxy is in the way",
+        "Check the sandbox's proxy variables, or list the site in NO_PROXY.",
+    ),
+    "certificate": (
+        "its certificate is not trusted",
+        "Mend the certificate, or give its CA in SAYSO_CA_FILE.",
+    ),
+    "client_certificate": (
+        "asks for a client certificate",
+        "Sayso has none; have the site offer a sign-in form.",
+    ),
+    "tls": ("no secure connection", "Check the scheme and port in its origins, and the site's TLS settings."),
+    "unknown_host": ("its host is unknown", "Check its origins, and the sandbox's DNS and proxy variables."),
+    "redirects": ("redirects without end", "Check its origins and [sites.{name}.login]."),
+}
+_MORE_ISOLATION = (
+    "Install bubblewrap and allow user namespaces; in Docker, keep the security_opt of compose.yaml. "
+    'See "Isolation" in docs/browser.md.'
+)
 
 
 async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
     try:
         health = await sandbox.health()
-        yield Check(
-            "Sandbox", True, f"isolation: {health.isolation}" + (f" ({health.why})" if health.why else "")
-        )
+        yield _isolation(health)
+        if health.version < VERSION:
+            yield Check.warning("Sandbox", "it is older than the bot", "Upgrade it, and restart it.")
         for name, site in config.sites.items():
             yield await _visit(sandbox, name, site)
     except SandboxDown as error:
@@ -31,13 +57,28 @@ async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
         yield Check("Sandbox", False, str(error), remedy)
 
 
+def _isolation(health: Health) -> Check:
+    detail = f"isolation: {health.isolation}" + (f" ({health.why})" if health.why else "")
+    if health.isolation == "full" and not health.warning:
+        return Check("Sandbox", True, detail)
+    # A sandbox of release 0.1 gives no warning of its own.
+    warning = health.warning or "Chromium runs without its own sandbox"
+    return Check.warning("Sandbox", f"{detail}. {warning}", _MORE_ISOLATION)
+
+
 async def _visit(sandbox: Sandbox, name: str, site: Site) -> Check:
     browser = secrets.token_hex(16)
     result = await sandbox.send(browser, "look", Act(visit=Visit(site=name, rules=site.rules), actions=[]))
     await sandbox.send(browser, "close", Close())
     if result.problem:
-        detail, remedy = _PROBLEMS.get(result.problem, (result.problem, "Look at the sandbox's log."))
+        other = (result.problem, "Look at the sandbox's log.")
+        detail, remedy = _CAUSES.get(result.cause) or _PROBLEMS.get(result.problem, other)
         return Check(f"Site {name}", False, " ".join([f"{detail}.", *result.notes]), remedy.format(name=name))
+    if not result.url.startswith("http"):
+        remedy = "If it redirects to another origin, add that to its origins or login.origins."
+        return Check.warning(
+            f"Site {name}", " ".join(["its start page shows nothing.", *result.notes]), remedy
+        )
     return Check(f"Site {name}", True, f"opens {result.url}" + (", signed in" if site.login else ""))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import aiohttp
 
-from sandbox.wire import Command, Health, Result
+from sandbox.wire import VERSION, VERSION_HEADER, Command, Health, Result
 from tests.harness.service import _INHERITED
 
 TOKEN = "sandbox-token-for-tests"
@@ -21,7 +21,8 @@ class Sandbox:
     It keeps its port across a restart, and ends with the test run even if that is killed.
     """
 
-    def __init__(self, folder, *, env=None):
+    def __init__(self, folder, *, env=None, command=(sys.executable, "-m", "sandbox", "--child")):
+        self.command = command
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url = "http://127.0.0.1:0"
@@ -43,7 +44,7 @@ class Sandbox:
     async def spawn(self):
         with (self.folder / "sandbox.log").open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "sandbox", "--child"),
+                *self.command,
                 cwd=self.folder,
                 env={**self.settings, **self.env},
                 stdin=asyncio.subprocess.PIPE,
@@ -66,9 +67,8 @@ class Sandbox:
         await self.stop(signal.SIGKILL)
 
     def request(self, method, path, **options):
-        return aiohttp.request(
-            method, self.url + path, headers={"Authorization": f"Bearer {TOKEN}"}, **options
-        )
+        headers = {"Authorization": f"Bearer {TOKEN}", VERSION_HEADER: str(VERSION)}
+        return aiohttp.request(method, self.url + path, headers=headers, **options)
 
     async def health(self):
         async with self.request("GET", "/health") as response:

@@ -32,9 +32,9 @@ async def test_a_sound_set_up_passes(tmp_path):
         "the bot is in #ops",
         "Sandbox: isolation: ",
         f"Site hr: opens {site.origin}/",
-        "All is well.",
     ):
         assert words in output
+    assert ("All is well." in output) == ("isolation: full" in output)
     assert any("file_search" in request.tools for request in model.requests)
     assert model.violations == slack.violations == []
 

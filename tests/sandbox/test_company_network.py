@@ -5,7 +5,9 @@ import base64
 import contextlib
 import datetime
 import ipaddress
+import socketserver
 import ssl
+import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -22,8 +24,8 @@ from tests.sandbox.site import CLICK, LOOK, Pilot, Site, button, html, told
 SAVE = button("fetch('/save', { method: 'POST', body: 'days=3' })")
 
 
-def certificate(name, key, signer, extension):
-    now = datetime.datetime.now(datetime.UTC)
+def certificate(name, key, signer, extension, days_old=0):
+    now = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=days_old)
     return (
         x509.CertificateBuilder(
             issuer_name=x509.Name.from_rfc4514_string("CN=Example Corp CA"),
@@ -39,22 +41,31 @@ def certificate(name, key, signer, extension):
     )
 
 
+class Authority:
+    def __init__(self, folder):
+        self.file = folder / "ca.pem"
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self.file.write_bytes(
+            certificate("Example Corp CA", self._key, self._key, x509.BasicConstraints(True, None))
+        )
+
+    def server(self, address="127.0.0.1", days_old=0, verify_mode=ssl.CERT_NONE):
+        """A server's TLS settings, with a certificate that this CA signed."""
+        key, file = ec.generate_private_key(ec.SECP256R1()), self.file.with_name("site.pem")
+        names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
+        private = key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        file.write_bytes(private + certificate("hr", key, self._key, names, days_old))
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(file)
+        tls.verify_mode = verify_mode
+        return tls
+
+
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
-    """The CA's file, and a server's TLS settings for 127.0.0.1 that it signed."""
-    folder = tmp_path_factory.mktemp("ca")
-    ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    (folder / "ca.pem").write_bytes(
-        certificate("Example Corp CA", ca_key, ca_key, x509.BasicConstraints(True, None))
-    )
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    private = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (folder / "site.pem").write_bytes(private + certificate("hr", key, ca_key, names))
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(folder / "site.pem")
-    return folder / "ca.pem", tls
+    return Authority(tmp_path_factory.mktemp("ca"))
 
 
 class CompanyProxy:
@@ -62,14 +73,17 @@ class CompanyProxy:
 
     def __init__(self):
         self.asked = []
+        self.refusal = None
+        """A status and headers to answer every request with."""
 
     async def serve(self, reader, writer):
         head = await reader.readuntil(b"\r\n\r\n")
         method, target, _ = head.decode().split(" ", 2)
         self.asked.append(f"{method} {target}")
         address = urlsplit(f"//{target}" if method == "CONNECT" else target)
-        if b"Basic " + base64.b64encode(b"sayso:p@ss") not in head or address.hostname != "127.0.0.1":
-            writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+        allowed = b"Basic " + base64.b64encode(b"sayso:p@ss") in head and address.hostname == "127.0.0.1"
+        if self.refusal or not allowed:
+            writer.write(f"HTTP/1.1 {self.refusal or '407 No'}\r\nContent-Length: 0\r\n\r\n".encode())
             writer.close()
             return
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", address.port)
@@ -94,11 +108,11 @@ async def company(tmp_path_factory, authority):
         "HTTP_PROXY": address,
         "https_proxy": address,
         "NO_PROXY": "localhost",
-        "SAYSO_CA_FILE": str(authority[0]),
+        "SAYSO_CA_FILE": str(authority.file),
     }
     async with (
         Sandbox(tmp_path_factory.mktemp("company"), env=env) as sandbox,
-        Site(authority[1]) as secure,
+        Site(authority.server()) as secure,
         Site() as plain,
     ):
         origins = [secure.origin, plain.origin, f"http://localhost:{plain.port}"]
@@ -181,6 +195,70 @@ async def test_a_site_cannot_have_reports_posted_behind_the_gate(company):
 
 
 async def test_without_the_ca_the_site_is_refused_with_advice(sandbox, authority):
-    async with Site(authority[1]) as secure:
+    async with Site(authority.server()) as secure:
         result = await Pilot(sandbox, secure).act(LOOK)
     assert (result.problem, secure.arrivals, "SAYSO_CA_FILE" in told(result)) == ("unreachable", [], True)
+    assert result.cause == "certificate"
+
+
+@pytest.mark.parametrize(
+    ("secure", "refusal", "cause", "words"),
+    [
+        (True, '407 No\r\nProxy-Authenticate: Basic realm="corp"', "proxy_auth", "HTTP 407"),
+        (False, '407 No\r\nProxy-Authenticate: Basic realm="corp"', "proxy_auth", "HTTP 407"),
+        (False, "407 No\r\nProxy-Authenticate: NTLM", "proxy_auth", "HTTP 407"),
+        (False, "407 No", "proxy_auth", "HTTP 407"),
+        (True, "403 Forbidden", "proxy", "proxy answered 403"),
+        (True, "502 Bad Gateway", "", "proxy answered 502"),
+    ],
+)
+async def test_a_refusal_by_the_proxy_is_named(company, secure, refusal, cause, words):
+    pilot, proxy, plain = company
+    site = pilot.site if secure else plain
+    async with Pilot(pilot.sandbox, site) as fresh:
+        proxy.refusal = refusal
+        result = await fresh.act(LOOK)
+        proxy.refusal = None
+    assert (result.problem, result.cause) == ("unreachable", cause)
+    assert words in told(result)
+    assert "p%40ss" not in told(result)
+
+
+@contextlib.asynccontextmanager
+async def demanding_a_certificate(authority):
+    """Not an asyncio server, which would hang up without the alert that real ones send."""
+    tls = authority.server(verify_mode=ssl.CERT_REQUIRED)
+    # Under TLS 1.3 the alert comes after the request, and a reset can overtake it.
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+
+    def greet(connection, *_):
+        with contextlib.suppress(OSError):
+            tls.wrap_socket(connection, server_side=True).close()
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), greet) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+async def test_a_fault_of_tls_is_named(company, authority):
+    pilot, _, plain = company
+    async with (
+        Site(authority.server(days_old=3)) as expired,
+        Site(authority.server("127.0.0.2")) as misnamed,
+        demanding_a_certificate(authority) as demanding,
+    ):
+        expected = {
+            expired.origin: ("certificate", "has expired"),
+            misnamed.origin: ("certificate", "another host name"),
+            plain.origin.replace("http", "https"): ("tls", "no secure connection"),
+            demanding: ("client_certificate", "client certificate"),
+        }
+        async with Pilot(pilot.sandbox, plain, origins=[plain.origin, *expected]) as fresh:
+            for origin, (cause, words) in expected.items():
+                await fresh.open(f"<a class=here href={origin}>Next</a>")
+                for result in (await fresh.act(CLICK), await fresh.goto(origin)):
+                    assert (result.problem, result.cause) == ("unreachable", cause), told(result)
+                    assert words in told(result)
+                    assert "SAYSO_CA_FILE" not in told(result)

@@ -9,10 +9,12 @@ import aiohttp
 import psutil
 import pytest
 
+from sandbox.browser import Browser
 from sandbox.launcher import find_chromium
+from sandbox.pool import Pool
 from sandbox.results import ALREADY_RAN, Key, Results
-from sandbox.settings import StartError
-from sandbox.wire import Act, Close, Delivery, Release, Result
+from sandbox.settings import Settings, StartError
+from sandbox.wire import Act, Close, Command, Delivery, Release, Result, Visit
 from tests.harness.sandbox import Sandbox
 from tests.harness.waiting import until
 from tests.sandbox.site import CLICK, LOOK, Pilot, button, html, told
@@ -67,6 +69,23 @@ async def test_a_release_outlives_its_client_and_its_browser(sandbox, site):
     await pilot.send(Close(), "approval-1")
     assert (await pilot.send(release, "approval-1")).deliveries == [Delivery(state="sent", status=200)]
     assert len(site.writes) == 1
+
+
+async def test_a_command_that_fails_unforeseen_is_answered_and_frees_its_place(monkeypatch):
+    steps = []
+
+    async def broken(_, order):
+        steps.append(order)
+        raise RuntimeError
+
+    monkeypatch.setattr(Browser, "step", broken)
+    pool = Pool(Settings(sandbox_token="a", sandbox_max_browsers=1), None)
+    look = Command(
+        key="1", order=Act(visit=Visit(site="hr", rules={"origins": ["https://hr.test"]}), actions=[])
+    )
+    results = [await pool.run(browser, look) for browser in ("first", "first", "second")]
+    await pool.close()
+    assert ([result.problem for result in results], len(steps)) == (["crashed"] * 3, 2)
 
 
 def test_old_results_shrink_and_clicks_never_push_out_a_release():
