@@ -35,6 +35,7 @@ Feature = Literal[
     "compaction_trigger",
     "configuration_update",
     "context_management",
+    "input_file",
     "prompt_cache_breakpoint",
     "prompt_cache_key",
     "prompt_cache_options",

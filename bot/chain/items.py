@@ -94,6 +94,13 @@ def visuals(items: Sequence[Item]) -> list[Item]:
     return [part for item in messages for part in item["content"] if part["type"] != "input_text"]
 
 
+def without_parts(item: Item, unwanted: Sequence[Item]) -> Item:
+    if not visuals([item]):
+        return item
+    note = {"type": "input_text", "text": "(A file's pages could not be shown.)"}
+    return item | {"content": [note if part in unwanted else part for part in item["content"]]}
+
+
 def without_visuals(item: Item) -> Item:
     if not visuals([item]):
         return item

@@ -25,6 +25,8 @@ MAX_CHARACTERS = 150_000
 MAX_SCAN_PAGES = 30
 MAX_SCAN_BYTES = 25 * MB
 """Of one message's scans together: a request takes 50 MB of files, and base64 adds a third."""
+SCAN, PAGES = "scan.pdf", "pages.pdf"
+"""What the model is told that a PDF is called. Its real name stands in the text, where `redact` applies."""
 _DOWNLOAD_SECONDS = 60
 _READ_SECONDS = 60
 _FILES_IN_MEMORY = 8
@@ -48,9 +50,18 @@ class Reader:
         self._room = asyncio.Semaphore(_FILES_IN_MEMORY)
 
     async def read(
-        self, attachments: Sequence[Attachment], download: Download, words: Words
+        self,
+        attachments: Sequence[Attachment],
+        download: Download,
+        words: Words,
+        *,
+        scans: bool = True,
+        pages: bool = False,
     ) -> list[Reading]:
-        """One reading for each attachment, in their order. A bad file gets a notice; nothing is raised."""
+        """One reading for each attachment, in their order. A bad file gets a notice; nothing is raised.
+
+        `scans` and `pages` say whether the model may be shown a PDF that has no text, and one that has.
+        """
         # Two at a time, so that one person's ten files do not make everybody else wait.
         turn = asyncio.Semaphore(2)
 
@@ -60,7 +71,7 @@ class Reader:
 
         results = await asyncio.gather(*map(fetch, attachments[:MAX_FILES]))
         results += [words("files.too_many_files", limit=MAX_FILES)] * len(attachments[MAX_FILES:])
-        results = _within_scan_limits(results, words)
+        results = _within_scan_limits(results, words, scans=scans, pages=pages)
         share = _fair_share([len(result.text) for result in results if isinstance(result, Extract)])
         return [
             _reading(attachment.name, result.cut(share), words)
@@ -91,22 +102,29 @@ class Reader:
             extract = await self._extractor.extract(attachment.name, data, MAX_CHARACTERS)
         except Unreadable as unreadable:
             return words(f"files.{unreadable.cause}", limit=unreadable.limit)
-        return replace(extract, media=data) if extract.media_type == "application/pdf" else extract
+        return replace(extract, media=data) if extract.pages else extract
 
     async def close(self) -> None:
         await self._extractor.close()
 
 
-def _within_scan_limits(results: list[Extract | str], words: Words) -> list[Extract | str]:
-    kept: list[Extract | str] = []
-    pages = size = 0
-    for result in results:
-        if isinstance(result, Extract) and result.media_type == "application/pdf":
-            if pages + result.total > MAX_SCAN_PAGES or size + len(result.media) > MAX_SCAN_BYTES:
-                kept.append(words("files.long_scan", pages=MAX_SCAN_PAGES, size=MAX_SCAN_BYTES // MB))
-                continue
-            pages, size = pages + result.total, size + len(result.media)
-        kept.append(result)
+def _within_scan_limits(
+    results: list[Extract | str], words: Words, *, scans: bool, pages: bool
+) -> list[Extract | str]:
+    """Scans come first, since the other PDFs still have their text."""
+    kept = list(results)
+    pdfs = {place: each for place, each in enumerate(results) if isinstance(each, Extract) and each.pages}
+    count = size = 0
+    for place, pdf in sorted(pdfs.items(), key=lambda pair: bool(pair[1].text)):
+        fits = count + pdf.pages <= MAX_SCAN_PAGES and size + len(pdf.media) <= MAX_SCAN_BYTES
+        if fits and (pages if pdf.text else scans):
+            count, size = count + pdf.pages, size + len(pdf.media)
+        elif pdf.text:
+            kept[place] = replace(pdf, media=b"")
+        elif scans:
+            kept[place] = words("files.long_scan", pages=MAX_SCAN_PAGES, size=MAX_SCAN_BYTES // MB)
+        else:
+            kept[place] = words("files.no_text")
     return kept
 
 
@@ -120,17 +138,27 @@ def _fair_share(lengths: list[int]) -> int:
     return MAX_CHARACTERS
 
 
+def _data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def pdf_part(data: bytes, name: str = PAGES) -> dict[str, Any]:
+    return {"type": "input_file", "filename": name, "file_data": _data_url("application/pdf", data)}
+
+
 def _reading(name: str, extract: Extract, words: Words) -> Reading:
+    if extract.pages and not extract.text:
+        return Reading(name, part=pdf_part(extract.media, SCAN))
     notices = extract.caveats(code(name), words)
     if extract.media_type:
-        url = f"data:{extract.media_type};base64,{base64.b64encode(extract.media).decode()}"
-        if extract.media_type == "application/pdf":
-            # The real name stands in the text beside it, where `redact` applies.
-            return Reading(name, part={"type": "input_file", "filename": "scan.pdf", "file_data": url})
-        image = {"type": "input_image", "image_url": url, "detail": "high"}
+        image = {
+            "type": "input_image",
+            "image_url": _data_url(extract.media_type, extract.media),
+            "detail": "high",
+        }
         return Reading(name, part=image, notice=" ".join(notices))
     if extract.read < extract.total:
         notices.insert(
             0, words(f"files.cut_{extract.unit}", name=code(name), read=extract.read, total=extract.total)
         )
-    return Reading(name, extract.text, notice=" ".join(notices))
+    return Reading(name, extract.text, pdf_part(extract.media) if extract.media else None, " ".join(notices))

@@ -51,6 +51,8 @@ class Extract:
     media_type: str = ""
     """Set for what only a model can read: an image, or a PDF of scans."""
     media: bytes = b""
+    pages: int = 0
+    """Of a PDF."""
 
     @property
     def read(self) -> int:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import openai
 
 from bot.config import Config
-from bot.documents.extractor import Extractor
+from bot.documents.extractor import Extractor, has_tesseract
 from bot.knowledge.folder import list_folder
 from bot.knowledge.mirror import Mirror
 from bot.knowledge.places import kept_apart, place_of
@@ -20,7 +20,7 @@ from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
 
 _READ_SECONDS = 600
-_TEXT_VERSION = 1
+_TEXT_VERSION = 2
 """Raise it when files come out as better text, and every document is uploaded again."""
 
 
@@ -112,7 +112,7 @@ async def _sync_base(tools: Tools, config: Config, report: Report) -> None:
     base = Base(name, place, "", None, None, 0, None)
     if not tools.dry_run:
         base = await tools.records.place_base(name, place)
-    settings = json.dumps([_TEXT_VERSION, knowledge.chunk_tokens, config.redact])
+    settings = json.dumps([_TEXT_VERSION, has_tesseract(), knowledge.chunk_tokens, config.redact])
     mirror = Mirror(tools, report, replace(base, store_id=store_id), folder, knowledge.chunk_tokens, settings)
     await mirror.run(listing, documents)
 

@@ -1,6 +1,5 @@
 """One classifier for HTTP errors, `error` events and failed responses."""
 
-import json
 import math
 import re
 import time
@@ -104,7 +103,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | None:
     """The feature that the error points at, provided that the request used it."""
-    if param.endswith(".effort"):
+    if param.endswith((".effort", ".file_data")):
         # The server knows the item, and objects only to this value.
         return None
     items = request.get("input", [])
@@ -115,8 +114,8 @@ def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | 
         used.add(choice["type"])
         # A server without it may only name the one kind of choice that it knows.
         suspects = re.sub("tool_choice|'file_search'", choice["type"], suspects)
-    if '"prompt_cache_breakpoint":' in json.dumps(items):
-        used.add("prompt_cache_breakpoint")
+    parts = [part for item in items if isinstance(item.get("content"), list) for part in item["content"]]
+    used |= {name for part in parts for name in (part["type"], *part)}
     if (place := re.match(r"input\[(\d+)\]", param)) and int(place[1]) < len(items):
         # The item that is pointed at comes first: the message may go on to list the types that are supported.
         pointed = items[int(place[1])].get("type")

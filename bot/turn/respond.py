@@ -9,6 +9,7 @@ from bot import spend
 from bot.approvals.asking import ask_about_flagged
 from bot.chain import items, setup
 from bot.chain.chain import Request, Wish, misfit, next_request, tool_name
+from bot.documents.attachments import PAGES, SCAN
 from bot.draft import Status
 from bot.model.events import Failed, Finished
 from bot.reply.markdown import code
@@ -140,9 +141,12 @@ async def _mend(run: Run, request: Request, failures: list[Failed], *, compact: 
     """Whether the request is worth sending again now."""
     failed = failures[-1]
     tries = sum(each.kind == failed.kind for each in failures)
+    dropped = _drop_files(run, failed)
     if failed.feature and sum(each.feature == failed.feature for each in failures) == 1:
         await run.core.features.refuse(run.profile.model, failed.feature)
         return not (compact and failed.feature == "compaction_trigger")
+    if dropped:
+        return True
     if _needs_new_chain(run, request, failed):
         if failed.kind in run.progress.rebuilt_for:
             return False
@@ -165,6 +169,20 @@ async def _mend(run: Run, request: Request, failures: list[Failed], *, compact: 
     async with run.interruptible():
         await asyncio.sleep(wait)
     run.set_status(status.model_copy(update={"state": "done"}))
+    return True
+
+
+def _drop_files(run: Run, failed: Failed) -> bool:
+    """A PDF's pages only add to its text, so they are the first to go. Scans go if the server takes no files."""
+    chain, names = run.state.chain, {PAGES, SCAN} if failed.feature == "input_file" else {PAGES}
+    files = [part for part in items.visuals(chain.unsent) if part.get("filename") in names]
+    if not files or not (
+        failed.feature == "input_file" or failed.kind == "too_long" or _blames_input(failed)
+    ):
+        return False
+    run.say("turn.refused_pictures" if any(part["filename"] == SCAN for part in files) else "files.only_text")
+    kept = [items.without_parts(item, files) for item in chain.unsent]
+    run.state.chain = chain.model_copy(update={"unsent": kept})
     return True
 
 

@@ -138,4 +138,6 @@ async def aside(run: Run, instructions: str, content: list[dict[str, Any]]) -> s
     ended = await stream(run, request, answer, shown=False)
     if isinstance(ended, Failed) and ended.kind == "policy_stop":
         raise PolicyStop(ended)
+    if isinstance(ended, Failed) and ended.feature:
+        await run.core.features.refuse(run.profile.model, ended.feature)
     return answer.text or None if isinstance(ended, Finished) else None

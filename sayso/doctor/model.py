@@ -3,14 +3,17 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 from typing import get_args
 
 import openai
+from PIL import Image
 
 from adapters.base import Check
 from bot.chain import items, setup
 from bot.chain.chain import HOSTED, Chain, Setup, Wish, next_request, tool_name
 from bot.config import Config, Feature
+from bot.documents.attachments import pdf_part
 from bot.knowledge.library import Library
 from bot.model.client import Model
 from bot.model.events import Failed, FailureKind, Finished
@@ -106,10 +109,13 @@ class ModelCheck:
             "configuration_update": changed(effort="high" if plain.setup.effort == "low" else "low"),
             "prompt_cache_breakpoint": replace(plain, once="be briefer."),
         }
+        chains: dict[Feature, Chain] = dict.fromkeys((*_FROZEN, "allowed_tools"), Chain())
+        Image.new("1", (72, 72), "white").save(blank := BytesIO(), "PDF")
+        chains["input_file"] = Chain().with_items(items.user("A blank page.", [pdf_part(blank.getvalue())]))
         results = await asyncio.gather(
             *(
                 self._send(
-                    Chain() if feature in (*_FROZEN, "allowed_tools") else chain,
+                    chains.get(feature, chain),
                     replace(wishes.get(feature, plain), features=frozenset({feature})),
                 )
                 for feature in self._allowed

@@ -10,7 +10,7 @@ from tests.documents.files import ole, paragraph, pdf, picture, saved, workbook
 
 
 async def test_each_kind_of_file_is_read_or_named_with_its_cause(chat, model, topic):
-    model.on(topic, "A teal square.", "All read.")
+    model.on(topic, "A teal square.", "No figures.", "All read.")
     letter = docx.Document()
     letter.add_paragraph("휴가 규정")
     files = [
@@ -28,7 +28,7 @@ async def test_each_kind_of_file_is_read_or_named_with_its_cause(chat, model, to
 
     await chat.says(thread, "All read.")
     # The profile has a site, so the picture is described by a request of its own.
-    aside, request = model.asked(topic)
+    aside, _, request = model.asked(topic)
     sent = base64.b64decode(aside.items[0]["content"][1]["image_url"].partition(",")[2])
     assert Image.open(BytesIO(sent)).size == (2048, 1536)
     texts = (

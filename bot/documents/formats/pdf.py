@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import closing
+from dataclasses import replace
 from io import BytesIO
 from statistics import mode
 
@@ -41,9 +42,9 @@ def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
                     page.close()
                 out.count()
     if len(scans) >= pages:
-        return Extract(unit="pages", total=pages, media_type="application/pdf")
+        return Extract(unit="pages", total=pages, pages=pages, media_type="application/pdf")
     out.omitted["scanned_pages"] = len(scans)
-    return None
+    return replace(out.finish(), pages=pages)
 
 
 def _has_only_shapes(page: Page) -> bool:

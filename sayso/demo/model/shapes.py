@@ -70,6 +70,7 @@ def features(body: Json, items: list[Json]) -> Iterator[tuple[str, str]]:
     for index, item in enumerate(items):
         yield kind_of(item), f"input[{index}].type"
         for place, part in enumerate(parts_of(item)):
+            yield part.get("type", ""), f"input[{index}].content[{place}].type"
             if "prompt_cache_breakpoint" in part:
                 yield "prompt_cache_breakpoint", f"input[{index}].content[{place}].prompt_cache_breakpoint"
 
