@@ -3,9 +3,10 @@
 import html
 import json
 import re
-from collections import OrderedDict
 from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote_plus
+
+from cachetools import FIFOCache
 
 from sandbox.request import words_of
 from sandbox.wire import MASK
@@ -53,7 +54,7 @@ class Masker:
 
     def __init__(self) -> None:
         self._kept: list[str] = []
-        self._seen: OrderedDict[str, None] = OrderedDict()
+        self._seen: FIFOCache[str, None] = FIFOCache(_MAX_SPELLINGS)
 
     def learn(self, value: str, *, keep: bool = False) -> None:
         """A page can show any number of values, so only those to `keep` are sure to be remembered."""
@@ -66,8 +67,6 @@ class Masker:
             self._kept = list({*self._kept, *spellings})
         else:
             self._seen.update(dict.fromkeys(spellings))
-            while len(self._seen) > _MAX_SPELLINGS:
-                self._seen.popitem(last=False)
 
     def learn_token(self, value: str) -> None:
         """A short cookie is a setting, such as a language, and not a credential."""

@@ -150,7 +150,9 @@
       }
     }
     const charset = document.querySelector("form[accept-charset]")?.acceptCharset.split(/[ ,]/)[0];
-    return JSON.stringify({ controls: [...controls], passwords, charset: charset || document.characterSet });
+    // Half an emoji, as a cut label can end in, would make the whole reading unreadable.
+    const whole = (_, value) => typeof value === "string" ? value.toWellFormed() : value;
+    return JSON.stringify({ controls: [...controls], passwords, charset: charset || document.characterSet }, whole);
   };
 
   const focus = () => document.hasFocus() && liveRoots().some((root) => root.activeElement?.type === "password")

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from weakref import WeakValueDictionary
 
 import structlog
+from cachetools import FIFOCache
 
 from sandbox.browser import CRASHED, Browser, Step
 from sandbox.launcher import Launcher
@@ -34,7 +34,7 @@ class Pool:
         self._launcher = launcher
         self._browsers: dict[str, Browser] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._evicted: OrderedDict[str, None] = OrderedDict()
+        self._evicted: FIFOCache[str, None] = FIFOCache(MAX_RECEIPTS)
         self._running: dict[Key, asyncio.Task[Result]] = {}
         self._failed_logins: dict[str, tuple[float, Visit, Result]] = {}
         self._results = Results()
@@ -161,8 +161,6 @@ class Pool:
     def _evict(self, name: str) -> None:
         log.info("a browser was evicted", browser=name)
         self._evicted[name] = None
-        if len(self._evicted) > MAX_RECEIPTS:
-            self._evicted.popitem(last=False)
         self._discard(name)
 
     def _discard(self, name: str) -> asyncio.Task[None]:

@@ -3,6 +3,8 @@
 from collections import OrderedDict
 from typing import NamedTuple
 
+from cachetools import FIFOCache
+
 from sandbox.wire import Result
 
 MAX_BYTES = 64 * 2**20
@@ -36,10 +38,12 @@ class Results:
         self._max_receipts = max_receipts
         self._whole: OrderedDict[Key, Result] = OrderedDict()
         # By kind of order, so that no flood of clicks pushes out the receipt of a release.
-        self._receipts: dict[str, OrderedDict[Key, Result]] = {}
+        self._receipts: dict[str, FIFOCache[Key, Result]] = {}
 
     def get(self, key: Key) -> Result | None:
-        return self._whole.get(key) or self._receipts.get(key.kind, OrderedDict()).get(key)
+        return self._whole.get(key) or (
+            self._receipts[key.kind].get(key) if key.kind in self._receipts else None
+        )
 
     def put(self, key: Key, result: Result) -> None:
         self._whole[key] = result
@@ -47,7 +51,5 @@ class Results:
         while self._room < 0 and len(self._whole) > 1:
             old_key, old = self._whole.popitem(last=False)
             self._room += _weight(old)
-            receipts = self._receipts.setdefault(old_key.kind, OrderedDict())
+            receipts = self._receipts.setdefault(old_key.kind, FIFOCache(self._max_receipts))
             receipts[old_key] = Result(problem=old.problem, deliveries=old.deliveries, notes=[ALREADY_RAN])
-            if len(receipts) > self._max_receipts:
-                receipts.popitem(last=False)

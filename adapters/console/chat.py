@@ -14,6 +14,7 @@ from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.inbox import Inbox
+from bot.text import well_formed
 from bot.values import Attachment, File, Message, Thread
 
 MAX_TEXT_CHARS = 40_000
@@ -96,9 +97,9 @@ class ChatPage:
             return refusal(request, 413, "console.too_big", mb=MAX_MESSAGE_MB)
         form = await form_of(request.clone(client_max_size=max_bytes))
         # A browser sends a form's line ends as CRLF.
-        text = str(form.get("text", "")).replace("\r\n", "\n").strip()
+        text = well_formed(str(form.get("text", ""))).replace("\r\n", "\n").strip()
         files = [
-            File(name=field.filename, data=await asyncio.to_thread(_read, field))
+            File(name=well_formed(field.filename), data=await asyncio.to_thread(_read, field))
             for field in form.getall("file", ())
             if isinstance(field, web.FileField)
         ]
@@ -135,7 +136,7 @@ class ChatPage:
         if not isinstance(entry, CardEntry):
             raise web.HTTPNotFound
         form = await form_of(request)
-        action, reason = str(form.get("action", "")), str(form.get("reason", "")).strip()
+        action, reason = str(form.get("action", "")), well_formed(str(form.get("reason", ""))).strip()
         if len(reason) > MAX_VALUE_CHARS:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
         # The operator decides on approvals as the admin, and on what they asked for as themselves.

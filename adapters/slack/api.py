@@ -29,6 +29,7 @@ from bot.platform import (
     TooLong,
     Unavailable,
 )
+from bot.text import read_json
 
 log = structlog.get_logger()
 
@@ -141,7 +142,7 @@ class Api:
                 if response.status == 404:
                     raise Lacking("unknown_method")
                 check_status(response)
-                answer: Json = json.loads(await response.text("utf-8", "replace"))
+                answer: Json = read_json(await response.text("utf-8", "replace"))
         if answer.get("ok"):
             if not token:
                 self.bad_token = None

@@ -61,7 +61,8 @@ def _texts(text: str) -> list[Json]:
 
 
 def _sections(text: str) -> list[Json]:
-    return [{"type": "section", "text": piece} for piece in _texts(text)]
+    # Without `expand`, Slack folds a long section behind "see more", and an approver could miss its end.
+    return [{"type": "section", "text": piece, "expand": True} for piece in _texts(text)]
 
 
 def _button(card: Card, button: Button) -> Json:

@@ -12,6 +12,8 @@ from bot.values import Attachment, Quote
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _REFERENCE = re.compile(r"<([@#]\w+)(?:\|([^<>]*))?>")
 _PING = re.compile(r"<(?:@(\w+)|!(?:subteam\^\w+|here|channel|everyone))[|>]")
+_TABLES = ("table", "data_table")
+_LINKS = ("url", "title_url", "image_url")
 
 
 def decode(text: str) -> str:
@@ -47,12 +49,13 @@ def readable(text: str, names: Mapping[str, str]) -> str:
 
 def bot_text(event: Json) -> str:
     """An app puts what it says in blocks and attachments, often with no `text` or only a teaser."""
-    parts = [event.get("text"), *_block_texts(event.get("blocks", ()))]
+    text, blocks = event.get("text") or "", event.get("blocks", ())
+    # Slack makes rich text of a plain `text` by itself. It is a copy if it has the same letters.
+    parts = [text, *(part for part in _shown(blocks) if _letters(part) != _letters(text))]
     for one in event.get("attachments", ()):
-        own = [one.get("pretext"), one.get("title"), one.get("text"), *_block_texts(one.get("blocks", ()))]
-        own += (f"{field.get('title', '')}: {field.get('value', '')}" for field in one.get("fields", ()))
-        parts += own if any(own) else [one.get("fallback")]
-    return "\n".join(dict.fromkeys(filter(None, parts)))
+        if not _is_quote(one):
+            parts += _attachment_lines(one)
+    return "\n".join(dict.fromkeys(filter(None, map(str.strip, parts))))
 
 
 def quotes(event: Json) -> list[Quote]:
@@ -60,10 +63,10 @@ def quotes(event: Json) -> list[Quote]:
     found = list(_tables(event.get("blocks", ())))
     for one in event.get("attachments", ()):
         blocks = list(one.get("blocks", ()))
-        if one.get("is_share") or one.get("is_msg_unfurl"):
+        if _is_quote(one):
             for shared in one.get("message_blocks", ()):
                 blocks += shared.get("message", {}).get("blocks", ())
-            if text := one.get("text") or "\n".join(_block_texts(blocks)) or _rich(blocks):
+            if text := one.get("text") or "\n".join(_shown(blocks)):
                 quote = Quote(
                     kind="forwarded" if one.get("is_share") else "quoted",
                     text=text,
@@ -80,18 +83,58 @@ def attachments(event: Json) -> tuple[Attachment, ...]:
     return tuple(attachment(file) for holder in holders for file in holder.get("files", ()))
 
 
-def _block_texts(blocks: list[Json]) -> Iterator[str]:
-    for block in blocks:
-        if block.get("type") == "markdown":
-            yield block.get("text", "")
-        elif block.get("type") in ("header", "section", "context"):
-            for text in (block.get("text", {}), *block.get("fields", ()), *block.get("elements", ())):
-                yield text.get("text", "")
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, readable(text, {})))
+
+
+def _is_quote(one: Json) -> bool:
+    return bool(one.get("is_share") or one.get("is_msg_unfurl"))
+
+
+def _attachment_lines(one: Json) -> list[str]:
+    own = [*map(one.get, ("pretext", "title", "text")), *_shown(one.get("blocks"))]
+    own += (f"{field.get('title', '')}: {field.get('value', '')}" for field in one.get("fields", ()))
+    lines = (
+        *(own if any(own) else [one.get("fallback")]),
+        # Apart from the title, which an automation's pattern may match from its start.
+        _link(one.get("title_link"), ""),
+        *_shown(one.get("actions")),
+        _link(one.get("author_link"), one.get("author_name")),
+        _link(one.get("image_url"), ""),
+        one.get("footer"),
+    )
+    return [line for line in lines if line]
+
+
+def _shown(node: object) -> Iterator[str]:
+    """Every text and link in a tree of blocks, of any type, in the markup that a message's `text` has."""
+    if isinstance(node, list):
+        for child in node:
+            yield from _shown(child)
+    elif not isinstance(node, dict) or node.get("type") in _TABLES:
+        return
+    elif node.get("type") == "rich_text":
+        yield _rich(node.get("elements", ()))
+    else:
+        texts = (node.get(key) for key in ("title", "text", "alt_text"))
+        labels = [text.get("text") if isinstance(text, dict) else text for text in texts]
+        label = " ".join(dict.fromkeys(str(label) for label in labels if label))
+        if line := _link(next(filter(None, map(node.get, _LINKS)), None), label):
+            yield line
+        yield from _shown([child for key, child in node.items() if key not in ("title", "text", "confirm")])
+
+
+def _link(url: str | None, label: str | None) -> str:
+    if not url:
+        return label or ""
+    # Slack sends some addresses with entities and some without.
+    target, words = _encode(decode(url)).replace("|", "%7C"), _encode(decode(label or ""))
+    return f"<{target}|{words}>"
 
 
 def _tables(blocks: list[Json]) -> Iterator[Quote]:
     for block in blocks:
-        if block.get("type") in ("table", "data_table") and (rows := block.get("rows")):
+        if block.get("type") in _TABLES and (rows := block.get("rows")):
             lines = ["| " + " | ".join(map(_cell, row)) + " |" for row in rows]
             lines.insert(1, "|" + " --- |" * len(rows[0]))
             yield Quote(kind="table", text="\n".join(lines))
@@ -110,7 +153,7 @@ def _rich(elements: list[Json], pipe: str = "|") -> str:
         if "elements" in element:
             parts.append(_rich(element["elements"], pipe) + "\n")
         elif kind == "link":
-            parts.append(f"<{_encode(element['url']).replace('|', '%7C')}|{text}>")
+            parts.append(_link(element["url"], text))
         elif kind == "user":
             parts.append(f"<@{element['user_id']}>")
         elif kind == "channel":

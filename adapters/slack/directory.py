@@ -143,7 +143,13 @@ class Directory:
         return Person(
             id=ours(user),
             name=next(filter(None, names), user),
-            kind="outsider" if foreign or limited else "bot" if info.get("is_bot") else "member",
+            kind="outsider"
+            if foreign
+            else "bot"
+            if info.get("is_bot")
+            else "outsider"
+            if limited
+            else "member",
             timezone=info.get("tz"),
             home=home,
             locale=known_locale(info.get("locale")),

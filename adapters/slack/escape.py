@@ -11,6 +11,7 @@ from bot.reply.markdown import BREAK, treat
 
 _BROADCAST = re.compile(r"(?<![a-z0-9])@(?=here|channel|everyone|group)", re.IGNORECASE)
 _TOKEN = re.compile(r"<(?=[@#]|!(?!--|\[|doctype)|[a-z]{1,10}://|mailto:|tel:|www\.)", re.IGNORECASE)
+_MARKUP = re.compile(r"<|!(?=\[)|\](?=[(:])")
 _UNDECIDED = re.compile(r"(?:<[!a-z:/-]{0,12}|@[a-z]{0,7})\Z", re.IGNORECASE)
 _LONGEST_UNDECIDED = 13
 
@@ -28,7 +29,7 @@ def plain(text: str) -> str:
 
 def label(text: str) -> str:
     """For a field that may or may not be parsed, and may not decode entities."""
-    return _quiet(text.replace("<", f"<{BREAK}"))
+    return _quiet(_MARKUP.sub(rf"\g<0>{BREAK}", " ".join(text.split())))
 
 
 def markdown_as_plain(escaped: str) -> str:

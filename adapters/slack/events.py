@@ -4,11 +4,10 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from adapters.slack import content
 from adapters.slack.api import Api, Json
 from adapters.slack.deferred import Deferred
 from adapters.slack.directory import Directory, stranger
-from adapters.slack.ids import is_direct, ours, thread_at
+from adapters.slack.ids import ours, thread_at
 from adapters.slack.messages import Messages
 from adapters.slack.posts import Posts
 from adapters.slack.states import States
@@ -101,7 +100,7 @@ class Events:
             channel=event["channel"],
             ts=event["ts"],
         )
-        if is_direct(event["channel"]) or self._directory.me.user in content.mentioned(event.get("text", "")):
+        if self._messages.is_addressed(event):
             words = self._inbox.words(thread_at(event["channel"], event["ts"]))
             where = {name: event[name] for name in ("channel", "thread_ts") if name in event}
             await self._posts.whisper(event["user"], where, words("slack.unknown_person"))

@@ -1,5 +1,6 @@
 """Bolt, set up to ack only after the listener has returned, so that a failure makes Slack retry."""
 
+import json
 import logging
 import re
 
@@ -14,6 +15,7 @@ from adapters.slack.api import Json, cause
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
 from adapters.slack.events import Events
+from bot.text import read_json
 
 log = structlog.get_logger()
 
@@ -57,6 +59,8 @@ class Inbound:
             return web.Response(status=401, text="The signature is wrong or more than five minutes old.")
         try:
             parsed = AsyncBoltRequest(body=body.decode())
+            # After Bolt's parsing, since a click's JSON comes inside a form.
+            parsed.body = read_json(json.dumps(parsed.body))
         except (ValueError, TypeError, AttributeError, RecursionError):
             return web.Response(status=400, text="The body is not a Slack payload.")
         return await to_aiohttp_response(await self._app.async_dispatch(parsed))

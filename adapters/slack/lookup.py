@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import structlog
+from cachetools import LRUCache
 
 from adapters.slack.api import cause
 
@@ -35,16 +35,11 @@ class Lookup(Generic[T]):
         self._fetch = fetch
         self._seconds = seconds
         self._stale = stale
-        self._entries: OrderedDict[str, _Entry[T]] = OrderedDict()
+        self._entries: LRUCache[str, _Entry[T]] = LRUCache(MAX_ENTRIES)
 
     async def get(self, key: str, wait: float) -> T | None:
         """None if Slack did not say within `wait` seconds."""
-        entry = self._entries.get(key)
-        if entry is None:
-            entry = self._entries[key] = _Entry()
-            if len(self._entries) > MAX_ENTRIES:
-                self._entries.popitem(last=False)
-        self._entries.move_to_end(key)
+        entry = self._entries.setdefault(key, _Entry())
         now = time.monotonic()
         if entry.due <= now and not entry.fetching:
             if not self._stale:

@@ -23,6 +23,10 @@ class Messages:
         speakers = {event.get("user"), event.get("bot_id")} - {None}
         return event.get("subtype") in _SAID and bool(speakers) and not speakers & {me.user, me.bot}
 
+    def is_addressed(self, event: Json) -> bool:
+        mentioned = content.mentioned(_text(event))
+        return is_direct(event.get("channel", "")) or self._directory.me.user in mentioned
+
     async def live(self, event: Json, *, external: bool) -> Message | None:
         """None while Slack does not say who the author is."""
         # Together, so that lookups that hang cost one wait.
@@ -42,11 +46,19 @@ class Messages:
 
     async def _author(self, event: Json) -> Person | None:
         team = event.get("user_team") or event.get("team")
-        if bot := event.get("bot_id"):
-            name = event.get("bot_profile", {}).get("name") or event.get("username") or bot
-            foreign = team and not self._directory.me.is_home(team)
-            return Person(id=ours(event.get("user") or bot), name=name, kind="outsider" if foreign else "bot")
-        return await self._directory.person(event["user"], team)
+        if not (bot := event.get("bot_id")):
+            return await self._directory.person(event["user"], team)
+        # What a person sends with their own token has a `bot_id` too.
+        if (user := event.get("user")) and event.get("subtype") != "bot_message":
+            person = await self._directory.person(user, team)
+            if person and person.kind != "bot" and person != stranger(user):
+                return person
+            # Only a question waits for the lookup. An alert must not.
+            if person is None and self.is_addressed(event):
+                return None
+        name = event.get("bot_profile", {}).get("name") or event.get("username") or bot
+        foreign = team and not self._directory.me.is_home(team)
+        return Person(id=ours(user or bot), name=name, kind="outsider" if foreign else "bot")
 
     async def _thread(self, event: Json, external: bool) -> Thread:
         channel = event["channel"]

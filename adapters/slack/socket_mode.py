@@ -14,6 +14,7 @@ import structlog
 from adapters.slack.api import Api, Json, network
 from bot.jobs import Background
 from bot.platform import PlatformError, Throttled, Unavailable
+from bot.text import read_json
 
 log = structlog.get_logger()
 
@@ -71,7 +72,7 @@ class Socket:
         answers = Background()
         try:
             async for frame in socket:
-                envelope = frame.json() if frame.type is aiohttp.WSMsgType.TEXT and frame.data else {}
+                envelope = read_json(frame.data or "{}") if frame.type is aiohttp.WSMsgType.TEXT else {}
                 if "envelope_id" in envelope:
                     answers.run(self._answer(socket, envelope))
                 elif envelope.get("type") == "disconnect" and not ended.done():

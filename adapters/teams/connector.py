@@ -13,6 +13,7 @@ from adapters.teams.activity import text_at
 from adapters.teams.settings import TeamsSettings
 from adapters.teams.token import Token
 from bot.platform import Budget, CannotEdit, Gone, PlatformError, Throttled, TooLong, Unavailable
+from bot.text import read_json
 from bot.values import Thread
 
 Json = dict[str, Any]
@@ -125,7 +126,7 @@ class Connector:
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unavailable(type(error).__name__, maybe_applied=method == "POST") from error
         try:
-            answer = json.loads(content)
+            answer = read_json(content.decode(errors="replace"))
         except ValueError:
             answer = None
         return response, answer if isinstance(answer, dict) else {}

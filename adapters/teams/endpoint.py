@@ -11,6 +11,7 @@ from adapters.teams.auth import Keys, Rejected, check_origin, signed_service_url
 from adapters.teams.connector import Json
 from adapters.teams.references import References
 from adapters.teams.settings import TeamsSettings, is_loopback
+from bot.text import well_formed_json
 
 log = structlog.get_logger()
 
@@ -64,8 +65,9 @@ class Endpoint:
 
 
 async def _read(request: web.Request) -> Incoming:
+    body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
     try:
-        return Incoming.model_validate_json(await request.clone(client_max_size=MAX_BODY_BYTES).read())
+        return Incoming.model_validate_json(well_formed_json(body.decode(errors="replace")))
     except ValidationError as error:
         first = error.errors()[0]
         raise Rejected(f"not an activity: {first['type']} at {first['loc']}", 400) from None

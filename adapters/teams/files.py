@@ -9,6 +9,7 @@ import base64
 import io
 import secrets
 import time
+from functools import partial
 
 import aiohttp
 from PIL import Image
@@ -25,6 +26,7 @@ from bot.words import Words
 
 MAX_REDIRECTS = 3
 TRANSFER_SECONDS = 120
+RETRY_SECONDS = 10
 # Teams accepts a larger image, and then does not show it.
 MAX_IMAGE_SIDE = 1024
 MAX_IMAGE_BYTES = 1_000_000
@@ -40,12 +42,17 @@ class Files:
         self._settings = settings
         self._http = parts.http
         self._memory = parts.memory
+        self._pacer = parts.pacer
         self._connector = connector
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         if not (url := attachment.address.get("url")):
             raise NoFilesHere
         with_token = "pasted" in attachment.address and self._settings.is_service(url)
+        fetch = partial(self._fetch, url, with_token, max_bytes)
+        return await self._pacer.call((), fetch, patience=RETRY_SECONDS)
+
+    async def _fetch(self, url: str, with_token: bool, max_bytes: int) -> bytes:
         headers = await self._connector.authorization() if with_token else {}
         try:
             async with asyncio.timeout(TRANSFER_SECONDS):
@@ -152,8 +159,12 @@ def _uploaded(upload: Json) -> Json:
 
 
 async def _read(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
-    if response.status != 200:
-        raise PlatformError(f"http_{response.status}")
+    status = response.status
+    # For a moment after a picture is pasted, Teams can refuse a good token.
+    if status == 429 or status >= 500 or (status == 401 and "Authorization" in response.request_info.headers):
+        raise Unavailable(f"http_{status}")
+    if status != 200:
+        raise PlatformError(f"http_{status}")
     return await read_within(response, max_bytes)
 
 

@@ -1,4 +1,4 @@
-"""Reads the HTML copy of a message, for what its plain text leaves out: link targets, quotes and tables."""
+"""Reads the HTML copy of a message, for what its plain text leaves out: links, emoji, quotes and tables."""
 
 import re
 from dataclasses import dataclass, field
@@ -50,6 +50,9 @@ class HtmlCopy:
         self.quotes: list[Quote] = []
         self.forwarded: list[list[str]] = []
         """The words of each forwarded message, with nothing added."""
+        self.words: list[tuple[str, bool]] = []
+        """What the author typed, word by word, and whether each is an emoji."""
+        self.emoji_urls: set[str] = set()
         self.files = 0
         self._quote: _OpenQuote | None = None
         self._link: tuple[str, list[str]] | None = None
@@ -70,6 +73,9 @@ class HtmlCopy:
             self._add("\n")
         if tag == "a" and values.get("href", "").lower().startswith(("https://", "http://")):
             self._link = values["href"], []
+        elif tag == "emoji" or (tag == "img" and values.get("itemtype", "").endswith("/Emoji")):
+            self.emoji_urls.add(values.get("src", ""))
+            self._add(values.get("alt", ""), is_emoji=True)
         elif tag == "attachment" and _FILE_ID.fullmatch(values.get("id", "")):
             self.files += 1
         elif self._quote:
@@ -122,13 +128,15 @@ class HtmlCopy:
             self.forwarded[-1].append(data)
         self._add(data)
 
-    def _add(self, data: str) -> None:
+    def _add(self, data: str, *, is_emoji: bool = False) -> None:
         if self._link:
             self._link[1].append(data)
         if self._quote:
             self._quote.parts.setdefault(self._quote.part, []).append(data)
         elif self._rows and self._rows[-1]:
             self._rows[-1][-1].append(data)
+        else:
+            self.words += ((word, is_emoji) for word in data.split())
 
 
 def _table(rows: list[list[list[str]]]) -> str:

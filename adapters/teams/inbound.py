@@ -14,6 +14,12 @@ MAX_FORWARDS = 20
 MAX_MISSED_LINKS = 200
 DOWNLOAD_INFO = "application/vnd.microsoft.teams.file.download.info"
 
+_MARKUP_CHARS = 20
+"""How much the plain text may have between two words of the HTML copy."""
+_CARD_SHOWN = (
+    *("name", "title", "subtitle", "activityTitle", "activitySubtitle", "activityText", "text", "altText"),
+    *("value", "url", "uri"),
+)
 _MENTION = re.compile(r"<at\b[^<>]*>([^<>]*)</at>")
 _PLACEHOLDER = re.compile(r"</?(quoted|attachment)\b[^<>]*>")
 _WEB_PREFIX = re.compile(r"https?://", re.IGNORECASE)
@@ -31,14 +37,16 @@ def read_message(activity: Incoming, thread: Thread, author: Person, quoted: Map
     text = _without_markers(activity.text, ours)
     for pieces in copy.forwarded[:MAX_FORWARDS]:
         text = _without(text, "".join(pieces))
-    text = _with_links(text, copy.links).strip()
-    cards = [part.content for part in activity.attachments if ".card." in part.content_type]
+    text = _with_links(_with_emoji(text, copy.words), copy.links).strip()
+    # An alert from another bot is mostly in its card. Beside a person's words, a card only previews a link.
+    if author.kind == "bot" or not text:
+        cards = [part.content for part in activity.attachments if ".card." in part.content_type]
+        text = "\n".join([text, *_card_lines(cards)]).strip()
     return Message(
         id=activity.id,
         thread=thread,
         author=author,
-        # An alert from another bot is often only a card.
-        text=text or "\n".join(_card_lines(cards)),
+        text=text,
         at=activity.timestamp.timestamp() if activity.timestamp else time.time(),
         utc_offset=_utc_offset(activity),
         opens_thread=thread.address.get("root") == activity.id,
@@ -74,6 +82,19 @@ def _without(text: str, forwarded: str) -> str:
         return text
     around = re.match(rf"((?:\s*+\S){{{start}}}+\s*+)(?:\s*+\S){{{len(wanted)}}}+(.*)", text, re.DOTALL)
     return around[1] + around[2] if around else text
+
+
+def _with_emoji(text: str, words: list[tuple[str, bool]]) -> str:
+    """The plain text can lack an emoji. It goes after the word that it follows in the HTML copy."""
+    pieces: list[str] = []
+    done = at = 0
+    for word, is_emoji in words:
+        if (found := text.find(word, at, at + len(word) + _MARKUP_CHARS)) >= 0:
+            at = found + len(word)
+        elif is_emoji:
+            pieces += text[done:at], f" {word}" if at > done else word
+            done = at
+    return "".join([*pieces, text[done:]])
 
 
 def _with_links(text: str, links: list[tuple[str, str]]) -> str:
@@ -119,6 +140,8 @@ def _quotes(activity: Incoming, copy: HtmlCopy, quoted: Mapping[str, str]) -> tu
 def _attachments(activity: Incoming, copy: HtmlCopy) -> tuple[Attachment, ...]:
     found = []
     for part in activity.attachments:
+        if part.content_url and part.content_url in copy.emoji_urls:
+            continue
         if part.content_type == DOWNLOAD_INFO:
             address = {"url": text_at(part.content, "downloadUrl")}
             found.append(Attachment(name=part.name or "file", address=address))
@@ -135,9 +158,9 @@ def _attachments(activity: Incoming, copy: HtmlCopy) -> tuple[Attachment, ...]:
 
 def _card_lines(node: object) -> Iterator[str]:
     if isinstance(node, dict):
-        if line := ": ".join(filter(None, (text_at(node, key) for key in ("title", "text", "value")))):
+        if line := ": ".join(filter(None, (text_at(node, key) for key in _CARD_SHOWN))):
             yield line
-        node = [child for key, child in node.items() if key not in ("actions", "buttons", "msteams")]
+        node = [child for key, child in node.items() if key not in ("data", "msteams")]
     if isinstance(node, list):
         for child in node:
             yield from _card_lines(child)

@@ -1,10 +1,14 @@
 """Where the bot can write: what verified traffic has told us of each channel and chat."""
 
+import asyncio
 import time
 from typing import Literal
+from weakref import WeakValueDictionary
+
+from cachetools import TTLCache
 
 from adapters.teams.activity import Incoming
-from adapters.teams.cache import Cache
+from adapters.teams.cache import MAX_ENTRIES
 from adapters.teams.roster import Roster
 from bot.values import Thread, Value
 from storage.memory import Memory
@@ -76,23 +80,24 @@ class References:
     def __init__(self, memory: Memory, roster: Roster) -> None:
         self._memory = memory
         self._roster = roster
-        self._known: Cache[Reference] = Cache(TRUST_SECONDS)
-        self._noted: Cache[bool] = Cache(TRAFFIC_SECONDS)
+        self._known: TTLCache[str, Reference] = TTLCache(MAX_ENTRIES, TRUST_SECONDS)
+        self._noted: TTLCache[str, bool] = TTLCache(MAX_ENTRIES, TRAFFIC_SECONDS)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def find(self, key: str) -> Reference | None:
         """By a channel's id, or by a person's for their personal chat."""
         if (known := self._known.get(key)) is None and (stored := await self._memory.get(_key(key))):
-            self._known.put(key, known := Reference.model_validate(stored))
+            known = self._known[key] = Reference.model_validate(stored)
         return known
 
     async def keep(self, reference: Reference) -> None:
         key = reference.person or reference.channel
         if await self.find(key) != reference:
             await self._memory.put(_key(key), reference.model_dump())
-            self._known.put(key, reference)
+            self._known[key] = reference
 
     async def forget(self, key: str) -> None:
-        self._known.drop(key)
+        self._known.pop(key, None)
         await self._memory.delete(_key(key))
 
     async def read(self, activity: Incoming) -> Reference:
@@ -126,7 +131,7 @@ class References:
         reference = await self.read(activity)
         team = activity.channel_data.team.id
         # A burst in a team that is new to us lists its channels once.
-        async with self._known.lock(team or reference.channel):
+        async with self._locks.setdefault(team or reference.channel, asyncio.Lock()):
             known = await self.find(reference.channel) if reference.kind == "channel" else None
             if reference.kind == "channel" and team and not (known and known.listed):
                 await self.learn_team(team, reference)
@@ -170,7 +175,7 @@ class References:
 
     async def note_traffic(self, activity: Incoming) -> None:
         if not self._noted.get(activity.service_url):
-            self._noted.put(activity.service_url, True)
+            self._noted[activity.service_url] = True
             traffic = Traffic(at=time.time(), service_url=activity.service_url, tenant=activity.tenant)
             await self._memory.put(TRAFFIC_KEY, traffic.model_dump())
 

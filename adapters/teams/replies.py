@@ -2,9 +2,11 @@
 
 from typing import get_args
 
+from cachetools import TTLCache
+
 from adapters.teams import pages
 from adapters.teams.activity import text_at
-from adapters.teams.cache import Cache
+from adapters.teams.cache import MAX_ENTRIES
 from adapters.teams.connector import Connector, Json, Refused
 from adapters.teams.settings import TeamsSettings
 from bot.platform import (
@@ -29,7 +31,7 @@ class Replies:
     def __init__(self, settings: TeamsSettings, connector: Connector) -> None:
         self._settings = settings
         self._connector = connector
-        self._refusals: Cache[bool] = Cache(REFUSAL_SECONDS)
+        self._refusals: TTLCache[str, bool] = TTLCache(MAX_ENTRIES, REFUSAL_SECONDS)
 
     def limits(self, thread: Thread) -> Limits:
         return Limits(
@@ -65,10 +67,10 @@ class Replies:
             stream_id = text_at(await self._send(thread, write, _frame(write)), "id")
         except Refused as refusal:
             if refusal.status < 500:
-                self._refusals.put(thread.channel, True)
+                self._refusals[thread.channel] = True
             raise StreamRefused(str(refusal)) from refusal
         if not stream_id:
-            self._refusals.put(thread.channel, True)
+            self._refusals[thread.channel] = True
             raise StreamRefused("no_stream_id")
         return stream_id
 

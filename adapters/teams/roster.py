@@ -7,10 +7,11 @@ from typing import Literal, TypeVar
 from urllib.parse import urlencode
 
 import structlog
+from cachetools import TTLCache
 from pydantic import ValidationError
 
 from adapters.teams.activity import Account, Named, Part
-from adapters.teams.cache import Cache
+from adapters.teams.cache import MAX_ENTRIES, Answers
 from adapters.teams.connector import Connector
 from bot.platform import PlatformError, Throttled, Unavailable
 
@@ -53,9 +54,9 @@ class Roster:
     def __init__(self, connector: Connector, *, required: bool) -> None:
         self._connector = connector
         self._required = required
-        self._accounts: Cache[Member] = Cache(ACCOUNT_SECONDS)
-        self._mixed: Cache[bool] = Cache(CHAT_SECONDS)
-        self._failed: Cache[bool] = Cache(FAILURE_SECONDS)
+        self._accounts: Answers[Member] = Answers(ACCOUNT_SECONDS)
+        self._mixed: Answers[bool] = Answers(CHAT_SECONDS)
+        self._failed: TTLCache[str, bool] = TTLCache(MAX_ENTRIES, FAILURE_SECONDS)
         self._standing = "untried"
 
     async def sender(self, service_url: str, conversation: str, user: str) -> Member:
@@ -124,7 +125,7 @@ class Roster:
         try:
             return await load()
         except Unavailable:
-            self._failed.put(key, True)
+            self._failed[key] = True
             raise
 
     async def _get(self, kind: type[P], service_url: str, *path: str, query: str = "") -> P:
@@ -148,7 +149,7 @@ class Roster:
                 raise Absent from None
             if isinstance(error, Unavailable) and self._standing != "silent":
                 self._standing = "silent"
-                self._failed.put("silent", True)
+                self._failed["silent"] = True
             raise _untold(str(error)) from error
 
 

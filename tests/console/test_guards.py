@@ -166,3 +166,16 @@ async def test_a_body_that_is_no_form_is_a_bad_request(console):
 def test_an_empty_token_is_refused():
     with pytest.raises(ValueError, match="token"):
         console_app("", [])
+
+
+async def test_half_a_character_in_a_message_or_a_file_name_is_replaced(console):
+    body = (
+        b'--b\r\nContent-Disposition: form-data; name="text"\r\nContent-Type: text/plain; charset=utf-7\r\n\r\n'
+        b'a+2D0-\r\n--b\r\nContent-Disposition: form-data; name="file"; filename="b\xff.txt"\r\n\r\nb\r\n--b--\r\n'
+    )
+    headers = BEARER | {"Content-Type": "multipart/form-data; boundary=b"}
+
+    assert (await console.http.put(ENTRY, data=body, headers=headers)).status == 204
+
+    (message,) = console.inbox.received
+    assert (message.text, message.attachments[0].name) == ("a\ufffd", "b\ufffd.txt")

@@ -168,3 +168,15 @@ def ratings(service, question):
     query = "SELECT feedback.person, good FROM feedback JOIN turns ON id = turn_id WHERE question = ?"
     with closing(sqlite3.connect(service.folder / "home" / "sayso.db")) as database:
         return database.execute(query, [question]).fetchall()
+
+
+@pytest.mark.parametrize("query", ["![i](https://e.test/i.png)", "![i][r]\n\n[r]: https://e.test/i.png"])
+async def test_a_query_fetches_nothing_from_its_status(chat, model, topic, query):
+    thinking = m.Wait()
+    model.on(topic, [m.WebSearch(query), thinking, "Done."])
+
+    thread = await chat.ask(topic, channel=topic)
+
+    await chat.wait(thread, lambda: "e.test" in str([shown.statuses for shown in chat.shown(thread)]))
+    thinking.release()
+    assert (await chat.answer(thread)).text == "Done."

@@ -206,3 +206,14 @@ async def test_a_popups_form_has_its_labels_and_its_password_masked(pilot):
     await pilot.drop()
     await pilot.act(keys("CTRL", "W"))
     assert pairs(request) == [("Safe word", MASK)]
+
+
+async def test_half_an_emoji_in_a_page_costs_no_label(pilot):
+    long = "x" * 199 + "🙂"
+    await pilot.open(
+        f"<form method=post><button class=here>Go</button><label>{long}<input name=a value=1></label>"
+        "<label>Days <input name=d value=3></label></form><script>document.title = 'a\\ud83d'</script>"
+    )
+    result = await pilot.act(CLICK)
+    assert ("Days", "3") in pairs(result.hold.requests[0])
+    assert result.title.startswith("a")

@@ -291,3 +291,11 @@ async def test_a_group_member_approves_in_the_approval_channel_although_the_scre
     await slack.wait(place, lambda: not slack.shown(place)[0].buttons)
     await slack.wait(thread, lambda: slack.status(thread) == "active")
     assert running[3].notes == [note]
+
+
+async def test_a_mention_with_half_an_emoji_and_the_askers_own_token_is_answered(slack, model):
+    model.on("halved \ufffd", "Seen.")
+
+    thread = await slack.ask("halved \ud83d", fields={"bot_id": "B0SCRIPT"})
+
+    assert await finished(slack, thread) == ["Seen."]

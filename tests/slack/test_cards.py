@@ -123,3 +123,21 @@ async def test_a_channel_that_slack_fails_to_describe_counts_as_shared(slack, ad
     slack.fail("conversations.info", how)
 
     assert (await adapter.open_thread(slack.channel("general"), "Digest")).external == external
+
+
+async def test_no_part_of_a_long_value_is_folded_away(slack, adapter, asked):
+    thread, message = asked
+    field = CardField(label="Note", value="Dear all,\n" * 20 + "pay account 999")
+
+    await adapter.show_card(message.thread, CARD.model_copy(update={"fields": (field,)}))
+
+    assert "pay account 999" in (await slack.card(thread)).text
+
+
+async def test_half_an_emoji_in_a_reason_is_replaced(slack, adapter, asked, inbox):
+    thread, message = asked
+    await adapter.show_card(message.thread, CARD)
+
+    await slack.click(await slack.card(thread), "거절", reason="No \ud83d")
+
+    assert inbox.clicks[0].reason == "No \ufffd"

@@ -224,3 +224,11 @@ async def test_a_read_that_hangs_keeps_its_first_pages_and_blinds_no_other_threa
 
     assert ([one.text for one in read], read.error) == (["A question", "one"], "timeout")
     assert [one.text for one in await adapter.history(inbox.messages[-1].thread, 0)] == ["Elsewhere"]
+
+
+@pytest.mark.parametrize("how", [500, 429, "internal_error"])
+async def test_a_group_that_slack_fails_on_is_unknown_and_not_empty(slack, adapter, how):
+    slack.fail("usergroups.users.list", how, times=None)
+
+    with pytest.raises(PlatformError, match="group_unknown"):
+        await adapter.people([slack.group("it", ["ben"])])

@@ -9,6 +9,7 @@ from structlog.testing import capture_logs
 from adapters.slack import twins
 from tests.fakes.slack.delivery import signed
 from tests.fakes.slack.workspace import BOT, BOT_USER
+from tests.harness.waiting import until
 
 pytestmark = pytest.mark.usefixtures("adapter")
 both_ways = pytest.mark.parametrize("slack", ["http", "socket"], indirect=True)
@@ -240,3 +241,73 @@ async def test_an_alert_from_another_app_is_read_from_its_blocks_and_attachments
     (message,) = inbox.messages
     assert (message.author.id, message.author.name, message.author.kind) == ("slack:B0PAGER", "Pager", "bot")
     assert message.text == "Outage in eu-1\ndb-3\nLevel: high"
+
+
+@both_ways
+async def test_half_an_emoji_is_replaced_in_events_and_in_slacks_answers(slack, adapter, inbox):
+    slack.workspace.users["U0ANA"]["profile"]["display_name"] = "Ana \udc00"
+
+    await slack.ask("a\ud83d 🙂 \\ud83d", files=[("b\ud83d.txt", b"b")])
+
+    for message in (*inbox.messages, *await adapter.history(inbox.messages[0].thread, 0)):
+        assert (message.author.name, message.text) == ("Ana \ufffd", "a\ufffd 🙂 \\ud83d")
+        assert message.attachments[0].name == "b\ufffd.txt"
+
+
+def plain(text):
+    return {"type": "plain_text", "text": text}
+
+
+def rich(*elements):
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": list(elements)}]}
+
+
+async def test_all_that_a_person_can_read_or_open_in_an_alert_is_passed_on(slack, inbox):
+    button = {"type": "button", "text": plain("Runbook"), "url": "https://x.test/run?a=1&b=2", "value": "k1"}
+    menu = {"type": "overflow", "options": [{"text": plain("Logs"), "url": "https://x.test/logs"}]}
+    blocks = [
+        {"type": "section", "text": plain("Disk full"), "accessory": menu},
+        {"type": "actions", "elements": [button]},
+        {"type": "image", "alt_text": "Graph", "image_url": "https://x.test/g.png"},
+        rich({"type": "text", "text": "See "}, {"type": "link", "url": "https://x.test/wiki"}),
+    ]
+    attachment = {
+        "title": "[FIRING] db-3",
+        "title_link": "https://x.test/alert",
+        "actions": [{"type": "button", "text": "Silence", "url": "https://x.test/mute"}],
+        "author_name": "Grafana",
+        "footer": "eu-1",
+    }
+
+    await slack.ask(
+        "", by="pager", bot=True, mention=False, fields={"blocks": blocks, "attachments": [attachment]}
+    )
+
+    assert inbox.messages[0].text.splitlines() == [
+        *("Disk full", "[Logs](https://x.test/logs)", "[Runbook](https://x.test/run?a=1&b=2)"),
+        *("[Graph](https://x.test/g.png)", "See https://x.test/wiki"),
+        *("[FIRING] db-3", "https://x.test/alert", "[Silence](https://x.test/mute)", "Grafana", "eu-1"),
+    ]
+
+
+OWN_TOKEN = {"bot_id": "B0SCRIPT", "bot_profile": {"name": "Script"}}
+
+
+@pytest.mark.parametrize(("by", "kind"), [("ana", "member"), ("guest", "outsider"), ("partner", "outsider")])
+async def test_what_a_person_sends_with_their_own_token_is_theirs(slack, inbox, by, kind):
+    copy = rich({"type": "user", "user_id": BOT_USER}, {"type": "text", "text": " Hi there"})
+
+    await slack.ask("Hi *there*", by=by, fields=OWN_TOKEN | {"blocks": [copy]})
+
+    assert {(one.author.id, one.author.kind, one.text) for one in inbox.messages} == {
+        (slack.person(by), kind, "Hi *there*")
+    }
+
+
+async def test_such_a_question_waits_for_a_lookup_that_fails_and_an_alert_does_not(slack, inbox):
+    with slack.fail("users.info", 500, times=None):
+        await slack.ask("Hi", fields=OWN_TOKEN)
+        await slack.ask("Disk full", by="pager", bot=True, mention=False)
+        assert [one.author.kind for one in inbox.messages] == ["bot"]
+
+    await until(lambda: [one.author.kind for one in inbox.messages] == ["bot", "member"])

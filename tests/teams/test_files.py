@@ -103,3 +103,10 @@ async def test_an_offered_file_is_not_kept(local, monkeypatch, ending):
     await teams.answer_offer(offer)
     await teams.says(place, "no longer have that file")
     assert "secret.pdf" not in teams.uploads
+
+
+@pytest.mark.parametrize("status", [401, 429, 503])
+async def test_a_pasted_picture_that_is_refused_for_a_moment_is_fetched_again(local, status):
+    _, message = await local.hear(files=[("shot.png", b"pixels")])
+    local.teams.fail("image", status, times=2)
+    assert await local.adapter.download(message.attachments[0], 100) == b"pixels"

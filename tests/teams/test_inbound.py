@@ -155,7 +155,53 @@ async def test_another_bots_card_is_its_text(local):
     card = {"body": body, "actions": [{"title": "Open"}]}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     _, message = await local.hear("", by="alertbot", mention=False, attachments=[attachment])
-    assert (message.author.kind, message.text) == ("bot", "Outage\nHost: db1")
+    assert (message.author.kind, message.text) == ("bot", "Outage\nHost: db1\nOpen")
+
+
+@pytest.mark.parametrize(
+    ("kind", "card"),
+    [
+        (
+            "adaptive",
+            {"actions": [{"title": "Runbook", "url": "https://x.test/run"}, {"data": {"text": "unseen"}}]},
+        ),
+        ("hero", {"buttons": [{"type": "openUrl", "title": "Runbook", "value": "https://x.test/run"}]}),
+        (
+            "o365connector",
+            {"potentialAction": [{"name": "Runbook", "targets": [{"uri": "https://x.test/run"}]}]},
+        ),
+    ],
+)
+async def test_a_cards_links_follow_another_bots_text_and_not_a_persons(local, kind, card):
+    cards = [{"contentType": f"application/vnd.microsoft.card.{kind}", "content": card}]
+    _, alert = await local.hear("Outage", by="alertbot", mention=False, attachments=cards)
+    _, typed = await local.hear("Outage", attachments=cards)
+    assert alert.text.replace(": ", "\n").splitlines() == ["Outage", "Runbook", "https://x.test/run"]
+    assert typed.text == "Outage"
+
+
+@pytest.mark.parametrize("text", ["thanks 🙂", "🙂", "🙂 it is 🔥 but is it 🙂🔥 ok", "a 🙂 a 🔥 a"])
+async def test_an_emoji_is_text_and_no_picture(local, text):
+    _, message = await local.hear(text, files=[("shot.png", b"pixels")])
+    assert message.text.split() == text.split()
+    assert [await local.adapter.download(each, 100) for each in message.attachments] == [b"pixels"]
+
+
+async def test_an_emoji_is_not_doubled_and_stays_in_its_quote(local):
+    quote = '<blockquote itemtype="http://schema.skype.com/Reply"><p>Done <emoji alt="✅"></emoji></p></blockquote>'
+    _, message = await local.hear("ok ☺", copy=f'{quote}<p>ok <emoji alt="☺"></emoji></p>')
+    assert (message.text, message.quotes[0].text) == ("ok ☺", "Done ✅")
+
+
+async def test_half_an_emoji_is_replaced(local):
+    _, message = await local.hear("a\ud83d", direct=True, files=[("b\ud83d.txt", b"b")])
+    assert (message.text, message.attachments[0].name) == ("a\ufffd", "b\ufffd.txt")
+
+
+async def test_and_so_it_is_in_an_answer_of_teams(fresh):
+    fresh.teams.channels[fresh.teams.channel("odd").removeprefix("teams:")]["name"] = "Odd \ud83d"
+    _, message = await fresh.hear(channel="odd")
+    assert message.thread.name == "Odd \ufffd"
 
 
 @pytest.mark.parametrize("name", ["guest", "partner"])

@@ -90,6 +90,8 @@ class Delivery(Server):
 
     async def _over_http(self, payload, retry):
         body, kind = json.dumps(payload, ensure_ascii=False), "application/json"
+        # Half a character comes as an escape.
+        body = body.encode(errors="backslashreplace").decode()
         if payload["type"] == "block_actions":
             body, kind = urlencode({"payload": body}), "application/x-www-form-urlencoded"
         headers = {"Content-Type": kind, **signed(body.encode())}

@@ -103,6 +103,7 @@ class FakeSlack(Delivery, Chat):
         if files:
             event |= {"subtype": "file_share", "files": [self.file(*file) for file in files]}
         if bot:
+            self.workspace.users[user]["is_bot"] = True
             event |= {"bot_id": slack_id("B", by), "bot_profile": {"name": by.capitalize()}}
         message.event = event = event | dict(fields)
         mentioned = {key: event[key] for key in event if key not in ("channel_type", "subtype", "files")}

@@ -21,6 +21,14 @@ def _texts(blocks, name=""):
     return [node["text"] for node in walk(named) if node.get("type") in ("plain_text", "mrkdwn")]
 
 
+def _folded(block):
+    """Slack shows only the start of a long section, unless it has `expand`."""
+    if block["type"] != "section" or block.get("expand") or "text" not in block:
+        return block
+    start = "\n".join(block["text"]["text"].split("\n")[:5])[:700]
+    return block | {"text": block["text"] | {"text": start}}
+
+
 def _of_type(blocks, kind):
     return [node for node in walk(blocks) if node.get("type") == kind]
 
@@ -42,7 +50,8 @@ def shown(message, *, streaming):
     blocks = message.blocks
     kinds = {block["type"] for block in blocks}
     if "header" in kinds:
-        text = "\n".join(_texts([block for block in blocks if block["type"] not in ("actions", "input")]))
+        read = [_folded(block) for block in blocks if block["type"] not in ("actions", "input")]
+        text = "\n".join(_texts(read))
     elif message.streamed or blocks:
         markdown = message.streamed + "".join(
             block["text"] for block in blocks if block["type"] == "markdown"

@@ -19,6 +19,8 @@ from tests.harness.waiting import until
 
 BOT = {"id": f"28:{APP_ID}", "name": "Sayso"}
 DOWNLOAD_INFO = "application/vnd.microsoft.teams.file.download.info"
+_EMOJI = re.compile("[\U0001f300-\U0001faff]")
+"""Teams sends each as a picture, and has the character only in the HTML copy."""
 
 
 @dataclass
@@ -99,6 +101,11 @@ class FakeTeams(Server, Chat):
         if mention and place.kind != "personal":
             text = f"<at>Sayso</at> {text}"
             entities.append({"type": "mention", "text": "<at>Sayso</at>", "mentioned": BOT})
+        for emoji in _EMOJI.findall(text):
+            url = f"https://statics.teams.example/emoticons/{ord(emoji):x}/default/20_f.png"
+            image = f'<img itemscope="" itemtype="http://schema.skype.com/Emoji" src="{url}" alt="{emoji}">'
+            text, copy = text.replace(emoji, ""), re.sub(f'(?<!alt="){emoji}', image, copy)
+            attachments.append({"contentType": "image/*", "contentUrl": url})
         for name, data in files:
             self.files[file := self.new_id()] = data
             if name.lower().endswith((".png", ".jpg", ".jpeg", ".gif")):

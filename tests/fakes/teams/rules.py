@@ -4,6 +4,7 @@ import base64
 import io
 import json
 
+from markdown_it import MarkdownIt
 from PIL import Image
 
 CARD = "application/vnd.microsoft.card.adaptive"
@@ -58,6 +59,9 @@ def check(activity, *, personal):
     require(activity.get("textFormat", "markdown") in ("markdown", "extendedmarkdown"), "unknown textFormat")
     if activity["type"] == "message":
         require(activity.get("text", "").strip() or activity.get("attachments"), "the message is empty")
+    if "![" in (text := activity.get("text", "")):
+        inline = (token for block in MarkdownIt().parse(text) for token in block.children or ())
+        require(all(token.type != "image" for token in inline), "Teams would fetch an image in the text")
     about = entities(activity, "https://schema.org/Message")
     require(len(about) <= 1, "more than one message entity")
     citations = about[0].get("citation", ()) if about else ()
