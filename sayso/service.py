@@ -8,7 +8,7 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from aiohttp import web
 from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from adapters.console.admin import AdminPages
+from adapters.console.chat import abilities
 from bot import retention
 from bot.approvals import desk
 from bot.automations.desk import Desk
@@ -36,6 +37,7 @@ from bot.replicas import Replica
 from bot.reply.pacer import Pacer
 from bot.sweeper import sweep_turns
 from bot.turn.runner import Runner
+from bot.values import Locale
 from sayso import hooks, logs, servers
 from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
@@ -51,7 +53,7 @@ async def serve(
     settings: Settings,
     config: Config,
     *,
-    banner: str = "",
+    banner: str | Mapping[Locale, str] = "",
     suggestions: Sequence[str] = (),
     greeting: str = "",
     print_token: bool = False,
@@ -108,7 +110,7 @@ class _Service:
         self._replica: Replica | None = None
         self._ready = False
 
-    async def start(self, banner: str, suggestions: Sequence[str]) -> None:
+    async def start(self, banner: str | Mapping[Locale, str], suggestions: Sequence[str]) -> None:
         settings, config, enter = self._settings, self._config, self.stack.enter_async_context
         hook_secrets = hooks.webhook_secrets(config)
         model = await enter(open_model(settings, config))
@@ -121,7 +123,9 @@ class _Service:
             self.stack.enter_context(only_process(database.file.with_suffix(".lock"), taken))
         store, pacer = Store(database), Pacer()
         parts = Parts(await enter(open_http(settings)), settings.tls, pacer, store.memory)
-        console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
+        console = ConsoleAdapter(
+            parts, database, banner=banner, suggestions=suggestions, abilities=abilities(config)
+        )
         self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
         replica = secrets.token_hex(6) if database.shared else "local"
         engine = self._engine = Engine(await database.engine_url(), replica)

@@ -1,7 +1,7 @@
 """The platform port, over the console's own tables."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import get_args
 
@@ -9,7 +9,7 @@ import structlog
 from aiohttp import web
 
 from adapters.base import Check, Parts
-from adapters.console.chat import ChatPage
+from adapters.console.chat import ChatPage, Welcome
 from adapters.console.entries import (
     CHANNEL,
     PEOPLE,
@@ -25,7 +25,7 @@ from adapters.console.threads import Threads, new_id
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
 from bot.platform import Gone, Limits, Op, PlatformError, TooLong, Unavailable, WorkState, Write
-from bot.values import Attachment, File, Message, Thread
+from bot.values import Attachment, File, Locale, Message, Thread
 from storage.console import ConsoleStore
 from storage.database import Database, DatabaseDown
 
@@ -57,11 +57,18 @@ class ConsoleAdapter:
     name = "console"
 
     def __init__(
-        self, parts: Parts, database: Database, *, banner: str = "", suggestions: Sequence[str] = ()
+        self,
+        parts: Parts,
+        database: Database,
+        *,
+        banner: str | Mapping[Locale, str] = "",
+        suggestions: Sequence[str] = (),
+        abilities: Sequence[str] = (),
     ) -> None:
+        """`banner` is one text, or one for each language. `abilities` are those that the welcome names."""
         self._pacer = parts.pacer
         self._threads = Threads(ConsoleStore(database))
-        self._page = ChatPage(self._threads, banner, suggestions)
+        self._page = ChatPage(self._threads, Welcome(banner, suggestions, abilities))
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
         return self._page.routes()

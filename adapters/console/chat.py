@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from aiohttp import hdrs, web
@@ -13,13 +14,18 @@ from adapters.console.pages import form_of, image_type, refusal, render
 from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
+from bot.config import Config
+from bot.documents.attachments import MAX_FILE_BYTES
 from bot.inbox import Inbox
 from bot.text import well_formed
-from bot.values import Attachment, File, Message, Thread
+from bot.values import Attachment, File, Locale, Message, Thread
 
 MAX_TEXT_CHARS = 40_000
 MAX_FILES = 10
 MAX_MESSAGE_MB = 50
+_SIZES = {"file_mb": MAX_FILE_BYTES // 2**20, "mb": MAX_MESSAGE_MB}
+_FORM_BYTES = 2**20
+"""What a message may take besides its files."""
 
 _THREAD = "/threads/{key:[0-9a-f]{24}}"
 _ENTRY = _THREAD + "/entries/{entry:[0-9a-f]{24}}"
@@ -29,11 +35,31 @@ def _thread(request: web.Request) -> Thread:
     return thread_at(request.match_info["key"])
 
 
+@dataclass(frozen=True)
+class Welcome:
+    """What an empty thread shows."""
+
+    banner: str | Mapping[Locale, str]
+    suggestions: Sequence[str]
+    abilities: Sequence[str]
+
+
+def abilities(config: Config) -> list[str]:
+    """What the console's profile can do. Each has a sentence `console.can_<name>`."""
+    profile = config.profiles[config.profile_name(thread_at(""), YOU.id)]
+    can = {
+        "documents": profile.knowledge,
+        "web": profile.web_search,
+        "schedule": profile.max_schedules,
+        "sites": profile.sites,
+    }
+    return [name for name, is_on in can.items() if is_on]
+
+
 class ChatPage:
-    def __init__(self, threads: Threads, banner: str, suggestions: Sequence[str]) -> None:
+    def __init__(self, threads: Threads, welcome: Welcome) -> None:
         self._threads = threads
-        self._banner = banner
-        self._suggestions = suggestions
+        self._welcome = welcome
         self._events = Events(threads)
         self._listening: Inbox | None = None
 
@@ -79,10 +105,9 @@ class ChatPage:
             thread=thread,
             entries=await self._threads.entries(thread_id),
             listed=await self._threads.store.threads(MAX_LISTED),
-            banner=self._banner,
-            suggestions=self._suggestions,
+            welcome=self._welcome,
             max_files=MAX_FILES,
-            max_mb=MAX_MESSAGE_MB,
+            sizes=_SIZES,
         )
 
     async def _watch(self, request: web.Request) -> web.StreamResponse:
@@ -92,16 +117,20 @@ class ChatPage:
         return await self._events.poll(request, _thread(request).id)
 
     async def _say(self, request: web.Request) -> web.Response:
-        inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20
+        inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20 + _FORM_BYTES
         if (request.content_length or 0) > max_bytes:
-            return refusal(request, 413, "console.too_big", mb=MAX_MESSAGE_MB)
+            return refusal(request, 413, "console.too_big", **_SIZES)
         form = await form_of(request.clone(client_max_size=max_bytes))
         # A browser sends a form's line ends as CRLF.
         text = well_formed(str(form.get("text", ""))).replace("\r\n", "\n").strip()
+        fields = [field for field in form.getall("file", ()) if isinstance(field, web.FileField)]
+        # A form spells a quote in a file's name as %22, so the page sends each name in a field as well.
+        names = [name for name in form.getall("name", ()) if isinstance(name, str)]
+        if len(names) != len(fields):
+            names = [field.filename.replace("%22", '"') for field in fields]
         files = [
-            File(name=well_formed(field.filename), data=await asyncio.to_thread(_read, field))
-            for field in form.getall("file", ())
-            if isinstance(field, web.FileField)
+            File(name=well_formed(name), data=await asyncio.to_thread(_read, field))
+            for name, field in zip(names, fields, strict=True)
         ]
         if not text and not files:
             return refusal(request, 400, "console.empty")
@@ -109,6 +138,9 @@ class ChatPage:
             return refusal(request, 413, "console.too_long", chars=MAX_TEXT_CHARS)
         if len(files) > MAX_FILES:
             return refusal(request, 413, "console.too_many_files", count=MAX_FILES)
+        sizes = [len(file.data) for file in files]
+        if max(sizes, default=0) > MAX_FILE_BYTES or sum(sizes) > MAX_MESSAGE_MB * 2**20:
+            return refusal(request, 413, "console.too_big", **_SIZES)
         await inbox.receive(await self._store(_thread(request), request.match_info["entry"], text, files))
         return web.Response(status=204)
 

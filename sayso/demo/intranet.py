@@ -1,13 +1,16 @@
-"""Example Corp's intranet: a leave form and the list of requests, kept in memory."""
+"""Example Corp's intranet: a leave form and the list of requests."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from datetime import date
+from pathlib import Path
 from typing import Literal, NamedTuple, Self, get_args
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from sayso.demo.kept import replace_file
 
 LeaveKind = Literal["Annual leave", "Sick leave", "Parental leave"]
 
@@ -54,9 +57,17 @@ class Leave(BaseModel):
         return self
 
 
+class _Kept(BaseModel):
+    port: int = 0
+    """The same at every start, so that links and open cards still lead here."""
+    requests: list[Leave] = []
+
+
 class Intranet:
-    def __init__(self) -> None:
-        self._requests: list[Leave] = []
+    def __init__(self, file: Path) -> None:
+        """`file` keeps its port and its requests between runs."""
+        self._kept_in = file
+        self._kept = _Kept.model_validate_json(file.read_bytes()) if file.exists() else _Kept()
         self._templates = Environment(loader=PackageLoader(__package__), autoescape=True)
 
     @asynccontextmanager
@@ -69,17 +80,30 @@ class Intranet:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
-            await web.TCPSite(runner, "127.0.0.1", 0).start()
-            yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+            try:
+                await web.TCPSite(runner, "127.0.0.1", self._kept.port).start()
+            except OSError:
+                print(
+                    f"Port {self._kept.port} is taken, so the intranet moves, and old links to it are dead."
+                )
+                await web.TCPSite(runner, "127.0.0.1", 0).start()
+            self._kept.port = runner.addresses[0][1]
+            self._save()
+            yield f"http://127.0.0.1:{self._kept.port}"
         finally:
             await runner.cleanup()
+
+    def _save(self) -> None:
+        replace_file(self._kept_in, self._kept.model_dump_json().encode())
 
     def _page(self, template: str, values: Mapping[str, object], status: int = 200) -> web.Response:
         html = self._templates.get_template(template).render(values, layout=LAYOUT, kinds=get_args(LeaveKind))
         return web.Response(text=html, content_type="text/html", status=status)
 
     async def _list(self, request: web.Request) -> web.Response:
-        return self._page("requests.html", {"requests": self._requests, "filed": "filed" in request.query})
+        return self._page(
+            "requests.html", {"requests": self._kept.requests, "filed": "filed" in request.query}
+        )
 
     async def _form(self, _: web.Request) -> web.Response:
         return self._page("form.html", {"form": {}})
@@ -87,8 +111,9 @@ class Intranet:
     async def _file(self, request: web.Request) -> web.Response:
         form = dict(await request.post())
         try:
-            self._requests.append(Leave.model_validate(form))
+            self._kept.requests.append(Leave.model_validate(form))
         except ValidationError as error:
             problems = [": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors()]
             return self._page("form.html", {"form": form, "problems": problems}, status=422)
+        self._save()
         raise web.HTTPSeeOther("/?filed")

@@ -8,17 +8,19 @@ from typing import NoReturn
 
 from bot.config import Config
 from bot.knowledge.sync import SyncError, sync
+from bot.words import catalogue
 from sayso import logs, service
 from sayso.clients import make_home, open_database, open_openai
 from sayso.demo.intranet import Intranet
+from sayso.demo.kept import KeptChains, load_library, save_library
 from sayso.demo.leave import EMPLOYEE
 from sayso.demo.model import ModelServer
 from sayso.demo.script import SUGGESTIONS, DemoScript
 from sayso.settings import Settings, SetupError, load_settings
 
 HANDBOOK = Path(__file__).with_name("handbook")
-_SCRIPTED = "A scripted model answers in this demo; the browser and the approvals are real."
-_REAL = "This is a demo: the handbook and the intranet are samples."
+# A scripted run costs nothing, so a schedule may be one that a visitor can wait for.
+_SCRIPTED = {"model": "scripted", "web_search": False, "min_schedule_minutes": 1}
 
 
 async def run() -> NoReturn:
@@ -33,15 +35,22 @@ async def run() -> NoReturn:
         # Before the sync, which would point a running demo at documents that its model lacks.
         taken = f"A demo is already running on {settings.home}. Stop it first."
         stack.enter_context(service.only_process(settings.home / "demo.lock", taken))
-        intranet = await stack.enter_async_context(Intranet().serve())
-        if scripted:
-            model = await stack.enter_async_context(ModelServer(key=secrets.token_hex(16)))
-            model.default = DemoScript(model.library, intranet)
-            settings.openai_api_key, settings.openai_base_url = model.key, model.url
+        intranet = await stack.enter_async_context(Intranet(settings.home / "intranet.json").serve())
         config = _config(intranet, scripted)
+        if scripted:
+            model = ModelServer(key=secrets.token_hex(16), chains=KeptChains(settings.home / "responses"))
+            model.default = DemoScript(model.library, intranet)
+            load_library(model.library, settings.home / "uploads.json")
+            await stack.enter_async_context(model)
+            settings.openai_api_key, settings.openai_base_url = model.key, model.url
         await _sync_handbook(settings, config)
-        banner = f"{_SCRIPTED} Set OPENAI_API_KEY for the real model." if scripted else _REAL
-        greeting = f"The sample intranet: {intranet}/\n{banner}\nPress Ctrl-C to stop."
+        if scripted:
+            save_library(model.library, settings.home / "uploads.json")
+        banner = catalogue()["console.demo_scripted" if scripted else "console.demo"]
+        greeting = (
+            f"The sample intranet: {intranet}/\n{banner['en']}\n"
+            f"Press Ctrl-C to stop. The next start carries on; delete {settings.home} to begin afresh."
+        )
         await service.serve(
             settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting, print_token=True
         )
@@ -73,9 +82,7 @@ def _config(intranet: str, scripted: bool) -> Config:
     }
     return Config.model_validate(
         {
-            "profiles": {
-                "default": profile | ({"model": "scripted", "web_search": False} if scripted else {})
-            },
+            "profiles": {"default": profile | (_SCRIPTED if scripted else {})},
             "prices": {"scripted": {"input": 0, "output": 0, "file_search": 0}},
             "knowledge": {"handbook": {"path": HANDBOOK}},
             "sites": {"intranet": site},

@@ -1,4 +1,4 @@
-"""Reads what Sayso sends a model: people's messages, and the outcomes of approvals."""
+"""Reads what Sayso sends a model: people's messages, a schedule's task, and the outcomes of approvals."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from sayso.demo.model.wire import Json
 
 _MESSAGE = re.compile(r"\[\w+ (?P<day>\d{4}-\d\d-\d\d) [^\]]*\] [^\n]*:\n(?P<text>.*)", re.DOTALL)
 _OUTCOME = re.compile(r"\[Approval\] The request [^\n]*?: (?P<state>[a-z_]+)\. ")
+_FIRING = re.compile(r"\[Automation\] .*? Its task:\n(?P<task>.*?)(?:\n\n|$)", re.DOTALL)
 _LONGEST = 2000
 
 
@@ -25,6 +26,11 @@ def read_message(item: Json) -> Asked | None:
         return None
     text, files, _ = match["text"].partition("Attached file `")
     return Asked(text.strip()[:_LONGEST], date.fromisoformat(match["day"]), bool(files))
+
+
+def read_task(item: Json) -> str | None:
+    match = _FIRING.match(text_of(item))
+    return match["task"] if match else None
 
 
 def read_outcome(note: str) -> str | None:

@@ -2,28 +2,31 @@
 
 import re
 
-from sayso.demo import leave
+from sayso.demo import leave, schedule
 from sayso.demo.model import FileCitation, FileSearch, Request, Say, Step
 from sayso.demo.model.context import text_of
 from sayso.demo.model.stores import Library, words_of
 from sayso.demo.model.wire import Json
-from sayso.demo.notes import Asked, read_message
+from sayso.demo.notes import Asked, read_message, read_task
 
 SUGGESTIONS = (
     "How many days of annual leave do I get?",
-    "What is the hotel limit in Tokyo?",
     "I lost my laptop. What should I do?",
     "File annual leave for next Thursday and Friday",
+    schedule.EXAMPLE,
 )
 _PACE = 0.02
 _LEAST_SCORE = 0.5
 _WHO = "I am the demo's scripted model, not an AI"
-_OFFER = "I can look things up in Example Corp's handbook and file a leave request. Try:\n\n" + "\n".join(
-    f"- {suggestion}" for suggestion in SUGGESTIONS
+_OFFER = (
+    "I can look things up in Example Corp's handbook, file a leave request and set up a schedule. Try:\n\n"
+    + "\n".join(f"- {suggestion}" for suggestion in SUGGESTIONS)
 )
 _GREETING = re.compile(
     r"\W*(hi|hello|hey|thanks|thank you|who are you|what are you|what can you do)\W*", re.I
 )
+_REMINDER = re.compile(r"remind me (?:to|that) (.+)", re.I)
+_ASKING = re.compile(r"^(?:tell|show|send|give|remind) me (?:of |about )?", re.I)
 _WEB = re.compile(r"\b(web|internet|online|google|news|weather)\b", re.I)
 
 
@@ -37,8 +40,15 @@ class DemoScript:
         asked = read_message(newest)
         if not request.declared:
             steps: list[Step | str] = [f"{_WHO}, so I cannot read or summarise this."]
+        elif task := read_task(newest):
+            reminder = _REMINDER.match(task)
+            steps = [f"Your reminder: {reminder[1]}."] if reminder else self._look_up(request, task)
+        elif asked is None and _answers_a_proposal(request, newest):
+            steps = schedule.report(text_of(newest))
         elif asked is None:
             steps = leave.go_on(request, text_of(newest), self._intranet)
+        elif schedule.is_wanted(asked.text) and "propose_schedule" in request.tools:
+            steps = schedule.propose(asked.text)
         elif leave.is_wanted(asked.text):
             steps = leave.begin(request, asked, self._intranet)
         else:
@@ -52,7 +62,10 @@ class DemoScript:
             return [f"{_WHO}. {_OFFER}"]
         if _WEB.search(asked.text):
             return [f"{_WHO}, and I cannot search the web. Set `OPENAI_API_KEY`, and the real model will."]
-        search = FileSearch(" ".join(asked.text.split())[:200], seconds=0.4)
+        return self._look_up(request, asked.text)
+
+    def _look_up(self, request: Request, question: str) -> list[Step | str]:
+        search = FileSearch(" ".join(_ASKING.sub("", question).split())[:200], seconds=0.4)
         for result in self._library.search(request.tools["file_search"], search.query):
             if result["score"] >= _LEAST_SCORE and (quote := _quote(result, search.query)):
                 citation = FileCitation(result["filename"], file_id=result["file_id"])
@@ -66,6 +79,11 @@ class DemoScript:
             search,
             f"I found nothing about that in the handbook. {_WHO}, so I only match English words. {_OFFER}",
         ]
+
+
+def _answers_a_proposal(request: Request, output: Json) -> bool:
+    proposals = [item["call_id"] for item in request.context if item.get("name") == "propose_schedule"]
+    return output.get("call_id") in proposals
 
 
 def _quote(result: Json, query: str) -> str:

@@ -41,6 +41,12 @@ async def console_page(browser, url, path="/", *, signed_in=True, **options):
     assert not faults
 
 
+async def say(page, text):
+    await page.locator("#text").fill(text)
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#text")).to_have_value("")
+
+
 async def overflows(page):
     """Whether the page scrolls sideways, or a part of it that is meant to scroll only down."""
     return await page.evaluate(

@@ -1,5 +1,6 @@
 """The console alone, in this process, for what needs no core: guards, limits and the port's corners."""
 
+import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -22,9 +23,12 @@ class RecordingInbox:
         self.clicks = []
         self.notice = ""
         self.failure = None
+        self.open = asyncio.Event()
+        self.open.set()
 
     async def receive(self, message):
         self.received.append(message)
+        await self.open.wait()
         if self.failure:
             raise self.failure
 

@@ -136,7 +136,9 @@ async def test_a_message_past_a_limit_is_refused_with_the_limit_and_not_stored(c
         ({"text": " \n"}, 400, "Write a message"),
         ({"text": "x" * (MAX_TEXT_CHARS + 1)}, 413, "40,000 characters"),
         (with_files(*[b"x"] * (MAX_FILES + 1)), 413, "10 files"),
-        (with_files(bytes(MAX_MESSAGE_MB * 2**20)), 413, "50 MB"),
+        (with_files(bytes(25 * 2**20 + 1)), 413, "A file can be 25 MB"),
+        (with_files(*[bytes(MAX_MESSAGE_MB * 2**20 // 3 + 1)] * 3), 413, "50 MB together"),
+        (with_files(bytes(60 * 2**20)), 413, "A file can be 25 MB"),
     ):
         response = await console.http.put(ENTRY, data=data, headers=BEARER)
         assert response.status == status

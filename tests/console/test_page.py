@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from sayso.demo import model as m
-from tests.console.browser import PHONE, console_page, overflows
+from tests.console.browser import PHONE, console_page, overflows, say
 from tests.contract.site import leave_site, send_note
 from tests.harness.service import Service
 
@@ -29,12 +29,6 @@ async def service(tmp_path_factory, model, site):
     config = '[profiles.default]\nsites = ["hr"]\n' + site.config(["console:admin"])
     async with Service(tmp_path_factory.mktemp("page"), model.url, config=config) as service:
         yield service
-
-
-async def say(page, text):
-    await page.get_by_label("Message Sayso").fill(text)
-    await page.keyboard.press("Enter")
-    await expect(page.get_by_label("Message Sayso")).to_have_value("")
 
 
 async def test_an_answer_streams_with_its_status_sources_and_feedback(service, model, browser):

@@ -1,7 +1,10 @@
 """The page in Chromium, with the test in the core's place: signing in, the composer, and awkward moments."""
 
+import io
 from dataclasses import replace
 
+import pytest
+from PIL import Image
 from playwright.async_api import expect
 
 from bot.cards import Button, Card, CardField
@@ -20,7 +23,7 @@ CARD = Card(
     summary="A change on hr",
     title="Approve?",
     reason_label="Reason",
-    buttons=(Button(action="approve", label="Approve"), Button(action="deny", label="Deny")),
+    buttons=(Button(action="approve", label="Approve", style="primary"), Button(action="deny", label="Deny")),
 )
 
 
@@ -113,6 +116,96 @@ async def test_a_message_that_fails_stays_in_the_box_and_keeps_its_id(console, b
         await expect(page.locator(".message")).to_have_count(1)
         first, second = console.inbox.received
         assert (second.id, second.text, second.opens_thread) == (first.id, "One\nTwo", True)
+
+
+async def test_many_windows_leave_a_connection_for_a_message(console, browser):
+    async with console_page(browser, console.console_url) as page:
+        await say(console, page, "First")
+        windows = [await page.context.new_page() for _ in range(6)]
+        for window in windows:
+            await window.goto(page.url)
+
+        await say(console, page, "Second")
+
+        for window in windows:
+            await expect(window.locator(".message")).to_have_text(["First", "Second"])
+
+
+async def test_unsent_text_outlives_a_reload_and_stays_with_its_thread(console, browser):
+    async with console_page(browser, console.console_url) as page:
+        box = page.get_by_label("Message Sayso")
+        await box.fill("Not yet 보냄")
+        await page.reload()
+        await expect(box).to_have_value("Not yet 보냄")
+
+        await console.adapter.show_card((await say(console, page, "Sent")).thread, CARD)
+        await page.get_by_label("Reason").fill("Half a reason")
+        await box.fill("Half a message")
+        await page.reload()
+        await expect(page.get_by_label("Reason")).to_have_value("Half a reason")
+        await expect(box).to_have_value("Half a message")
+
+        await page.get_by_role("link", name="New thread").click()
+        await expect(page.locator("#welcome")).to_be_visible()
+        await expect(box).to_have_value("")
+        await page.get_by_role("button", name="Sign out").click()
+        await expect(page.get_by_label("Token")).to_be_visible()
+        assert await page.evaluate("sessionStorage.length") == 0
+
+
+@pytest.mark.parametrize("failure", [None, DatabaseDown()])
+async def test_messages_entered_during_a_send_follow_it_or_come_back(console, browser, failure):
+    async with console_page(browser, console.console_url) as page:
+        console.inbox.open.clear()
+        await page.get_by_label("Message Sayso").press_sequentially("One\n\nTwo\nThree\nFo")
+        console.inbox.failure = failure
+        console.inbox.open.set()
+
+        if failure:
+            await expect(page.get_by_label("Message Sayso")).to_have_value("One\nTwo\nThree\nFo")
+        else:
+            await until(lambda: len(console.inbox.received) == 3)
+            assert [message.text for message in console.inbox.received] == ["One", "Two", "Three"]
+            await expect(page.get_by_label("Message Sayso")).to_have_value("Fo")
+
+
+async def test_a_file_keeps_its_name_and_is_told_one_limit(console, browser, tmp_path):
+    names = ['the "final" plan.txt', "100%22.txt", "a;b=c\\d.txt"]
+    async with console_page(browser, console.console_url) as page:
+        for megabytes in (30, 60):
+            with (big := tmp_path / f"{megabytes}.pdf").open("wb") as file:
+                file.truncate(megabytes * 2**20)
+            await page.locator("#picker").set_input_files(big)
+            await expect(page.get_by_role("alert")).to_contain_text("A file can be 25 MB at most")
+            await page.reload()
+        for name in names:
+            await hand_over(page, "drop", name)
+
+        message = await say(console, page, "Read these")
+
+        assert [file.name for file in message.attachments] == names
+        await expect(page.locator(".download .title")).to_have_text(names)
+
+
+async def test_on_a_phone_a_card_is_read_from_its_top_whatever_follows_it(console, browser):
+    fields = tuple(CardField(label=f"Field {n}", value="A value") for n in range(14))
+    async with console_page(browser, console.console_url, **PHONE) as page:
+        thread = (await say(console, page, "Hi")).thread
+        posted = await console.adapter.show_card(thread, CARD.model_copy(update={"fields": fields}))
+        picture = io.BytesIO()
+        Image.new("RGB", (1440, 900)).save(picture, "PNG")
+        await console.adapter.send_file(thread, File(name="page.png", data=picture.getvalue()))
+        await console.adapter.write(thread, Write("post", Reply(1, "en"), Page("Waiting.")))
+
+        for _ in ("as it arrived", "as a whole page"):
+            await expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 1440)
+            await expect(page.get_by_text("Waiting.")).to_be_attached()
+            await expect(page.get_by_role("heading", name="Approve?")).to_be_in_viewport(ratio=1)
+            await expect(page.get_by_text("Field 0")).to_be_in_viewport(ratio=1)
+            await page.reload()
+
+        await console.adapter.show_card(posted, CARD.model_copy(update={"fields": fields, "buttons": ()}))
+        await expect(page.get_by_text("Waiting.")).to_be_in_viewport()
 
 
 async def test_a_half_typed_reason_outlives_a_redrawn_card_and_enter_does_not_approve(console, browser):

@@ -3,6 +3,9 @@
 import asyncio
 import contextlib
 import re
+import sqlite3
+import time
+from contextlib import closing
 
 import aiohttp
 import psutil
@@ -10,7 +13,8 @@ import pytest
 from playwright.async_api import expect
 
 from sayso.demo import model as m
-from tests.console.browser import console_page
+from sayso.demo import schedule
+from tests.console.browser import console_page, say
 from tests.fakes.console import ConsoleChat
 from tests.harness.chromium import plain_browser
 from tests.harness.service import Service, free_port
@@ -32,6 +36,12 @@ async def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     async with Service(folder, None, config="not toml", env=real, command=("demo",), forked=False) as service:
         yield service
+
+
+@pytest.fixture(scope="module")
+async def browser():
+    async with plain_browser() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -61,9 +71,9 @@ async def times_filed(demo, day):
         return (await response.text()).count(day)
 
 
-async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(demo):
+async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(demo, browser):
     assert f"The console: {demo.console_url}/" in demo.log()
-    async with plain_browser() as browser, console_page(browser, demo.console_url) as page:
+    async with console_page(browser, demo.console_url) as page:
         answers = page.locator(".reply")
         await expect(page.locator(".banner")).to_contain_text("scripted model")
         await page.get_by_role("button", name="How many days of annual leave").click()
@@ -111,6 +121,8 @@ async def test_the_script_answers_from_the_handbook_or_says_why_not(chat):
         "I lost my laptop. What should I do?": ("extension 4100", ["IT and security"]),
         "How do I request leave?": ("a week's notice", ["Leave and time off"]),
         "Is there a dress code for the canteen?": ("nothing about that in the handbook", []),
+        "Make a schedule": ("Say when and what", []),
+        "Every day at 99, remind me to rest": ("could not propose", []),
         "Search the web for flights": ("cannot search the web", []),
         "Book leave on 2031-02-30": ("not on the calendar", []),
         "Book leave from 2031-03-07 to 2031-03-03": ("not in order", []),
@@ -132,17 +144,74 @@ async def test_the_intranet_refuses_a_wrong_form_and_keeps_what_was_typed(demo):
     assert await times_filed(demo, "2031-05-02") == 0
 
 
-async def test_a_second_demo_is_refused_and_a_later_run_continues_old_threads(demo, chat):
+async def test_a_second_demo_is_refused(demo):
     code, output = await demo.run("demo")
     assert (code, "already running" in output) == (2, True)
+
+
+async def test_threads_an_open_card_and_the_intranet_outlive_a_restart(demo, chat, browser):
+    before = intranet(demo)
+    form = {"employee": "Kim", "kind": "Annual leave", "first_day": "2031-06-02", "last_day": "2031-06-03"}
+    async with aiohttp.request("POST", f"{before}leave", data=form) as response:
+        assert response.ok
     thread = await chat.ask("How many sick days do I get?")
     assert "10 paid sick days" in (await chat.answer(thread)).text
+    await chat.reply(thread, "Book leave on 2031-06-10")
+    await chat.says(thread, "is held until")
 
     await demo.restart()
-    await chat.reply(thread, "And parental leave?")
-    answer = await chat.answer(thread, 2)
-    assert "18 weeks" in answer.text
-    assert answer.sources == [("Leave and time off", None)]
+
+    assert (intranet(demo), await times_filed(demo, "2031-06-02")) == (before, 1)
+    async with console_page(browser, demo.console_url, f"/threads/{thread}") as page:
+        await say(page, "And parental leave?")
+        await expect(page.locator(".reply").last).to_contain_text("18 weeks")
+        await expect(page.locator(".reply").last.locator(".source")).to_contain_text("Leave and time off")
+        # It says who it is once in a chain, so a second time would show that the chain was lost.
+        await expect(page.get_by_text("I quote the passage")).to_have_count(1)
+
+        # The browser ended with the demo, so the form is filled in again.
+        await page.locator(".card").get_by_role("button", name="Approve").click()
+        await page.locator(".card").nth(1).get_by_role("button", name="Approve").click()
+        await expect(page.locator(".reply").last).to_contain_text("Your leave is filed")
+        await expect(page.get_by_role("log")).not_to_contain_text(re.compile("afresh|Withdrawn"))
+    assert await times_filed(demo, "<td>2031-06-10") == 2, "its first and its last day"
+
+
+async def test_the_welcome_promises_what_works_and_a_schedule_is_made_and_runs(demo, browser):
+    async with console_page(browser, demo.console_url) as page:
+        await expect(page.locator("#welcome p")).to_contain_text("on a schedule")
+        await expect(page.locator("#welcome p")).not_to_contain_text("the web")
+        await page.get_by_role("button", name="Every Monday").click()
+        await expect(page.locator(".card")).to_contain_text(re.compile(r"\(Mon\) 09:00"))
+        await page.get_by_role("button", name="Confirm").click()
+        await expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
+
+        with closing(sqlite3.connect(demo.folder / "home/demo-scripted/sayso.db")) as database, database:
+            database.execute("UPDATE automations SET due_at = ?", [time.time()])
+
+        await page.locator("#threads a[data-to='console:chat']").click()
+        await expect(page.locator(".reply table")).to_contain_text(re.compile(r"Tokyo\s*210"))
+        await page.get_by_role("link", name="Automations").click()
+        await expect(page.locator(".item")).to_contain_text("Tell me the hotel limit in Tokyo")
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "task"),
+    [
+        (
+            "Remind me to water the plants every weekday at 5:30 pm",
+            "30 17 * * 1-5",
+            "Remind me to water the plants",
+        ),
+        ("every Tuesday and Sunday at 12am tell me the meal limit", "0 0 * * 2,0", "Tell me the meal limit"),
+        ("Every 5 minutes, say the leave rules.", "*/5 * * * *", "Say the leave rules"),
+        ("Tell me the hotel limit daily", "0 9 * * *", "Tell me the hotel limit"),
+    ],
+)
+def test_a_schedule_is_read_from_a_sentence(text, line, task):
+    assert schedule.is_wanted(text)
+    [call] = schedule.propose(text)
+    assert (call.arguments["schedule"], call.arguments["prompt"]) == (line, task)
 
 
 async def test_with_a_key_the_handbook_goes_to_that_api_and_its_model_answers(tmp_path, model):

@@ -2,10 +2,11 @@
 // All the HTML put on the page here was drawn, and escaped, by the service.
 
 import "./composer.js";
+import { drafts } from "./drafts.js";
+import { keepPlace, showEnd } from "./scroll.js";
 import { chat, follow, send } from "./server.js";
 
-const [entries, threads, text, stop, scroller] = ["entries", "threads", "text", "stop", "scroller"]
-  .map((id) => document.getElementById(id));
+const [entries, threads, text, stop] = ["entries", "threads", "text", "stop"].map((id) => document.getElementById(id));
 
 // Redraws a part of the page without taking the keyboard's focus, or a half-typed reason, away.
 function redraw(part, draw) {
@@ -16,12 +17,15 @@ function redraw(part, draw) {
   if (focused) (document.getElementById(focused.id) ?? text).focus({ preventScroll: true });
 }
 
-function show(html) {
-  const entry = document.createRange().createContextualFragment(html).firstElementChild;
+// Returns whether the entry is new.
+function show(entry) {
   const old = document.getElementById(entry.id);
   if (!old) entries.append(entry);
   else if (old.dataset.revision !== entry.dataset.revision) redraw(old, () => old.replaceWith(entry));
+  return !old;
 }
+
+const parse = (html) => document.createRange().createContextualFragment(html).firstElementChild;
 
 function list(html) {
   redraw(threads, () => (threads.innerHTML = html));
@@ -30,12 +34,11 @@ function list(html) {
 }
 
 follow((change) => {
-  const { scrollTop, scrollHeight } = scroller;
   if (change.state !== "working" && document.activeElement === stop) text.focus();
-  chat.dataset.state = change.state;
-  change.entries.forEach(show);
-  // A reader who has scrolled up keeps their place while the answer grows.
-  if (scrollTop < -8) scroller.scrollTop = scrollTop - (scroller.scrollHeight - scrollHeight);
+  keepPlace(() => {
+    chat.dataset.state = change.state;
+    return change.entries.map(parse).filter(show);
+  });
   if (change.threads) list(change.threads);
 });
 
@@ -47,8 +50,12 @@ entries.onsubmit = async (event) => {
   const body = new URLSearchParams(new FormData(form, event.submitter));
   const taken = await send(form, "POST", `/entries/${form.closest(".entry").dataset.id}/${form.dataset.to}`, body);
   // What comes of a decision is said at the end of the thread.
-  if (taken && form.matches(".decision")) scroller.scrollTop = 0;
+  if (taken && form.matches(".decision")) showEnd();
+  if (taken) for (const reason of form.querySelectorAll("input")) drafts.set(reason.id, "");
 };
+
+for (const reason of entries.querySelectorAll("input")) reason.value ||= drafts.get(reason.id);
+entries.oninput = ({ target }) => drafts.set(target.id, target.value);
 
 // Enter in the reason box would press the form's first button, and so approve by accident.
 entries.onkeydown = (event) => {

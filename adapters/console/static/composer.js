@@ -1,15 +1,24 @@
 // The box in which a message is written, with its files.
 
+import { drafts } from "./drafts.js";
+import { showEnd } from "./scroll.js";
 import { chat, send, tell, threadPath } from "./server.js";
 
-const [composer, text, picker, chosen, chip, scroller] = ["composer", "text", "picker", "chosen", "chip", "scroller"]
+const [composer, text, picker, chosen, chip] = ["composer", "text", "picker", "chosen", "chip"]
   .map((id) => document.getElementById(id));
 
 const files = new Map(); // by the chip that shows each
-let messageId; // kept while the message is unchanged, so that a second try cannot be answered twice
+const outbox = []; // the message that is on its way, and those that wait behind it
+let leaving = ""; // its text, which stays in the box until the service has taken it
+let failedId; // kept while a failed message is unchanged, so that a second try cannot be answered twice
+
+const typed = () => (text.value.startsWith(leaving) ? text.value.slice(leaving.length) : text.value);
+const unsent = () => [...outbox.map((message) => message.text), typed()].filter(Boolean).join("\n");
+const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(24)), (n) => (n % 16).toString(16)).join("");
 
 function changed() {
-  messageId = undefined;
+  failedId = undefined;
+  drafts.set("text", unsent());
   text.style.height = "auto";
   text.style.height = `${text.scrollHeight}px`;
 }
@@ -22,9 +31,10 @@ function detach(item) {
 
 function attach(added) {
   const all = [...files.values(), ...added];
-  const { maxFiles, maxMb, tooMany, tooBig } = composer.dataset;
+  const sizes = all.map((file) => file.size / 2 ** 20);
+  const { maxFiles, maxFileMb, maxMb, tooMany, tooBig } = composer.dataset;
   if (all.length > maxFiles) return tell(tooMany);
-  if (all.reduce((sum, file) => sum + file.size, 0) > maxMb * 2 ** 20) return tell(tooBig);
+  if (Math.max(...sizes) > maxFileMb || sizes.reduce((sum, size) => sum + size, 0) > maxMb) return tell(tooBig);
   for (const file of added) {
     const item = chip.content.firstElementChild.cloneNode(true);
     item.querySelector(".title").textContent = file.name;
@@ -40,21 +50,50 @@ function attach(added) {
   text.focus();
 }
 
-async function submit() {
-  const written = text.value;
-  const sent = new Map(files);
-  if (!written.trim() && !sent.size) return;
-  const body = new FormData();
-  body.set("text", written);
-  for (const file of sent.values()) body.append("file", file);
-  messageId ??= Array.from(crypto.getRandomValues(new Uint8Array(24)), (n) => (n % 16).toString(16)).join("");
-  if (!(await send(composer, "PUT", `/entries/${messageId}`, body))) return;
-  // What was typed or attached meanwhile stays.
-  if (text.value.startsWith(written)) text.value = text.value.slice(written.length);
-  for (const item of sent.keys()) detach(item);
+function submit() {
+  const taken = outbox.flatMap((message) => message.chips);
+  const message = { id: failedId ?? newId(), text: typed(), chips: [...files.keys()].filter((each) => !taken.includes(each)) };
+  if (!message.text.trim() && !message.chips.length) return;
+  if (outbox.push(message) === 1) {
+    leaving = message.text;
+    deliver();
+  } else {
+    text.value = leaving = "";
+  }
   changed();
-  history.replaceState(null, "", threadPath);
-  scroller.scrollTop = 0;
+}
+
+function bodyOf(message) {
+  const body = new FormData();
+  body.set("text", message.text);
+  for (const file of message.chips.map((item) => files.get(item)).filter(Boolean)) {
+    body.append("file", file);
+    // A browser garbles the quotes in a file's name, but not those in a field.
+    body.append("name", file.name);
+  }
+  return body;
+}
+
+async function deliver() {
+  while (outbox.length) {
+    const [message] = outbox;
+    if (!(await send(composer, "PUT", `/entries/${message.id}`, bodyOf(message)))) return takeBack(message);
+    outbox.shift();
+    if (leaving) [text.value, leaving] = [typed(), ""];
+    drafts.set("text", "");
+    history.replaceState(null, "", threadPath);
+    message.chips.forEach(detach);
+    changed();
+    showEnd();
+  }
+}
+
+// All that was not sent goes back into the box.
+function takeBack(failed) {
+  [text.value, leaving] = [unsent(), ""];
+  outbox.length = 0;
+  changed();
+  if (text.value === failed.text && files.size === failed.chips.length) failedId = failed.id;
 }
 
 composer.onsubmit = (event) => {
@@ -62,6 +101,8 @@ composer.onsubmit = (event) => {
   submit();
 };
 
+text.value ||= drafts.get("text");
+changed();
 text.oninput = changed;
 text.onkeydown = (event) => {
   // While Korean is being composed, Enter only finishes the syllable.
@@ -72,7 +113,7 @@ text.onkeydown = (event) => {
 
 for (const suggestion of document.querySelectorAll(".suggestion")) {
   suggestion.onclick = () => {
-    if (composer.ariaBusy === "true") return;
+    if (outbox.length) return;
     text.value = suggestion.textContent;
     changed();
     text.focus();

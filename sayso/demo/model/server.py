@@ -47,6 +47,7 @@ class ModelServer:
         port: int = 0,
         fixed_prefix: bool = True,
         tls: ssl.SSLContext | None = None,
+        chains: Chains | None = None,
     ) -> None:
         self.default = default
         """Answers the requests that no marker's script does."""
@@ -64,7 +65,7 @@ class ModelServer:
         self._port = port
         self._tls = tls
         self._scripts = Scripts()
-        self._chains = Chains()
+        self._chains = chains or Chains()
         self._cache = PromptCache()
         app = web.Application(middlewares=[self._guard], client_max_size=512 * 2**20)
         app.add_routes(StoreRoutes(self.library).routes())
