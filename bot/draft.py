@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from bot.values import Locale, Person, Value
 
 
@@ -19,6 +21,11 @@ class Source(Value):
 
     title: str
     url: str | None = None
+    document: str | None = None
+    """For one with no `url`: `<base>/<path>`, or a file's id in a store that somebody else fills."""
+
+
+SOURCES = TypeAdapter(list[Source])
 
 
 @dataclass(frozen=True, slots=True)

@@ -116,4 +116,6 @@ class Retention:
             count += (await self._erasure.erase([*batch.values()], _aged)).turns
             after = max(batch)
             await asyncio.sleep(_PAUSE_SECONDS)
+        if count:
+            await self._erasure.flush()
         return count

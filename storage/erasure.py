@@ -26,7 +26,7 @@ _BUSY = sa.union(
 # The row stays: its key refuses a redelivery, and the charts count it.
 _BLANK = {
     **dict.fromkeys(("person_name", "input", "question", "said", "answer"), ""),
-    **dict.fromkeys(("progress", "written")),
+    **dict.fromkeys(("progress", "written", "reply", "sources")),
 }
 _UNTITLED = "…"
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import secrets
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
@@ -44,6 +45,25 @@ documents = sa.Table(
     sa.Column("title", Prose, nullable=False),
     sa.Column("digest", sa.Text, nullable=False),
 )
+
+syncs = sa.Table(
+    "knowledge_syncs",
+    metadata,
+    sa.Column("base", sa.Text, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("error", Prose),
+    sa.Column("skipped", sa.JSON),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LastSync:
+    base: str
+    at: float
+    error: str | None
+    """Empty if it succeeded. None if it has not ended: it is running, or was cut short."""
+    skipped: dict[str, str] | None
+    """Why, by path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +136,18 @@ class KnowledgeRecords:
         await self._change(bases.update().where(bases.c.name == name).values(values))
 
     async def delete_base(self, name: str) -> None:
-        await self._change(bases.delete().where(bases.c.name == name))
+        await self._change(
+            bases.delete().where(bases.c.name == name), syncs.delete().where(syncs.c.base == name)
+        )
+
+    async def note_sync(self, base: str, **values: object) -> None:
+        values["at"] = time.time()
+        insert = self._database.insert(syncs).values(base=base, **values)
+        await self._change(insert.on_conflict_do_update(index_elements=["base"], set_=values))
+
+    async def last_syncs(self) -> dict[str, LastSync]:
+        async with self._database.read() as connection:
+            return {row.base: LastSync(*row) for row in await connection.execute(syncs.select())}
 
     async def store(self, place: str) -> tuple[str, str | None] | None:
         """The store's label and, once it is made, its id."""
@@ -135,9 +166,10 @@ class KnowledgeRecords:
     async def set_store(self, place: str, store_id: str) -> None:
         await self._change(stores.update().where(stores.c.place == place).values(store_id=store_id))
 
-    async def documents(self, base: str) -> list[Document]:
+    async def documents(self, base: str, path: str | None = None) -> list[Document]:
+        query = documents.select().where(documents.c.base == base)
         async with self._database.read() as connection:
-            rows = await connection.execute(documents.select().where(documents.c.base == base))
+            rows = await connection.execute(query.where(documents.c.path == path) if path else query)
             return [Document(*row) for row in rows]
 
     async def document(self, file_id: str) -> Document | None:

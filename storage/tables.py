@@ -44,6 +44,9 @@ turns = sa.Table(
     # What the model was told and what it answered: the transcript from which a chain is rebuilt.
     sa.Column("said", Prose, nullable=False, server_default=""),
     sa.Column("answer", Prose, nullable=False, server_default=""),
+    # What the thread was shown, where that is not just the answer, and the sources that it numbers.
+    sa.Column("reply", Prose),
+    sa.Column("sources", Document),
     sa.Column("error", sa.Text),
     sa.Column("first_text_at", sa.Double),
     sa.Column("finished_at", sa.Double),
@@ -51,7 +54,7 @@ turns = sa.Table(
     sa.Column("erased_at", sa.Double),
     sa.Index(None, "thread_id", "id"),
     # All that the overview counts, so that it reads no turn's text.
-    sa.Index("ix_turns_charted", "created_at", "status", "kind", "first_text_at"),
+    sa.Index("ix_turns_charted", "created_at", "status", "kind", "first_text_at", "person"),
     sa.Index(
         "ix_turns_kept",
         "created_at",

@@ -17,18 +17,37 @@ class Summary:
     name: str
     kind: Literal["schedule", "match", "webhook"]
     trigger: str
+    prompt: str
     channel: str
     owner: str | None
     from_chat: bool
     state: Literal["active", "paused"]
-    paused_because: str
+    paused_for: str | None
+    """Has a sentence `automations.because_<name>`."""
     last_run: float | None
-    last_result: str
-    last_failed: bool
+    last_status: str | None
+    last_error: str | None
     last_turn: int | None
     next_run: float | None
     waiting: int
     """Webhook calls or matches that no firing has taken yet."""
+
+    @property
+    def last_failed(self) -> bool:
+        return self.last_status == "failed"
+
+    @property
+    def paused_because(self) -> str:
+        return Words("en")(f"automations.because_{self.paused_for}") if self.paused_for else ""
+
+    @property
+    def last_result(self) -> str:
+        told = {
+            "open": "running",
+            "done": self.last_error or "delivered",
+            "failed": f"failed: {self.last_error}",
+        }
+        return told.get(self.last_status or "", self.last_status or "")
 
 
 async def overview(database: Database, config: Config) -> list[Summary]:
@@ -43,33 +62,22 @@ async def overview(database: Database, config: Config) -> list[Summary]:
 
 def _summary(entry: Entry, row: StoredAutomation | None, activity: Activity) -> Summary:
     automation, timetable = entry.automation, entry.timetable
-    paused, from_chat = row and row.paused, bool(row and row.proposal)
+    paused, from_chat = row.paused if row else None, bool(row and row.proposal)
     next_run = timetable.next(time.time()) if timetable else row.due_at if row and activity.waiting else None
     return Summary(
         name=f"{entry.label} (schedule {row.id})" if row and from_chat else entry.name,
         kind=automation.kind,
         trigger=str(timetable or automation.match or f"POST /hooks/{entry.name}"),
+        prompt=automation.prompt,
         channel=automation.channel,
         owner=automation.owner,
         from_chat=from_chat,
         state="paused" if paused else "active",
-        paused_because=Words("en")(f"automations.because_{paused}") if paused else "",
+        paused_for=paused,
         last_run=activity.last_run,
-        last_result=_result(activity),
-        last_failed=activity.status == "failed",
+        last_status=activity.status,
+        last_error=activity.error,
         last_turn=row.last_turn if row else None,
         next_run=None if paused else next_run,
         waiting=activity.waiting,
     )
-
-
-def _result(activity: Activity) -> str:
-    match activity.status:
-        case "open":
-            return "running"
-        case "done":
-            return activity.error or "delivered"
-        case "failed":
-            return f"failed: {activity.error}"
-        case _:
-            return activity.status or ""

@@ -143,6 +143,7 @@ async def _pending(run: Run, _: Commanded) -> None:
             )
     heading = run.words("commands.pending" if lines else "commands.none_pending", count=len(lines))
     run.write("\n".join([heading, *lines[:_MOST_LISTED]]))
+    run.progress.on_record = f"{heading} …" if lines else None
 
 
 _HANDLERS: dict[str, Callable[[Run, Commanded], Awaitable[None]]] = {

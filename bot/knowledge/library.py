@@ -22,6 +22,7 @@ log = structlog.get_logger()
 _FRESH_SECONDS = 5
 """How long a sync that replaced a store can go unnoticed."""
 _LOOKUP_SECONDS = 3
+_READ_SECONDS = 20
 _REMEMBERED_FILES = 10_000
 
 
@@ -92,11 +93,27 @@ class Library:
         # This runs in mid-answer, and a link is not worth losing that.
         with suppress(DatabaseDown):
             if document := await promptly(self._records.document(file_id), _LOOKUP_SECONDS):
-                return Source(
-                    title=document.title, url=_link(self._knowledge.get(document.base), document.path)
-                )
+                url = _link(self._knowledge.get(document.base), document.path)
+                name = None if url else f"{document.base}/{document.path}"
+                return Source(title=document.title, url=url, document=name)
         title, tag = split_upload_name(filename)
-        return Source(title=title, url=None if tag else _link(await self._holder(file_id), filename))
+        url = None if tag else _link(await self._holder(file_id), filename)
+        return Source(title=title, url=url, document=None if url or tag else file_id)
+
+    async def read(self, name: str) -> tuple[str, str] | None:
+        """The title of a `Source.document`, and the text that a search sees now. None if it is gone."""
+        client = self._client.with_options(timeout=_READ_SECONDS, max_retries=0)
+        base, _, path = name.partition("/")
+        if path:
+            places = [(d.store_id, d.file_id, d.title) for d in await self._records.documents(base, path)]
+        else:
+            places = [(each.vector_store, name, "") for each in self._knowledge.values() if each.vector_store]
+        for store_id, file_id, title in places:
+            with suppress(openai.NotFoundError):
+                parts = await client.vector_stores.files.content(file_id, vector_store_id=store_id)
+                text = "\n\n".join(part.text or "" for part in parts.data)
+                return title or (await client.files.retrieve(file_id)).filename, text
+        return None
 
     async def _holder(self, file_id: str) -> Knowledge | None:
         """A citation does not say which store it is from."""

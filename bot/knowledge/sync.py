@@ -73,10 +73,14 @@ async def sync(
     reports = [Report(name) for name in dict.fromkeys(names or folders)]
     async with _tools(database, client, config.mask, progress, dry_run) as tools:
         for report in reports:
+            if not dry_run:
+                await tools.records.note_sync(report.name, error=None)
             try:
                 await _sync_base(tools, config, report)
             except openai.APIError as error:
                 report.error = f"The provider failed: {explain(error)} The next sync goes on from here."
+            if not dry_run:
+                await tools.records.note_sync(report.name, error=report.error, skipped=report.skipped)
         if not names:
             reports += [
                 Report(name, notes=[_left_over(name)])

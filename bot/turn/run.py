@@ -13,7 +13,7 @@ from bot import metrics, spend
 from bot.automations.values import is_lane
 from bot.chain import items
 from bot.core import Core
-from bot.draft import Draft, Reply, Status
+from bot.draft import SOURCES, Draft, Reply, Status
 from bot.inputs import INPUT, Asked, Commanded, Fired
 from bot.model.events import Usage
 from bot.reply.fences import close_fence
@@ -265,6 +265,10 @@ class Run:
         if progress.phase == "done":
             turn |= progress.model_dump(include={"said", "answer", "status", "error"})
             turn |= {"progress": None, "first_text_at": self._first_text_at, "finished_at": time.time()}
+            turn["reply"] = progress.on_record or (
+                None if progress.text == progress.answer else progress.text
+            )
+            turn["sources"] = SOURCES.dump_json(progress.sources).decode() if progress.sources else None
         else:
             turn["progress"] = progress.model_dump_json()
         cost = sum(record.cost for record in self._records if isinstance(record, ResponseRecord))

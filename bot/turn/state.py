@@ -103,6 +103,8 @@ class Progress(BaseModel):
     phase: Phase = "begin"
     text: str = ""
     """The reply so far, without the response that is streaming now."""
+    on_record: str | None = None
+    """Is stored in place of a reply that quotes other threads, where erasing those would not reach it."""
     statuses: list[Status] = []
     sources: list[Source] = []
     from_model: bool = False

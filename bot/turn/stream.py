@@ -124,11 +124,10 @@ async def _number(run: Run, citation: Citation) -> int:
     else:
         source = Source(title=citation.title, url=citation.url)
     sources = run.progress.sources
-    known = [each.url or each.title for each in sources]
-    if (source.url or source.title) not in known:
+    *known, name = (each.url or each.document or each.title for each in (*sources, source))
+    if name not in known:
         sources.append(source)
-        return len(sources)
-    return known.index(source.url or source.title) + 1
+    return [*known, name].index(name) + 1
 
 
 async def aside(run: Run, instructions: str, content: list[dict[str, Any]]) -> str | None:

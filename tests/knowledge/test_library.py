@@ -95,6 +95,6 @@ async def test_a_citation_has_a_title_and_a_link(world):
         Source(title="two.md", url="https://example.com/docs/two.md"),
         Source(title="run.sh", url="https://example.com/docs/run.sh"),
         Source(title="w.md", url="https://example.com/w?p=w.md"),
-        Source(title="b.md"),
+        Source(title="b.md", document=next(f.id for f in held.files.values() if f.filename == "b.md")),
     }
     assert await shelf.source("file-replaced", "old.md.sayso-0123abcd.txt") == Source(title="old.md")

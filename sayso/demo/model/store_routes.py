@@ -98,6 +98,7 @@ class StoreRoutes:
             web.post(store + "/files", self._attach),
             web.get(store + "/files", self._list_attached),
             web.get(store + "/files/{file}", self._get_attached),
+            web.get(store + "/files/{file}/content", self._get_content),
             web.delete(store + "/files/{file}", self._detach),
         ]
 
@@ -164,6 +165,11 @@ class StoreRoutes:
     async def _get_attached(self, request: web.Request) -> web.Response:
         store = self._store(request)
         return _answer(_attachment_json(store, _find(store.attached, request.match_info["file"])))
+
+    async def _get_content(self, request: web.Request) -> web.Response:
+        file = _find(self._store(request).attached, request.match_info["file"]).file
+        data = [{"type": "text", "text": file.text()}]
+        return _answer({"object": "vector_store.file_content.page", "data": data, "has_more": False})
 
     async def _detach(self, request: web.Request) -> web.Response:
         store = self._store(request)
