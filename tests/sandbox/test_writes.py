@@ -274,5 +274,5 @@ async def test_a_write_to_a_site_that_went_down_is_not_sent(sandbox):
     async with pilot:
         result = await pilot.release()
         assert result.deliveries == [Delivery(state="not_sent")]
-        assert f"no connection through 127.0.0.1:{site.port}" in told(result)
+        assert f"no connection to 127.0.0.1:{site.port}" in told(result)
         assert (await pilot.goto("/")).problem == "unreachable"
