@@ -15,6 +15,7 @@ LONGEST = (
     "tests/admin/",
     "tests/apps/",
     "tests/demo/test_demo.py",
+    "tests/pins/",
     "tests/teams/",
     "tests/contract/",
     "tests/automations/",

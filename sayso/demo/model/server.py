@@ -97,6 +97,13 @@ class ModelServer:
     def stored(self, response_id: str) -> bool:
         return response_id in self._chains.heads
 
+    def restore(self, body: Json, response: Json) -> None:
+        """Stores a response that an earlier server gave to this request."""
+        request = Request(body, body["input"], id=response["id"], response=response)
+        request.marker = self._scripts.newest_marker(request) or self._chains.marker_at(request.previous)
+        self._chains.extend(request)
+        self._chains.store(request)
+
     def expire(self, response_id: str) -> None:
         self._chains.expire(response_id)
 
