@@ -76,7 +76,8 @@ class Runner:
             if rescue and not finishing:
                 await fail(run, DIED)
             else:
-                if not (finishing or hasattr(run, "access")):
+                # A firing that arrives in its thread may have to start over.
+                if (run.progress.carried or not finishing) and not hasattr(run, "access"):
                     run.access = await access_for(self._core, run.profile_name, run.thread, run.person)
                 await take_step(run)
         except (Conflict, DatabaseDown, Postponed):

@@ -151,10 +151,10 @@ async def test_files_are_read_or_named(running):
     assert "input_image" in str(request.items) and "연차 20일" in request.context_text
     await teams.says(in_channel, "personal chat")
 
-    teams.fail("image", 401)
+    teams.fail("image", 403)
     place = await teams.ask(lost, direct=True, files=files[:1])
     await teams.answer(place)
-    assert "image-1.png" in teams.text(place) and "401" in teams.text(place)
+    assert "image-1.png" in teams.text(place) and "403" in teams.text(place)
     assert "input_image" not in str(running.model.asked(lost)[0].items)
 
 
