@@ -9,8 +9,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from bot.browser.client import Sandbox
 from bot.model.client import Model
 from bot.model.events import Text
+from sandbox.wire import Close
 from tests.core.in_process import TLS
 
 DELTA = {"type": "response.output_text.delta", "item_id": "m", "delta": "안녕"}
@@ -98,3 +100,14 @@ async def test_a_gateways_own_error_page_is_a_passing_fault(body):
     (failed,) = await events_of(body, status=502)
 
     assert (failed.kind, failed.code) == ("broken", "http_502")
+
+
+async def test_half_a_character_in_a_sandbox_result_is_replaced():
+    async def respond(_):
+        return web.json_response({"title": "a\ud83d"})
+
+    app = web.Application()
+    app.router.add_post("/browsers/b/commands", respond)
+    async with TestServer(app) as server, aiohttp.ClientSession() as http:
+        result = await Sandbox(http, str(server.make_url("")), "token").send("b", "key", Close())
+    assert result.title == "a\ufffd"

@@ -3,6 +3,7 @@
 import asyncio
 import resource
 from contextlib import asynccontextmanager, closing
+from functools import partial
 
 import pytest
 
@@ -95,6 +96,24 @@ async def test_a_reply_outlasts_the_writers_patience_and_any_number_of_restarts(
     await case.ends_as(HALF + REST if len(stage.model.asked(case.topic)) == 1 else WHOLE)
     # Not by way of a rescue, of which a turn has only one.
     assert len(await stage.sql(f"SELECT 1 FROM workflow_status WHERE {workflow}", engine=True)) == 1
+
+
+async def test_a_reply_in_teams_is_finished_after_a_long_outage_and_a_restart(stage):
+    teams, service, writes = stage.teams, stage.service, ("append", "stop", "edit")
+    case = await stage.streaming(teams)
+
+    async def waits(cause="ServiceError"):
+        return await stage.turn(case, "status, error") == ("open", cause)
+
+    teams.fail("stop", 429, retry_after=400)
+    case.wait.release()
+    await until(partial(waits, "throttled"))
+    teams.fail(writes, 503, times=None)
+    await service.kill()
+    await service.start()
+    await until(waits)
+    teams.heal()
+    await case.ends_as(HALF + REST if len(stage.model.asked(case.topic)) == 1 else WHOLE)
 
 
 async def test_not_ready_while_the_socket_is_down(stage):
