@@ -29,16 +29,32 @@ _SYSTEM = (
 class Confinement:
     isolation: Isolation
     user: int
+    sandboxed: bool
+    """Whether Chromium puts its own sandbox around each page."""
 
     @property
     def warning(self) -> str:
-        """What a page that breaks into Chromium would gain, if that is more than it should be."""
-        if self.isolation == "full":
-            return ""
-        runs = f"Chromium runs {'as root and ' if self.user == 0 else ''}without its own sandbox"
-        if self.isolation == "proxy" and self.user == os.getuid():
-            return f"{runs}, so a page that breaks into it can read every site's secrets"
-        return runs
+        """What makes a page that breaks into Chromium more dangerous than it need be."""
+        faults = {
+            "without its own sandbox": not self.sandboxed,
+            "as root": self.user == 0,
+            "with access to every site's secrets": self.isolation == "proxy" and self.user == os.getuid(),
+        }
+        found = ", ".join(fault for fault, present in faults.items() if present)
+        return found and f"Chromium runs {found}"
+
+
+def confinements() -> list[Confinement]:
+    """Best first."""
+    users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
+    kinds: list[tuple[Isolation, bool]] = [
+        ("full", True),
+        ("namespace", False),
+        ("proxy", True),
+        ("proxy", False),
+    ]
+    # Chromium refuses to use its own sandbox as root.
+    return [Confinement(level, user, own) for level, own in kinds for user in users if user or not own]
 
 
 class Jail:

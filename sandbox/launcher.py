@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import os
 import re
 import shutil
 import socket
@@ -13,7 +12,7 @@ from pathlib import Path
 from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from sandbox.jail import NOBODY, Confinement, Jail, remove_abandoned
+from sandbox.jail import Jail, confinements, remove_abandoned
 from sandbox.proxy import Proxy
 from sandbox.settings import Settings, StartError
 from sandbox.tasks import Tasks, attempt, log_failure
@@ -109,12 +108,10 @@ class Launcher:
 
     async def _probe(self) -> None:
         """Starts a real browser at each level, best first, and keeps the first that works."""
-        levels, causes = ISOLATION_LEVELS[::-1], []
+        choices, causes = confinements(), []
         if not shutil.which("bwrap"):
-            levels, causes = ("proxy",), ["bubblewrap (bwrap) is not installed"]
-        users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
-        # Chromium refuses to use its own sandbox as root.
-        choices = [Confinement(level, user) for level in levels for user in users if user or level != "full"]
+            choices = [choice for choice in choices if choice.isolation == "proxy"]
+            causes = ["bubblewrap (bwrap) is not installed"]
         for self.confinement in choices:
             try:
                 await (await self.launch(Proxy([], lambda _: None))).close()
@@ -145,7 +142,7 @@ class Launcher:
                 executable_path=jail.script,
                 args=_FLAGS,
                 env=jail.env,
-                chromium_sandbox=self.confinement.isolation == "full",
+                chromium_sandbox=self.confinement.sandboxed,
                 downloads_path=jail.downloads,
                 # A scrollbar shows the model that there is more.
                 ignore_default_args=["--hide-scrollbars"],

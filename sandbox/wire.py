@@ -355,6 +355,6 @@ class Health(Answer):
     why: str = ""
     """What keeps the level from being higher."""
     warning: str = ""
-    """Set whenever Chromium runs as root or without its own sandbox."""
+    """Set whenever Chromium runs as root, without its own sandbox, or with access to the sites' secrets."""
     browsers: int
     max_browsers: int

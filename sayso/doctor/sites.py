@@ -39,7 +39,7 @@ _CAUSES = {
     "redirects": ("redirects without end", "Check its origins and [sites.{name}.login]."),
 }
 _MORE_ISOLATION = (
-    "Install bubblewrap and allow user namespaces; in Docker, keep the security_opt of compose.yaml. "
+    "Install bubblewrap and allow user namespaces; in Docker, run it as compose.yaml does. "
     'See "Isolation" in docs/browser.md.'
 )
 
@@ -59,11 +59,11 @@ async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
 
 def _isolation(health: Health) -> Check:
     detail = f"isolation: {health.isolation}" + (f" ({health.why})" if health.why else "")
-    if health.isolation == "full" and not health.warning:
-        return Check("Sandbox", True, detail)
     # A sandbox of release 0.1 gives no warning of its own.
-    warning = health.warning or "Chromium runs without its own sandbox"
-    return Check.warning("Sandbox", f"{detail}. {warning}", _MORE_ISOLATION)
+    unsandboxed = health.version == 1 and health.isolation != "full"
+    if warning := "Chromium runs without its own sandbox" if unsandboxed else health.warning:
+        return Check.warning("Sandbox", f"{detail}. {warning}", _MORE_ISOLATION)
+    return Check("Sandbox", True, detail)
 
 
 async def _visit(sandbox: Sandbox, name: str, site: Site) -> Check:

@@ -34,7 +34,7 @@ async def test_a_sound_set_up_passes(tmp_path):
         f"Site hr: opens {site.origin}/",
     ):
         assert words in output
-    assert ("All is well." in output) == ("isolation: full" in output)
+    assert ("All is well." in output) == ("Chromium runs" not in output)
     assert any("file_search" in request.tools for request in model.requests)
     assert model.violations == slack.violations == []
 

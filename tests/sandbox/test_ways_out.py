@@ -113,7 +113,7 @@ async def test_none_of_the_19_ways_leads_out(sandbox, site, outside):
 async def test_none_leads_out_with_the_proxy_alone(tmp_path, without_bubblewrap, site, outside):
     async with Sandbox(tmp_path, env=without_bubblewrap) as weakest:
         health = await weakest.health()
-        assert (health.isolation, health.why) == ("proxy", "bubblewrap (bwrap) is not installed")
+        assert (health.isolation, "bubblewrap (bwrap) is not installed" in health.why) == ("proxy", True)
         await try_every_way(weakest, site, outside)
 
 
