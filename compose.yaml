@@ -41,6 +41,8 @@ services:
     env_file:
       - path: sandbox.env
         required: false
+        # Or Compose would take a `$` in a password for a variable.
+        format: raw
     environment:
       SAYSO_SANDBOX_URL: http://0.0.0.0:3980
       SAYSO_SANDBOX_MIN_ISOLATION: ${SAYSO_SANDBOX_MIN_ISOLATION:-}
@@ -51,8 +53,12 @@ services:
     volumes:
       - sandbox:/data
     networks: [outside]
+    # Root, with only what it takes to run Chromium as `nobody`, who cannot read the sites' secrets.
+    user: "0:0"
     cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+    cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID]
+    # Docker's default profile refuses the namespaces of Chromium's own sandbox.
+    security_opt: ["no-new-privileges:true", "seccomp=./sandbox/seccomp.json"]
     shm_size: 1gb
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 3980), 5)"]

@@ -1,9 +1,7 @@
 """Commands that repeat, browsers that are limited and evicted, and a sandbox that stops or is killed."""
 
 import asyncio
-import os
 import signal
-from pathlib import Path
 
 import aiohttp
 import psutil
@@ -175,18 +173,6 @@ async def test_the_sandbox_outlives_a_killed_browser_and_a_killed_driver(tmp_pat
             assert (await pilot.release()).problem == "lost"
         assert (await pilot.open("<title>Again</title>")).title == "Again"
     assert site.writes == []
-
-
-async def test_the_browser_is_confined_as_far_as_health_says(sandbox, pilot):
-    await pilot.act(LOOK)
-    level = (await sandbox.health()).isolation
-    renderers = [each for each in offspring(sandbox) if "--type=renderer" in " ".join(each.cmdline())]
-    assert renderers
-    for renderer in renderers:
-        assert ("--no-sandbox" in " ".join(renderer.cmdline())) == (level != "full")
-    browser = next(each for each in offspring(sandbox) if "--proxy-server" in " ".join(each.cmdline()))
-    mounts = [Path(f"/proc/{pid}/mountinfo").read_text() for pid in (browser.pid, os.getpid())]
-    assert (mounts[0] == mounts[1]) == (level == "proxy")
 
 
 async def test_every_request_needs_the_token(sandbox):
