@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from storage.automations import triggers
 from storage.console import console_entries, console_files, console_threads
 from storage.database import Database
+from storage.search import drop_erased_words
 from storage.tables import approvals, audit_texts, deletions, events, overheard, responses, threads, turns
 from storage.turns import IS_OPEN, Queued
 
@@ -166,7 +167,8 @@ class Erasure:
         return await self.delete(deletions, deletions.c.at < before)
 
     async def flush(self) -> None:
-        """SQLite's write-ahead log holds old copies of pages until it is written over."""
+        """SQLite's search index and write-ahead log hold what was erased until they are written over."""
         if self._database.file:
+            await drop_erased_words(self._database)
             async with self._database.read() as connection:
                 await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

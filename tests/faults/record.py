@@ -20,6 +20,7 @@ import aiohttp
 from PIL import Image
 
 from sayso.demo import model as m
+from storage.search import INDEX
 from tests.fakes.console import ConsoleChat
 from tests.faults.site import order
 from tests.faults.stage import WHOLE, Case, Stage
@@ -146,7 +147,12 @@ async def _dumps(stage):
     if not stage.database:
         for name, engine in SQLITE_FILES.items():
             with closing(stage.sqlite(engine=engine)) as connection:
-                yield name, "\n".join(connection.iterdump())
+                # The search index is in tables of its own, and its rows are only a view of those.
+                lines = connection.iterdump()
+                yield (
+                    name,
+                    "\n".join(line for line in lines if not line.startswith(f'INSERT INTO "{INDEX}" ')),
+                )
         return
     command = (program("pg_dump"), "--inserts", "--no-owner", stage.database)
     dump, _ = await (
