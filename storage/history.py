@@ -10,13 +10,17 @@ import sqlalchemy as sa
 from storage.approvals import StoredApproval
 from storage.database import Database
 from storage.records import ResponseRecord
+from storage.search import matching, terms_of
 from storage.tables import approvals, events, feedback, responses, turns
 from storage.turns import IS_OPEN
 
 PAGE = 50
 SEARCH_SECONDS = 0.5
-"""No index holds the text, so a search reads back through the turns for this long, and offers to go on."""
+"""What no index answers is read back through the turns for this long, and the page offers to go on."""
 _SLICE = 5000
+_INDEXED_SLICE = 100_000
+_DECISION = "decision:"
+"""Begins the key of the turn that is stored with a decision. The approval's id follows."""
 _PREVIEW_CHARS = 300
 
 Show = Literal["all", "failed", "open", "disliked"]
@@ -40,6 +44,8 @@ class TurnLine:
     cost: float | None
     good: int
     bad: int
+    decision: str | None
+    """For a decision's turn, whose `person` is the requester."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +71,14 @@ class TurnDetail:
     turn: TurnLine
     input: str
     said: str
-    answer: str
+    reply: str
+    sources: str | None
     events: list[EventLine]
     responses: list[ResponseRecord]
     approvals: list[StoredApproval]
+
+
+_DECIDED_HERE = sa.case((turns.c.kind == "decision", sa.func.substr(turns.c.key, len(_DECISION) + 1)))
 
 
 def _lines(question: sa.ColumnElement[str]) -> sa.Select[*tuple[Any, ...]]:
@@ -80,6 +90,7 @@ def _lines(question: sa.ColumnElement[str]) -> sa.Select[*tuple[Any, ...]]:
         sa.select(sa.func.sum(responses.c.cost)).where(responses.c.turn_id == turns.c.id).scalar_subquery(),
         rated.where(feedback.c.good).scalar_subquery(),
         rated.where(~feedback.c.good).scalar_subquery(),
+        sa.select(approvals.c.decision).where(approvals.c.id == _DECIDED_HERE).scalar_subquery(),
     )
 
 
@@ -101,26 +112,44 @@ class History:
             return [*await connection.execute(query)]
 
     async def turns(
-        self, *, owner: str = "", words: Collection[str] = (), show: Show = "all", before: int | None = None
+        self,
+        *,
+        owner: str = "",
+        words: Collection[str] = (),
+        inside: bool = False,
+        show: Show = "all",
+        before: int | None = None,
     ) -> TurnPage:
-        """Newest first. `owner` is a person's or a thread's id. Every word must occur."""
-        texts = turns.c["question", "answer", "person_name", "error"]
+        """Newest first. `owner` is a person's or a thread's id. Every word must occur.
+
+        With `inside`, a word may also be the middle of a longer one, which the index does not know.
+        """
+        terms = [] if inside else terms_of(" ".join(words))
+        texts = turns.c["question", "answer", "reply", "person_name", "error"]
         found = sa.select(turns.c.id).where(
             _SHOWN[show],
-            *(sa.or_(*(text.icontains(word, autoescape=True) for text in texts)) for word in words),
+            *(
+                sa.or_(*(text.icontains(word, autoescape=True) for text in texts))
+                for word in words
+                if not terms
+            ),
         )
         if owner:
             found = found.where(sa.or_(turns.c.person == owner, turns.c.thread_id == owner))
         end = ((await self._rows(sa.select(sa.func.max(turns.c.id))))[0][0] or 0) + 1
         end = min(end, before or end)
         is_indexed = bool(owner) or show == "open"
+        only_terms = bool(terms) and not owner and show == "all"
         ids: list[int] = []
         give_up = time.monotonic() + SEARCH_SECONDS
         while end > 1 and len(ids) <= PAGE:
-            start = 0 if is_indexed else max(end - _SLICE, 0)
+            start = 0 if is_indexed or only_terms else max(end - (_INDEXED_SLICE if terms else _SLICE), 0)
             # With `+ 0`, a planner does not walk every turn in order of id to find the few that an index holds.
             number = turns.c.id + 0 if is_indexed else turns.c.id
             part = found.where(number >= start, number < end).order_by(number.desc())
+            if terms:
+                most = PAGE + 1 if only_terms else None
+                part = part.where(number.in_(matching(self._database, terms, start, end, most)))
             ids += [row.id for row in await self._rows(part.limit(PAGE + 1 - len(ids)))]
             end = start
             if time.monotonic() >= give_up:
@@ -135,17 +164,24 @@ class History:
         return TurnPage(lines, end, (await self._rows(reached))[0].created_at)
 
     async def turn(self, turn_id: int) -> TurnDetail | None:
-        query = _lines(turns.c.question).add_columns(*turns.c["input", "said", "answer"])
+        shown = sa.func.coalesce(turns.c.reply, turns.c.answer)
+        query = _lines(turns.c.question).add_columns(
+            *turns.c["input", "said", "sources"], shown, _DECIDED_HERE
+        )
         if not (rows := await self._rows(query.where(turns.c.id == turn_id))):
             return None
-        *line, given, said, answer = rows[0]
+        *line, given, said, sources, reply, decided = rows[0]
+        its_approvals = approvals.select().where(
+            sa.or_(approvals.c.turn_id == turn_id, approvals.c.id == decided)
+        )
         timeline = sa.select(*events.c["id", "at", "kind", "text"], events.c.screenshot.is_not(None))
         charged = sa.select(*(column for column in responses.c if column.name != "id"))
         return TurnDetail(
             TurnLine(*line),
             given,
             said,
-            answer,
+            reply,
+            sources,
             [
                 EventLine(*row)
                 for row in await self._rows(timeline.where(events.c.turn_id == turn_id).order_by(events.c.id))
@@ -156,8 +192,14 @@ class History:
             ],
             [
                 StoredApproval(*row)
-                for row in await self._rows(approvals.select().where(approvals.c.turn_id == turn_id))
+                for row in await self._rows(its_approvals.order_by(approvals.c.created_at))
             ],
+        )
+
+    async def decided_at(self, approval_ids: Collection[str]) -> dict[str, float]:
+        keys = [_DECISION + each for each in approval_ids]
+        return dict(
+            await self._rows(sa.select(_DECIDED_HERE, turns.c.created_at).where(turns.c.key.in_(keys)))
         )
 
     async def screenshot(self, event_id: int) -> bytes | None:

@@ -18,7 +18,9 @@ SAMPLE = 5000
 @dataclass
 class Totals:
     turns: int = 0
+    """Messages and firings. A command, a Stop press, a decision or an expiry counts only if it failed."""
     failed: int = 0
+    people: int = 0
     cost: float = 0
     input_tokens: int = 0
     cached_tokens: int = 0
@@ -43,8 +45,17 @@ def _how_many(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
     return sa.func.count().filter(condition)
 
 
+_FAILED = turns.c.status == "failed"
+_PEOPLE = sa.func.count(turns.c.person.distinct()).filter(turns.c.kind == "message", turns.c.person != "")
 _SUMS: Sequence[tuple[sa.Column[Any], dict[str, sa.ColumnElement[Any]]]] = (
-    (turns.c.created_at, {"turns": sa.func.count(), "failed": _how_many(turns.c.status == "failed")}),
+    (
+        turns.c.created_at,
+        {
+            "turns": _how_many(turns.c.kind.in_(("message", "firing")) | _FAILED),
+            "failed": _how_many(_FAILED),
+            "people": _PEOPLE,
+        },
+    ),
     (
         responses.c.at,
         {
@@ -74,6 +85,8 @@ async def report(database: Database, edges: Sequence[float]) -> Report:
                 for name, value in zip(sums, values, strict=True):
                     setattr(buckets[number], name, value)
                     setattr(whole, name, getattr(whole, name) + value)
+        # Someone who came on two days is one person.
+        whole.people = await connection.scalar(sa.select(_PEOPLE).where(within(turns.c.created_at))) or 0
         every = max(1, -(-whole.turns // SAMPLE))
         waits = sa.select(turns.c.created_at, turns.c.first_text_at).where(
             within(turns.c.created_at),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -11,13 +12,25 @@ from markupsafe import Markup, escape
 
 from bot.draft import Source
 
-_CARD_LINK = re.compile(r"/threads/[\w-]+#entry-[\w-]+")
+OWN_ORIGIN = "https://console.invalid"
+"""A reply keeps only absolute links, and the console does not know the name by which it is reached."""
+
+_CARD_LINK = re.compile(re.escape(OWN_ORIGIN) + r"(/threads/[\w-]+#entry-[\w-]+)")
 _CITATION = re.compile(r"\[(\d{1,3})\]")
 
 
 def is_link(url: str | None) -> bool:
     """Relative addresses are left out too: they would point into the console."""
     return url is not None and url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+def address(source: Source, turn_id: int) -> str:
+    """Where a citation leads. Of some only the title is known, which the Knowledge page can look for."""
+    if source.url and is_link(source.url):
+        return source.url
+    if source.document:
+        return f"/admin/knowledge/document?{urlencode({'name': source.document, 'turn': turn_id})}#passage"
+    return f"/admin/knowledge?{urlencode({'q': source.title})}"
 
 
 class _Renderer(RendererHTML):
@@ -28,14 +41,23 @@ class _Renderer(RendererHTML):
             number = int(found[1])
             if not 1 <= number <= len(sources):
                 return found[0]
-            return f'<sup class="cite" title="{escape(sources[number - 1].title)}">{number}</sup>'
+            source = sources[number - 1]
+            mark = f'<sup class="cite" title="{escape(source.title)}">{number}</sup>'
+            link = (
+                f'href="{escape(address(source, env["turn_id"]))}" target="_blank" rel="noopener noreferrer"'
+            )
+            return mark if env.get("in_link") else f"<a {link}>{mark}</a>"
 
         return _CITATION.sub(cite, super().text(tokens, idx, options, env))
 
     def renderToken(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         token = tokens[idx]
+        if token.tag == "a":
+            env["in_link"] = token.type == "link_open"
         if token.type == "link_open":
             token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
+            if card := _CARD_LINK.fullmatch(str(token.attrs["href"])):
+                token.attrs["href"] = card[1]
         # The content security policy forbids the inline style with which a table's cell is aligned.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).removeprefix("text-align:")
@@ -51,11 +73,11 @@ class _Parser(MarkdownIt):
         self.linkify.set({"fuzzy_link": False})
 
     def validateLink(self, url: str) -> bool:
-        return is_link(url) or bool(_CARD_LINK.fullmatch(url))
+        return is_link(url)
 
 
 _PARSER = _Parser()
 
 
-def markdown(text: str, sources: Sequence[Source] = ()) -> Markup:
-    return Markup(_PARSER.render(text, {"sources": sources}))
+def markdown(text: str, sources: Sequence[Source] = (), turn_id: int = 0) -> Markup:
+    return Markup(_PARSER.render(text, {"sources": sources, "turn_id": turn_id}))

@@ -8,7 +8,8 @@ from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 from multidict import MultiDictProxy
 
-from adapters.console.markdown import is_link, markdown
+from adapters.console.markdown import address, markdown
+from bot.cards import MAX_VALUE_CHARS
 from bot.words import Words
 
 IMAGE_TYPES = {
@@ -49,8 +50,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters["markdown"] = markdown
-_TEMPLATES.tests |= {"link": is_link, "image": image_type}
+_TEMPLATES.filters |= {"markdown": markdown, "address": address}
+_TEMPLATES.globals["max_reason"] = MAX_VALUE_CHARS
+_TEMPLATES.tests["image"] = image_type
 
 
 def words_for(request: web.Request) -> Words:

@@ -15,6 +15,7 @@ from storage import tables
 from storage.database import Database
 from tests.contract.site import Site, leave_site, send_note
 from tests.fakes.slack import FakeSlack
+from tests.harness.chromium import plain_browser
 from tests.harness.postgres import Postgres
 from tests.harness.service import CONSOLE_TOKEN, Service
 from tests.harness.waiting import until
@@ -131,6 +132,12 @@ async def running(tmp_path_factory):
         stack.push_async_callback(database.close)
         yield Running(service, model, site, slack, database)
         assert slack.violations + model.violations == []
+
+
+@pytest.fixture(scope="module")
+async def browser():
+    async with plain_browser() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -10,17 +10,10 @@ from sayso.demo import model as m
 from tests.admin.conftest import SIGNED_IN, idle, rows
 from tests.console.browser import PHONE, console_page, overflows
 from tests.contract.site import send_note
-from tests.harness.chromium import plain_browser
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'
 LISTS = ["/admin", "/admin/turns", "/admin/approvals", "/admin/automations", "/admin/knowledge"]
-
-
-@pytest.fixture(scope="module")
-async def browser():
-    async with plain_browser() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +60,7 @@ async def test_an_admin_finds_a_turn_and_follows_its_timeline(running, browser, 
             re.compile(r"\d{4}-01-01 09:00")
         )
         await page.locator(".item", has_text="/hooks/alerts").get_by_role("link").click()
-        await expect(page.locator(".alert")).to_contain_text("no_credit")
+        await expect(page.locator(".alert")).to_contain_text("out of credit")
 
         await page.get_by_role("link", name="Knowledge").click()
         await expect(page.locator(".item", has_text="runbooks")).to_contain_text("Not synced")

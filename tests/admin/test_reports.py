@@ -91,6 +91,8 @@ async def test_the_overview_sums_its_period_alone(database, get):
         turn(2, days_ago=2),
         turn(3, wait=2),
         turn(4, wait=9, status="failed"),
+        turn(5, kind="command", person="slack:U5"),
+        turn(6, kind="decision", person="slack:U6"),
     ]
     await insert(database, tables.turns, turns)
     ratings = [{"turn_id": 3, "person": str(n), "good": n > 0, "at": time.time()} for n in range(4)]
@@ -107,7 +109,8 @@ async def test_the_overview_sums_its_period_alone(database, get):
 
     week = await get("/admin")
 
-    assert "3 1 failed" in words_of(week, "turns")
+    assert "3 messages and firings; 1 failed" in words_of(week, "turns")
+    assert "2 who sent a message" in words_of(week, "people")
     assert "$1.50 $0.50 a turn" in words_of(week, "cost")
     assert "2.0 s median; 95% within 9.0 s" in words_of(week, "first_text")
     assert "75% helpful; ratings: 4" in words_of(week, "feedback")
@@ -142,9 +145,14 @@ async def test_paging_and_search_miss_no_turn(database, get, monkeypatch):
 
     assert await found("?q=") == [[*range(120, 70, -1)], [*range(70, 20, -1)], [*range(20, 0, -1)]]
     assert await found("?q=slack:U1") == [[*range(119, 19, -2)], [*range(19, 0, -2)]]
+    assert await found("?q=ana") == await found("?q=")
     for query, numbers in {
         "q=leave+100": [81, 5],
-        "q=100%25": [5],
+        "q=100%25&inside=1": [5],
+        "q=eav&inside=1": [81, 5],
+        "q=leave&show=failed": [5],
+        "q=leave&show=open": [81],
+        "q=%00leave": [81, 5],
         "q=_": [],
         "q=연차": [81],
         "q=leave+slack:C1:5": [5],
@@ -158,8 +166,8 @@ async def test_paging_and_search_miss_no_turn(database, get, monkeypatch):
     # A search that runs out of time says so, and goes on where it stopped.
     monkeypatch.setattr(history, "SEARCH_SECONDS", 0)
     monkeypatch.setattr(history, "_SLICE", 40)
-    assert "The search has read back to" in await get("/admin/turns?q=leave")
-    assert await found("?q=leave") == [[81], [], [5]]
+    assert "The search has read back to" in await get("/admin/turns?q=leave&inside=1")
+    assert await found("?q=leave&inside=1") == [[81], [], [5]]
 
 
 async def test_approvals_are_paged_through_equal_times(database, get):
@@ -194,8 +202,8 @@ async def test_empty_pages_and_wrong_addresses_explain_themselves(get):
         "?days=1000": "“days”",
         "/turns?show=x": "“show”",
         "/turns?before=1e99": "“before”",
-        "/turns?q=%00": "A search takes",
-        f"/turns?q={'a+' * 9}": "A search takes",
+        "/knowledge/document?name=%00": "“name”",
+        "/knowledge/document?name=a/b&turn=x": "“turn”",
         "/approvals?before=1_%00": "“before”",
     }.items():
         assert words in await get(f"/admin{page}", 400)

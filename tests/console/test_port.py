@@ -140,7 +140,12 @@ def test_an_image_is_only_a_link():
 
 
 def test_only_the_number_of_a_source_is_a_citation():
-    html = markdown("Yes [1], not [2] or `a[1]`", [Source(title='"><b>')])
+    html = markdown("[See [1]](https://a.example), [1], not [2] or `a[1]`", [Source(title='"><b>')])
+    mark, blank = (
+        '<sup class="cite" title="&#34;&gt;&lt;b&gt;">1</sup>',
+        'target="_blank" rel="noopener noreferrer"',
+    )
     assert html == (
-        '<p>Yes <sup class="cite" title="&#34;&gt;&lt;b&gt;">1</sup>, not [2] or <code>a[1]</code></p>\n'
+        f'<p><a href="https://a.example" {blank}>See {mark}</a>, '
+        f'<a href="/admin/knowledge?q=%22%3E%3Cb%3E" {blank}>{mark}</a>, not [2] or <code>a[1]</code></p>\n'
     )

@@ -31,15 +31,15 @@ def send_note(note):
 
 
 @asynccontextmanager
-async def leave_site():
+async def leave_site(more_fields=""):
     notes = []
 
     async def form(_):
-        return web.Response(text=_FORM, content_type="text/html")
+        return web.Response(text=_FORM.replace("</form>", f"{more_fields}</form>"), content_type="text/html")
 
     async def file(request):
         notes.append((await request.post())["n"])
-        return web.Response(text="Filed.")
+        return web.Response(text="Filed.", status=500 if notes[-1] == "break" else 200)
 
     app = web.Application()
     app.add_routes([web.get("/", form), web.post("/leave", file)])

@@ -6,6 +6,7 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 
 import aiohttp
 import psutil
@@ -80,6 +81,13 @@ async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(dem
         await expect(answers.last).to_contain_text("25 days")
         await expect(answers.last).to_contain_text("scripted model")
         await expect(answers.last.locator(".source")).to_contain_text("Leave and time off")
+        await expect(page.locator("#chat")).to_have_attribute("data-state", "idle")
+        for cite in (page.locator(".source").click, partial(page.locator(".prose a").press, "Enter")):
+            async with page.expect_popup() as opened:
+                await cite()
+            async with await opened.value as document:
+                await expect(document.get_by_role("heading", level=1)).to_have_text("Leave and time off")
+                await expect(document.locator("mark:target")).to_contain_text("25 days")
 
         for decision, outcome, times in (
             ("Deny", "not filed your leave", 0),

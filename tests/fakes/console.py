@@ -47,6 +47,11 @@ def _all(element, name):
     return [inner for inner in element.iter() if name in inner.get("class", "").split()]
 
 
+def _outside(address):
+    """Other platforms have no link for what only the console can show."""
+    return None if address.startswith("/") else address
+
+
 def _texts(element, name):
     return ["".join(inner.itertext()) for inner in _all(element, name)]
 
@@ -190,7 +195,9 @@ class ConsoleChat(Chat):
             entry_id,
             text="\n".join(_texts(entry, "literal")),
             statuses=list(self._shown[thread].get(entry_id, Shown(entry_id)).statuses),
-            sources=[(_texts(source, "title")[0], source.get("href")) for source in _all(entry, "source")],
+            sources=[
+                (_texts(source, "title")[0], _outside(source.get("href"))) for source in _all(entry, "source")
+            ],
             is_card=bool(_all(entry, "card")),
             streaming=entry.get("aria-busy") == "true",
             rateable=bool(_all(entry, "feedback")),

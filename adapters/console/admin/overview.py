@@ -68,6 +68,14 @@ def figures(report: Report, words: Words, formats: Formats) -> list[Figure]:
             not whole.turns,
         ),
         Figure(
+            "people",
+            count(whole.people),
+            words("admin.people_note"),
+            plot([Series(words("admin.people"), "accent", [each.people for each in buckets])], stacked=True),
+            count,
+            not whole.people,
+        ),
+        Figure(
             "cost",
             dollars(whole.cost),
             words("admin.cost_note", cost=dollars(_share(whole.cost, whole.turns))),

@@ -1,34 +1,40 @@
 """The admin pages' routes. The console's guards stand before every one."""
 
+import asyncio
 import math
+import re
 from collections.abc import Collection
 from datetime import datetime
 from typing import get_args
 from zoneinfo import ZoneInfo
 
+import openai
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from adapters.console.admin import overview
+from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
 from adapters.console.pages import SECTIONS, Section, refusal, render, words_for
 from bot.approvals.card import request_line, standing
-from bot.approvals.states import Approval
+from bot.approvals.states import Approval, Decision
 from bot.automations.overview import overview as automations
 from bot.config import Config
+from bot.draft import SOURCES
 from bot.inputs import INPUT
 from bot.knowledge.library import Library
+from bot.knowledge.remote import explain
 from bot.text import visible
 from bot.words import catalogue
+from storage.approvals import StoredApproval
 from storage.database import Database
 from storage.history import PAGE, EventLine, History, Show, TurnDetail
+from storage.knowledge import KnowledgeRecords
 from storage.records import ResponseRecord
 from storage.reports import report
+from storage.search import MAX_TERMS
 
-MAX_SEARCH_CHARS = 300
-MAX_SEARCH_WORDS = 8
-
-_ID = "{id:[0-9]{1,18}}"
+_NUMBER = "[0-9]{1,18}"
+_ID = f"{{id:{_NUMBER}}}"
 _ID_PREFIXES = ("slack:", "teams:", "console:")
 _APPROVALS: dict[str, tuple[str, ...]] = {
     "all": (),
@@ -57,6 +63,10 @@ def _position(text: str) -> float:
     if not 0 < number < 2**53:
         raise _BadQuery("before")
     return number
+
+
+def _search(request: web.Request) -> list[str]:
+    return "".join(char if char.isprintable() else " " for char in request.query.get("q", "")).split()
 
 
 def _timeline(detail: TurnDetail) -> list[EventLine | ResponseRecord]:
@@ -96,6 +106,7 @@ class AdminPages:
                 web.get("/admin/approvals", self._approvals),
                 web.get("/admin/automations", self._automations),
                 web.get("/admin/knowledge", self._knowledge),
+                web.get("/admin/knowledge/document", self._document),
             ]
         )
 
@@ -109,8 +120,16 @@ class AdminPages:
             visible=visible,
             standing=standing,
             request_line=request_line,
+            decision_of=Decision.model_validate_json,
             **values,
         )
+
+    async def _records(
+        self, rows: list[StoredApproval]
+    ) -> list[tuple[StoredApproval, Approval, float | None]]:
+        """With the time of each one's decision."""
+        decided = await self._history.decided_at([row.id for row in rows])
+        return [(row, Approval.of(row), decided.get(row.id)) for row in rows]
 
     async def _overview(self, request: web.Request) -> web.Response:
         days = int(_choice(request, "days", [*map(str, overview.DAYS)], str(overview.DEFAULT_DAYS)))
@@ -131,14 +150,8 @@ class AdminPages:
         )
 
     async def _turns(self, request: web.Request) -> web.Response:
-        search = request.query.get("q", "").strip()
-        terms = search.split()
-        if (
-            len(search) > MAX_SEARCH_CHARS
-            or len(terms) > MAX_SEARCH_WORDS
-            or not all(map(str.isprintable, terms))
-        ):
-            return refusal(request, 400, "admin.bad_search", words=MAX_SEARCH_WORDS, chars=MAX_SEARCH_CHARS)
+        terms = _search(request)
+        search = " ".join(terms)
         chosen = _choice(request, "show", get_args(Show), "all")
         show: Show = next(each for each in get_args(Show) if each == chosen)
         before = int(_position(request.query["before"])) if "before" in request.query else None
@@ -146,10 +159,18 @@ class AdminPages:
         if search.startswith("#") and number.isascii() and number.isdigit():
             raise web.HTTPSeeOther(f"/admin/turns/{number}")
         owner = next((term for term in terms if term.startswith(_ID_PREFIXES)), "")
-        words = [term for term in terms if term != owner]
-        page = await self._history.turns(owner=owner, words=words, show=show, before=before)
+        words, inside = [term for term in terms if term != owner][:MAX_TERMS], "inside" in request.query
+        page = await self._history.turns(owner=owner, words=words, inside=inside, show=show, before=before)
         return self._page(
-            request, "turns", page=page, search=search, show=show, shows=get_args(Show), is_first=not before
+            request,
+            "turns",
+            page=page,
+            search=search,
+            offers_inside=bool(words) and not inside,
+            query={"q": search, "show": show} | ({"inside": "1"} if inside else {}),
+            show=show,
+            shows=get_args(Show),
+            is_first=not before,
         )
 
     async def _turn(self, request: web.Request) -> web.Response:
@@ -161,7 +182,8 @@ class AdminPages:
             detail=detail,
             thread=INPUT.validate_json(detail.input).thread if detail.input else None,
             timeline=_timeline(detail),
-            approvals=[(row, Approval.of(row)) for row in detail.approvals],
+            approvals=await self._records(detail.approvals),
+            sources=SOURCES.validate_json(detail.sources or "[]"),
         )
 
     async def _screenshot(self, request: web.Request) -> web.Response:
@@ -180,7 +202,7 @@ class AdminPages:
         return self._page(
             request,
             "approvals",
-            approvals=[(row, Approval.of(row)) for row in rows[:PAGE]],
+            approvals=await self._records(rows[:PAGE]),
             before=f"{rows[PAGE - 1].created_at!r}_{rows[PAGE - 1].id}" if len(rows) > PAGE else None,
             show=show,
             shows=_APPROVALS,
@@ -191,9 +213,34 @@ class AdminPages:
         return self._page(request, "automations", automations=await automations(self._database, self._config))
 
     async def _knowledge(self, request: web.Request) -> web.Response:
+        search = " ".join(_search(request))
         return self._page(
-            request, "knowledge", bases=await self._library.status(), profiles=self._config.profiles
+            request,
+            "knowledge",
+            shelves=await knowledge.shelves(self._library, KnowledgeRecords(self._database), search),
+            search=search,
+            most=knowledge.MAX_LISTED,
+            profiles=self._config.profiles,
         )
+
+    async def _document(self, request: web.Request) -> web.Response:
+        name, turn = request.query.get("name", ""), request.query.get("turn", "0")
+        if not name.strip("./") or "\0" in name:
+            raise _BadQuery("name")
+        if not re.fullmatch(_NUMBER, turn):
+            raise _BadQuery("turn")
+        try:
+            found = await self._library.read(name)
+        except openai.APIError as error:
+            return refusal(request, 502, "admin.document_failed", reason=explain(error))
+        if found is None:
+            return refusal(request, 404, "admin.document_gone")
+        (title, text), reply, number = found, "", 0
+        if detail := await self._history.turn(int(turn)):
+            cited = [source.document for source in SOURCES.validate_json(detail.sources or "[]")]
+            reply, number = (detail.reply, cited.index(name) + 1) if name in cited else ("", 0)
+        shown = await asyncio.to_thread(knowledge.excerpt, text, reply, number)
+        return self._page(request, "document", name=name, title=title, text=shown)
 
 
 @web.middleware

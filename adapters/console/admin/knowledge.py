@@ -1,0 +1,70 @@
+"""The knowledge bases as their page lists them, and the passage of a document that an answer drew on."""
+
+import re
+from dataclasses import dataclass
+
+from bot.knowledge.library import BaseStatus, Library
+from storage.knowledge import KnowledgeRecords, LastSync
+
+MAX_LISTED = 200
+_AROUND_CHARS = 100_000
+_CLAIM_CHARS = 500
+_PASSAGE = re.compile(r"(?:(?<=\n\n)|\A)(?=[\s\S]{1,1000}?(?:\n\n|\Z))(?:.+\n?)+|.+")
+"""A paragraph, or a line of a long one."""
+
+
+@dataclass(frozen=True)
+class Shelf:
+    base: BaseStatus
+    last: LastSync | None
+    documents: list[tuple[str, str]]
+    """Paths and titles."""
+    skipped: list[tuple[str, str]]
+    """Paths and reasons."""
+
+    @property
+    def state(self) -> str:
+        if self.base.documents is None:
+            return "foreign"
+        if self.last and self.last.error != "":
+            return "sync_failed" if self.last.error else "sync_unfinished"
+        return "synced" if self.base.synced_at else "unsynced"
+
+
+async def shelves(library: Library, records: KnowledgeRecords, search: str) -> list[Shelf]:
+    def matching(files: dict[str, str]) -> list[tuple[str, str]]:
+        return sorted(file for file in files.items() if search.casefold() in " ".join(file).casefold())
+
+    syncs, found = await records.last_syncs(), []
+    for base in await library.status():
+        last = syncs.get(base.name)
+        titles = {document.path: document.title for document in await records.documents(base.name)}
+        found.append(Shelf(base, last, matching(titles), matching((last and last.skipped) or {})))
+    return found
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    before: str
+    passage: str
+    after: str
+    is_whole: bool
+
+
+def _stems(text: str) -> set[str]:
+    """Rough ones, which do without a plural's or a particle's ending."""
+    return {word[: 5 if word.isascii() else 2] for word in re.findall(r"\w+", text.casefold())}
+
+
+def excerpt(text: str, reply: str, number: int) -> Excerpt:
+    """A citation names no passage, so this is the one that shares most with the words before its mark."""
+    said, mark, _ = reply.partition(f"[{number}]")
+    claims = (part for part in reversed(re.split(r"\[\d+\]", said)) if part.strip())
+    claim = _stems(next(claims, "")[-_CLAIM_CHARS:] if mark else "")
+    start = end = 0
+    most = 1
+    for passage in _PASSAGE.finditer(text) if claim else ():
+        if (shared := len(claim & _stems(passage[0]))) > most:
+            most, start, end = shared, passage.start(), min(passage.end(), passage.start() + _AROUND_CHARS)
+    first, last = max(start - _AROUND_CHARS, 0), end + _AROUND_CHARS
+    return Excerpt(text[first:start], text[start:end], text[end:last], not first and last >= len(text))

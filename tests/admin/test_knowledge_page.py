@@ -1,0 +1,62 @@
+"""The Knowledge page after syncs that went well and badly, and the documents behind it, in Chromium."""
+
+import re
+import shutil
+
+import pytest
+from playwright.async_api import expect
+
+from adapters.console.admin.knowledge import excerpt
+from sayso.demo import model as m
+from tests.console.browser import console_page
+from tests.harness.service import Service
+
+
+async def test_documents_skipped_files_and_a_failed_sync_are_shown(tmp_path, browser):
+    (folder := tmp_path / "handbook" / "hr").mkdir(parents=True)
+    (folder / "연차 #1.md").write_text("# Annual leave\n\nYou get <b>25</b> days, says 900101-1234567.")
+    (folder / "rules.txt").write_text("Be kind.")
+    (folder / "empty.txt").touch()
+    config = "redact = ['\\d{6}-\\d{7}']\n[knowledge.handbook]\npath = 'handbook'"
+    async with m.ModelServer() as model, Service(tmp_path, model.url, config=config) as service:
+        assert (await service.run("knowledge", "sync"))[0] == 0
+        async with console_page(browser, service.console_url, "/admin/knowledge") as page:
+            await expect(page.locator(".badge.good")).to_have_text("Synced")
+            await expect(page.locator(".skipped")).to_contain_text(re.compile(r"hr/empty.txt\s*.*empty"))
+            await expect(page.locator(".documents a")).to_have_text(["rules.txt", "Annual leave"])
+            await page.get_by_role("searchbox").fill("ANNUAL")
+            await page.keyboard.press("Enter")
+            await expect(page.locator(".files dt")).to_have_text(["hr/연차 #1.md"])
+            await page.get_by_role("link", name="Annual leave").click()
+            await expect(page.locator("#document")).to_contain_text("You get <b>25</b> days")
+            await expect(page.locator("#document")).not_to_contain_text("1234567")
+
+            model.library.delete_store(*model.library.stores)
+            await page.reload()
+            await expect(page.get_by_text("no longer in a knowledge base")).to_be_visible()
+
+            shutil.rmtree(folder.parent)
+            assert (await service.run("knowledge", "sync"))[0] == 1
+            await page.goto("/admin/knowledge")
+            await expect(page.locator(".badge")).to_have_text("Sync failed")
+            await expect(page.locator(".alert")).to_contain_text("cannot be read")
+
+
+@pytest.mark.parametrize(
+    ("reply", "number", "passage"),
+    [
+        ("Sick days are paid [1]. 연차 휴가를 25일 받습니다 [2].", 1, "Ten sick days\nare paid.\n"),
+        ("Sick days are paid [1]. 연차 휴가를 25일 받습니다 [2].", 2, "연차는 25일의 휴가입니다."),
+        ("In Tokyo it is 210 [1] [2]", 2, "Tokyo, 210"),
+        ("Something else [1]", 1, ""),
+        ("Sick days are paid.", 1, ""),
+    ],
+)
+def test_the_marked_passage_is_the_one_that_the_words_before_the_mark_share(reply, number, passage):
+    table = "Paris, 180\n" * 30_000 + "Tokyo, 210\n"
+    text = f"# Leave\n\nTen sick days\nare paid.\n\n{table}\n연차는 25일의 휴가입니다."
+
+    shown = excerpt(text, reply, number)
+
+    assert (shown.passage, shown.is_whole) == (passage, False)
+    assert shown.before + shown.passage + shown.after in text
