@@ -21,6 +21,7 @@ from adapters.console.entries import (
     key_of,
     thread_at,
 )
+from adapters.console.markdown import OWN_ORIGIN
 from adapters.console.threads import Threads, new_id
 from bot.cards import Card, Posted
 from bot.inbox import Inbox
@@ -132,7 +133,7 @@ class ConsoleAdapter:
         else:
             thread = where if isinstance(where, Thread) else thread_at(new_id())
             entry_id = new_id()
-            link = f"/threads/{key_of(thread.id)}#entry-{entry_id}"
+            link = f"{OWN_ORIGIN}/threads/{key_of(thread.id)}#entry-{entry_id}"
             posted = Posted(thread=thread, message_id=entry_id, link=link)
 
         async def attempt() -> None:

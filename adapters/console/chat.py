@@ -10,7 +10,7 @@ from aiohttp import hdrs, web
 
 from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
 from adapters.console.events import MAX_LISTED, Events
-from adapters.console.pages import form_of, image_type, refusal, render
+from adapters.console.pages import form_of, image_type, refusal, render, words_for
 from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
@@ -18,7 +18,7 @@ from bot.config import Config
 from bot.documents.attachments import MAX_FILE_BYTES
 from bot.inbox import Inbox
 from bot.text import well_formed
-from bot.values import Attachment, File, Locale, Message, Thread
+from bot.values import Attachment, File, Locale, Message, Person, Thread, known_timezone
 
 MAX_TEXT_CHARS = 40_000
 MAX_FILES = 10
@@ -33,6 +33,13 @@ _ENTRY = _THREAD + "/entries/{entry:[0-9a-f]{24}}"
 
 def _thread(request: web.Request) -> Thread:
     return thread_at(request.match_info["key"])
+
+
+def _at_browser(person: Person, request: web.Request) -> Person:
+    """With the language that the page is drawn in, and the time zone that its script sends."""
+    locale = words_for(request).locale if hdrs.ACCEPT_LANGUAGE in request.headers else None
+    timezone = known_timezone(request.headers.get("X-Time-Zone"))
+    return person.model_copy(update={"locale": locale, "timezone": timezone})
 
 
 @dataclass(frozen=True)
@@ -141,17 +148,18 @@ class ChatPage:
         sizes = [len(file.data) for file in files]
         if max(sizes, default=0) > MAX_FILE_BYTES or sum(sizes) > MAX_MESSAGE_MB * 2**20:
             return refusal(request, 413, "console.too_big", **_SIZES)
-        await inbox.receive(await self._store(_thread(request), request.match_info["entry"], text, files))
+        await inbox.receive(await self._store(request, text, files))
         return web.Response(status=204)
 
-    async def _store(self, thread: Thread, entry_id: str, text: str, files: Sequence[File]) -> Message:
+    async def _store(self, request: web.Request, text: str, files: Sequence[File]) -> Message:
+        thread, entry_id = _thread(request), request.match_info["entry"]
         await self._threads.open(thread.id, text or files[0].name)
         kept = [await self._threads.keep(thread.id, f"{entry_id}-{n}", file) for n, file in enumerate(files)]
         position = await self._threads.put(thread.id, entry_id, MessageEntry(text=text, files=tuple(kept)))
         return Message(
             id=entry_id,
             thread=thread,
-            author=YOU,
+            author=_at_browser(YOU, request),
             text=text,
             at=time.time(),
             opens_thread=position == 1,
@@ -159,7 +167,7 @@ class ChatPage:
         )
 
     async def _stop(self, request: web.Request) -> web.Response:
-        await self._inbox.stop(_thread(request).id, YOU)
+        await self._inbox.stop(_thread(request).id, _at_browser(YOU, request))
         return web.Response(status=204)
 
     async def _click(self, request: web.Request) -> web.Response:
@@ -174,7 +182,13 @@ class ChatPage:
         # The operator decides on approvals as the admin, and on what they asked for as themselves.
         person = YOU if action == "withdraw" or entry.card.id.startswith(SCHEDULE_PREFIX) else ADMIN
         answer = await self._inbox.click(
-            Click(card_id=entry.card.id, action=action, person=person, channel=CHANNEL, reason=reason)
+            Click(
+                card_id=entry.card.id,
+                action=action,
+                person=_at_browser(person, request),
+                channel=CHANNEL,
+                reason=reason,
+            )
         )
         return web.Response(text=answer.notice)
 

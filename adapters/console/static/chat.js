@@ -8,12 +8,21 @@ import { chat, follow, send } from "./server.js";
 
 const [entries, threads, text, stop] = ["entries", "threads", "text", "stop"].map((id) => document.getElementById(id));
 
+// Text past the limit is kept and shown to be too long: `maxlength` would cut a paste without a word.
+function count(reason) {
+  const counter = document.getElementById(reason.getAttribute("aria-describedby"));
+  const length = [...reason.value.trim()].length;
+  counter.firstChild.textContent = length;
+  reason.ariaInvalid = counter.classList.toggle("over", length > counter.dataset.most);
+}
+
 // Redraws a part of the page without taking the keyboard's focus, or a half-typed reason, away.
 function redraw(part, draw) {
   const focused = part.contains(document.activeElement) && document.activeElement;
   const typed = [...part.querySelectorAll("input")];
   draw();
   for (const input of typed) document.getElementById(input.id)?.replaceWith(input);
+  entries.querySelectorAll("input").forEach(count);
   if (focused) (document.getElementById(focused.id) ?? text).focus({ preventScroll: true });
 }
 
@@ -54,8 +63,14 @@ entries.onsubmit = async (event) => {
   if (taken) for (const reason of form.querySelectorAll("input")) drafts.set(reason.id, "");
 };
 
-for (const reason of entries.querySelectorAll("input")) reason.value ||= drafts.get(reason.id);
-entries.oninput = ({ target }) => drafts.set(target.id, target.value);
+for (const reason of entries.querySelectorAll("input")) {
+  reason.value ||= drafts.get(reason.id);
+  count(reason);
+}
+entries.oninput = ({ target }) => {
+  drafts.set(target.id, target.value);
+  count(target);
+};
 
 // Enter in the reason box would press the form's first button, and so approve by accident.
 entries.onkeydown = (event) => {

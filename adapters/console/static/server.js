@@ -16,7 +16,7 @@ export async function send(form, method, path, body) {
   if (form.ariaBusy === "true") return false;
   form.ariaBusy = "true";
   try {
-    const headers = { "X-CSRF-Token": chat.dataset.csrf };
+    const headers = { "X-CSRF-Token": chat.dataset.csrf, "X-Time-Zone": Intl.DateTimeFormat().resolvedOptions().timeZone };
     const response = await fetch(threadPath + path, { method, body, headers });
     tell(response.status < 500 ? await response.text() : chat.dataset.unreachable);
     return response.ok;
