@@ -8,9 +8,9 @@ from typing import Protocol, Self
 import aiohttp
 from aiohttp import web
 
-from bot.inbox import Inbox
 from bot.platform import Platform, TooLong
 from bot.reply.pacer import Pacer
+from bot.runtime.inbox import Inbox
 from storage.memory import Memory
 
 

@@ -18,8 +18,8 @@ import openpyxl
 
 from bot.config import Config
 from bot.documents.extractor import Extractor
-from bot.knowledge.mirror import MAX_CHARACTERS
-from bot.knowledge.sync import sync
+from bot.toolsets.knowledge.mirror import MAX_CHARACTERS
+from bot.toolsets.knowledge.sync import sync
 from sayso.demo.model import ModelServer
 from storage.database import Database
 

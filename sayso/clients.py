@@ -8,11 +8,11 @@ from urllib.request import getproxies
 import aiohttp
 import openai
 
-from bot.browser.client import Sandbox
 from bot.config import Config
-from bot.jobs import every
-from bot.lease import Lease
 from bot.model.client import Key, Model
+from bot.process.jobs import every
+from bot.process.lease import Lease
+from bot.toolsets.browser.client import Sandbox
 from sayso.child import ChildSandbox
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, NewerData

@@ -9,9 +9,9 @@ from contextlib import suppress
 import structlog
 from aiohttp import web
 
-from bot.automations.desk import MOST_WAITING, Desk
+from bot.automations.triggers import MOST_WAITING, Triggers
 from bot.config import Config
-from bot.text import read_json, well_formed
+from bot.markup.text import read_json, well_formed
 from sayso.settings import SetupError
 
 log = structlog.get_logger()
@@ -31,7 +31,7 @@ def webhook_secrets(config: Config) -> dict[str, str]:
     return secrets
 
 
-def route(config: Config, secrets: Mapping[str, str], desk: Desk) -> web.RouteDef:
+def route(config: Config, secrets: Mapping[str, str], desk: Triggers) -> web.RouteDef:
     async def hook(request: web.Request) -> web.Response:
         name = request.match_info["automation"]
         if name not in secrets:

@@ -22,23 +22,27 @@ from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from adapters.console.admin import AdminPages
 from adapters.console.chat import abilities
-from bot import retention
-from bot.approvals import desk
-from bot.automations.desk import Desk
+from bot.approvals.expiry import expire_and_remind
+from bot.automations.proposing import ScheduleTool
 from bot.config import Config
-from bot.core import Core
 from bot.documents.attachments import Reader
-from bot.engine import Engine
-from bot.inbox import Inbox
-from bot.jobs import every
-from bot.knowledge.library import Library
 from bot.model.features import Features
-from bot.replicas import Replica
+from bot.process.jobs import every
 from bot.reply.pacer import Pacer
-from bot.sweeper import sweep_turns
-from bot.turn.runner import Runner
+from bot.reply.platforms import Platforms
+from bot.runtime import retention
+from bot.runtime.engine import Engine
+from bot.runtime.replicas import Replica
+from bot.runtime.sweeper import sweep_turns
+from bot.tools.toolbox import Toolbox
+from bot.toolsets.browser.client import Sandbox
+from bot.toolsets.browser.toolset import BrowserTools
+from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.toolset import KnowledgeSearch
+from bot.toolsets.web import WebSearch
 from bot.values import Locale
 from sayso import hooks, logs, servers
+from sayso.assembly import assemble
 from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
@@ -47,6 +51,16 @@ from storage.database import DatabaseDown, promptly
 from storage.store import Store
 
 log = structlog.get_logger()
+
+
+def toolbox(config: Config, store: Store, bases: Library, sandbox: Sandbox) -> Toolbox:
+    """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
+    return Toolbox(
+        KnowledgeSearch(bases),
+        WebSearch(),
+        BrowserTools(config.sites, sandbox),
+        ScheduleTool(store.automations),
+    )
 
 
 async def serve(
@@ -129,69 +143,61 @@ class _Service:
         self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
         replica = secrets.token_hex(6) if database.shared else "local"
         engine = self._engine = Engine(await database.engine_url(), replica)
-        core = self._core = Core(
-            config=config,
-            store=store,
-            model=model,
-            features=Features(store.memory, settings.openai_base_url, config.api.disable),
-            library=Library(database, client, config.knowledge),
-            reader=Reader(),
-            sandbox=await enter(open_sandbox(settings, config, pacer.lease)),
-            pacer=pacer,
-            platforms={adapter.name: adapter for adapter in self._adapters},
-            enqueue=engine.enqueue,
-        )
-        self._runner = Runner(core)
-        automations = Desk(core)
-        await automations.scheduler.register()
-        inbox = Inbox(core, self._runner, automations)
+        platforms, bases = Platforms(self._adapters, pacer), Library(database, client, config.knowledge)
+        tools = toolbox(config, store, bases, await enter(open_sandbox(settings, config, pacer.lease)))
+        features = Features(store.memory, settings.openai_base_url, config.api.disable)
+        bot = self._bot = assemble(config, store, model, features, Reader(), tools, platforms, engine.enqueue)
+        await bot.scheduler.register()
         if not database.shared:
             # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
             for turn in await store.turns.open(before=math.inf):
                 await engine.enqueue(turn)
+        admin = AdminPages(database, config, bases, tools)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
-        await self._listen(console, hooks.route(config, hook_secrets, automations))
+        await self._listen(store, console, admin, hooks.route(config, hook_secrets, bot.triggers))
         try:
             for adapter in self._adapters:
-                await adapter.start(inbox)
+                await adapter.start(bot.inbox)
         except StartError as error:
             raise SetupError(str(error)) from None
         if database.shared:
             await engine.migrate()
-            self._replica = Replica(core, engine, replica, settings.replica_seconds, partial(_exit, 1))
+            self._replica = Replica(
+                database, pacer, engine, replica, settings.replica_seconds, partial(_exit, 1)
+            )
             await self._replica.join()
             self._every(self._replica.interval, self._replica.beat)
-        await engine.launch(self._runner.advance, self._runner.drop)
-        await sweep_turns(core, engine, older_than=0)
-        self._every(5, partial(sweep_turns, core, engine, older_than=5))
-        self._every(1, partial(desk.expire_and_remind, core))
-        self._every(1, partial(desk.refresh_stale, core))
-        await automations.check_platforms()
-        self._every(0, automations.scheduler.step)
+        await engine.launch(bot.runner.advance, bot.runner.drop)
+        await sweep_turns(store.turns, engine, older_than=0)
+        self._every(5, partial(sweep_turns, store.turns, engine, older_than=5))
+        self._every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
+        self._every(1, bot.approvals.refresh_stale)
+        await bot.triggers.check_platforms(platforms)
+        self._every(0, bot.scheduler.step)
         old_data = retention.Retention(database, client, engine.prune, config.retention_days)
         self._every(retention.EVERY_SECONDS, old_data.run)
         if self._replica:
             self._every(self._replica.interval, self._replica.take_over)
-            self._every(0.25, self._runner.notice_stops)
+            self._every(0.25, bot.runner.notice_stops)
         self._ready = True
-        log.info("started", platforms=[*core.platforms], database=database.name, replica=replica)
+        log.info("started", platforms=[*platforms], database=database.name, replica=replica)
 
-    async def _listen(self, console: ConsoleAdapter, hook: web.RouteDef) -> None:
+    async def _listen(
+        self, store: Store, console: ConsoleAdapter, admin: AdminPages, hook: web.RouteDef
+    ) -> None:
         settings, token = self._settings, servers.console_token(self._settings)
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
-        public = servers.public_app([*routes, hook], self._problems)
-        admin = AdminPages(self._core.store.database, self._config, self._core.library)
-        private = servers.private_app(settings, token, console, admin, self._core.store.memory)
+        public = servers.public_app(
+            [*routes, hook], partial(servers.problems_of, store.database, self._adapters)
+        )
+        private = servers.private_app(settings, token, console, admin, store.memory)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))
         await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))
         await enter(
             servers.listen(private, settings.console_host, settings.console_port, "SAYSO_CONSOLE_PORT")
         )
-
-    async def _problems(self) -> dict[str, str]:
-        return await servers.problems_of(self._core.store.database, self._adapters)
 
     def _every(self, seconds: float, job: Callable[[], Awaitable[None]]) -> None:
         self._jobs.append(task := asyncio.create_task(every(seconds, job)))
@@ -205,7 +211,7 @@ class _Service:
             await adapter.close()
         await self._listening.aclose()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._runner.drain(), self._settings.grace_seconds)
+            await asyncio.wait_for(self._bot.runner.drain(), self._settings.grace_seconds)
         for job in self._jobs:
             job.cancel()
         if self._replica:

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, Field, FilePath, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.config import Config
-from bot.knowledge.places import check_config
+from bot.toolsets.knowledge.places import check_config
 from sandbox.wire import origin_of
 from sayso.origins import refuse_split_origins
 from storage.database import parse_url

@@ -34,7 +34,7 @@ class Moved:
     turn: Queued | None
 
 
-class Approvals:
+class ApprovalStore:
     def __init__(self, database: Database, turns: Turns) -> None:
         self._database = database
         self._turns = turns

@@ -1,6 +1,6 @@
 """The core's queries, together."""
 
-from storage.approvals import Approvals
+from storage.approvals import ApprovalStore
 from storage.automations import AutomationStore
 from storage.database import Database
 from storage.erasure import Erasure
@@ -15,7 +15,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.turns = Turns(database)
-        self.approvals = Approvals(database, self.turns)
+        self.approvals = ApprovalStore(database, self.turns)
         self.automations = AutomationStore(database, self.turns)
         self.overheard = Overheard(database)
         self.spend = Spend(database)

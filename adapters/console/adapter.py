@@ -24,8 +24,8 @@ from adapters.console.entries import (
 from adapters.console.markdown import OWN_ORIGIN
 from adapters.console.threads import Threads, new_id
 from bot.cards import Card, Posted
-from bot.inbox import Inbox
 from bot.platform import Gone, Limits, Op, PlatformError, TooLong, Unavailable, WorkState, Write
+from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Locale, Message, Thread
 from storage.console import ConsoleStore
 from storage.database import Database, DatabaseDown

@@ -16,8 +16,8 @@ from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
 from bot.config import Config
 from bot.documents.attachments import MAX_FILE_BYTES
-from bot.inbox import Inbox
-from bot.text import well_formed
+from bot.markup.text import well_formed
+from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Locale, Message, Person, Thread, known_timezone
 
 MAX_TEXT_CHARS = 40_000

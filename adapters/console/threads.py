@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from adapters.console.entries import ENTRY, Download, Entry
+from bot.markup.text import one_line
 from bot.platform import WorkState
-from bot.text import one_line
 from bot.values import File
 from storage.console import ConsoleStore
 

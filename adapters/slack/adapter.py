@@ -33,10 +33,10 @@ from adapters.slack.socket_mode import Socket, socket_url
 from adapters.slack.states import States
 from adapters.slack.streaming import Streaming
 from bot.cards import Card, Posted
-from bot.inbox import Inbox
-from bot.jobs import Background
+from bot.markup.text import cut
 from bot.platform import Limits, PlatformError, Throttled, Unavailable, WorkState, Write
-from bot.text import cut
+from bot.process.jobs import Background
+from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Message, Thread
 
 log = structlog.get_logger()

@@ -17,6 +17,7 @@ from yarl import URL
 
 from adapters.base import Parts
 from adapters.slack.settings import SlackSettings
+from bot.markup.text import read_json
 from bot.platform import (
     Budget,
     CannotEdit,
@@ -29,7 +30,6 @@ from bot.platform import (
     TooLong,
     Unavailable,
 )
-from bot.text import read_json
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from adapters.slack.api import Json
 from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, mrkdwn, plain_text
 from adapters.slack.ids import is_group, theirs
 from bot.cards import MAX_VALUE_CHARS, Button, Card, CardField
-from bot.text import cut
+from bot.markup.text import cut
 
 ACTION_PREFIX = "card:"
 REASON = "reason"

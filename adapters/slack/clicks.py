@@ -6,8 +6,8 @@ from adapters.slack.directory import Directory, stranger
 from adapters.slack.ids import place, thread_at
 from adapters.slack.posts import Posts
 from bot.cards import Click
-from bot.inbox import Inbox
-from bot.jobs import Background
+from bot.process.jobs import Background
+from bot.runtime.inbox import Inbox
 from bot.values import Person, Thread
 
 

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from adapters.slack.api import Json, cause
-from bot.jobs import Background
+from bot.process.jobs import Background
 from storage.memory import Memory
 
 log = structlog.get_logger()

@@ -7,7 +7,7 @@ well as in prose, so it does no harm where Slack has another idea of what is cod
 import html
 import re
 
-from bot.reply.markdown import BREAK, treat
+from bot.markup.markdown import BREAK, treat
 
 _BROADCAST = re.compile(r"(?<![a-z0-9])@(?=here|channel|everyone|group)", re.IGNORECASE)
 _TOKEN = re.compile(r"<(?=[@#]|!(?!--|\[|doctype)|[a-z]{1,10}://|mailto:|tel:|www\.)", re.IGNORECASE)

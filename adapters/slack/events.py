@@ -12,8 +12,8 @@ from adapters.slack.messages import Messages
 from adapters.slack.posts import Posts
 from adapters.slack.states import States
 from adapters.slack.twins import Twins
-from bot.inbox import Inbox
-from bot.jobs import Background
+from bot.process.jobs import Background
+from bot.runtime.inbox import Inbox
 from storage.memory import Memory
 
 log = structlog.get_logger()

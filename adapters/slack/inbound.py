@@ -15,7 +15,7 @@ from adapters.slack.api import Json, cause
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
 from adapters.slack.events import Events
-from bot.text import read_json
+from bot.markup.text import read_json
 
 log = structlog.get_logger()
 

@@ -7,9 +7,9 @@ from adapters.slack import escape
 from adapters.slack.api import Json
 from adapters.slack.blocks import MAX_TEXT_CHARS, contexts, mrkdwn, plain_text
 from bot.draft import Reply, Source, Status
+from bot.markup.markdown import literal
+from bot.markup.text import cut
 from bot.platform import Page
-from bot.reply.markdown import literal
-from bot.text import cut
 from bot.words import Words
 
 FEEDBACK = "feedback"

@@ -12,9 +12,9 @@ import aiohttp
 import structlog
 
 from adapters.slack.api import Api, Json, network
-from bot.jobs import Background
+from bot.markup.text import read_json
 from bot.platform import PlatformError, Throttled, Unavailable
-from bot.text import read_json
+from bot.process.jobs import Background
 
 log = structlog.get_logger()
 

@@ -23,9 +23,9 @@ from adapters.teams.replies import Replies
 from adapters.teams.roster import Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Card, Posted
-from bot.inbox import Inbox
-from bot.jobs import Background
 from bot.platform import Limits, PlatformError, WorkState, Write
+from bot.process.jobs import Background
+from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Message, Thread, platform_of
 
 WATCH_SECONDS = 30

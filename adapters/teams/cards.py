@@ -7,7 +7,7 @@ from adapters.teams.activity import Account
 from adapters.teams.connector import Json
 from adapters.teams.markdown import BIDI_CONTROLS, defuse, one_line
 from bot.cards import MAX_VALUE_CHARS, Card, CardField
-from bot.reply.markdown import BREAK
+from bot.markup.markdown import BREAK
 
 CONTENT_TYPE = "application/vnd.microsoft.card.adaptive"
 MAX_MENTIONS = 10

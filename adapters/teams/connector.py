@@ -12,8 +12,8 @@ from adapters.base import Parts
 from adapters.teams.activity import text_at
 from adapters.teams.settings import TeamsSettings
 from adapters.teams.token import Token
+from bot.markup.text import read_json
 from bot.platform import Budget, CannotEdit, Gone, PlatformError, Throttled, TooLong, Unavailable
-from bot.text import read_json
 from bot.values import Thread
 
 Json = dict[str, Any]

@@ -11,7 +11,7 @@ from adapters.teams.auth import Keys, Rejected, check_origin, signed_service_url
 from adapters.teams.connector import Json
 from adapters.teams.references import References
 from adapters.teams.settings import TeamsSettings, is_loopback
-from bot.text import well_formed_json
+from bot.markup.text import well_formed_json
 
 log = structlog.get_logger()
 

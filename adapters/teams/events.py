@@ -15,9 +15,9 @@ from adapters.teams.markdown import literal, one_line
 from adapters.teams.references import Reference, References, our_id, person_id, root_of
 from adapters.teams.roster import Roster
 from bot.cards import MAX_VALUE_CHARS, Click
-from bot.inbox import Inbox
-from bot.jobs import Background
 from bot.platform import PlatformError
+from bot.process.jobs import Background
+from bot.runtime.inbox import Inbox
 from bot.values import Message, Person, known_locale, known_timezone
 from storage.memory import Memory
 

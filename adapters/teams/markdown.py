@@ -3,8 +3,8 @@
 import re
 
 from adapters.teams.settings import TextFormat
-from bot.reply import markdown
-from bot.reply.markdown import BREAK
+from bot.markup import markdown
+from bot.markup.markdown import BREAK
 
 BIDI_CONTROLS = dict.fromkeys([0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)])
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from adapters.teams.connector import Json
 from adapters.teams.markdown import defuse, literal, one_line
 from bot.draft import Reply, Source
+from bot.markup.text import cut
 from bot.platform import Page
-from bot.text import cut
 from bot.words import Words
 
 # Teams takes about 100 KB, counted as UTF-16, and advises 80 KB. The rest is for the envelope and a status.

@@ -1,34 +1,34 @@
-"""An approval, and its state machine.
+"""The approvals' state machine, and keeping each card true to its state.
 
 open ─▶ denied | expired | withdrawn
   └───▶ approved ─▶ withdrawn | not_sent
            └──────▶ claimed ─▶ sent | not_sent | unknown
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import replace
+from functools import partial
+from typing import Literal
 
-from pydantic import ValidationError
+import structlog
 
-from bot import metrics
-from bot.cards import Posted
-from bot.chain.chain import Chain
-from bot.core import Core
-from bot.inputs import Decided, new_turn
-from bot.turn.state import Task
-from bot.values import Locale, Person, Thread, Value
-from sandbox.wire import Delivery, Hold
-from storage.approvals import StoredApproval
+from bot.approvals.approval import Approval, Decision, readable
+from bot.approvals.card import card_of
+from bot.cards import Card, Posted
+from bot.platform import PlatformError, Throttled, Unavailable
+from bot.process import metrics
+from bot.reply.platforms import Platforms
+from bot.state.inputs import Enqueue, new_turn
+from bot.tools.executor import Outcome
+from bot.tools.toolbox import Toolbox
+from storage.database import patiently
 from storage.records import AuditEntry
+from storage.store import Store
+
+log = structlog.get_logger()
 
 State = Literal[
     "open", "denied", "expired", "withdrawn", "approved", "claimed", "sent", "not_sent", "unknown"
 ]
-
-Cause = Literal["button", "stop", "new", "access", "automation", "policy", "unseen"]
-"""Why an approval was withdrawn. Each has its sentence."""
 
 _SOURCES: dict[State, tuple[State, ...]] = {
     "approved": ("open",),
@@ -42,130 +42,84 @@ _SOURCES: dict[State, tuple[State, ...]] = {
 }
 
 
-class Flagged(Value):
-    """Actions that the model's own safety check wants a person to see first."""
+class Approvals:
+    def __init__(self, store: Store, toolbox: Toolbox, platforms: Platforms, enqueue: Enqueue) -> None:
+        self._rows, self._turns = store.approvals, store.turns
+        self._toolbox, self._platforms, self._enqueue = toolbox, platforms, enqueue
 
-    chain: Chain
-    """With their response as its head. It is adopted only on approval: until then no check may be echoed."""
-    instead_of: str
-    """The fingerprint of the chain that the thread keeps meanwhile."""
+    async def find(self, approval_id: str) -> Approval | None:
+        row = await self._rows.get(approval_id)
+        return next(iter(readable([row] if row else [])), None)
 
+    async def open(self) -> list[Approval]:
+        return readable(await self._rows.open())
 
-class Question(Value):
-    thread: Thread
-    requester: Person
-    task: Task
-    channel: str | None = None
-    """The approval channel, if the card does not go to the thread."""
-    notify: tuple[str, ...] = ()
-    locale: Locale = "en"
-    timezone: str = "UTC"
-    hold: Hold | None = None
-    flagged: Flagged | None = None
-
-
-class Decision(Value):
-    by: Person | None = None
-    reason: str = ""
-    cause: Cause | Literal[""] = ""
-    stop_asking: bool = False
-
-
-class Outcome(Value):
-    deliveries: list[Delivery] = []
-    cause: Literal["", "lost", "page", "not_allowed"] = ""
-    """Why nothing was sent."""
-
-
-@dataclass(frozen=True)
-class Approval:
-    id: str
-    turn_id: int
-    site: str
-    state: str
-    expires_at: float
-    question: Question
-    decision: Decision
-    outcome: Outcome
-    posted: Posted | None
-    stale: bool
-
-    @classmethod
-    def of(cls, row: StoredApproval) -> Self:
-        return cls(
-            row.id,
-            row.turn_id,
-            row.site,
-            row.state,
-            row.expires_at,
-            Question.model_validate_json(row.question),
-            Decision.model_validate_json(row.decision or "{}"),
-            Outcome.model_validate_json(row.outcome or "{}"),
-            Posted.model_validate_json(row.posted) if row.posted else None,
-            row.stale,
+    async def move(
+        self,
+        approval: Approval,
+        state: State,
+        *,
+        decision: Decision | None = None,
+        outcome: Outcome | None = None,
+    ) -> Approval | None:
+        """Changes the state. None if someone else did first. A decision is stored with the turn that applies it."""
+        changes = {name: value for name, value in (("decision", decision), ("outcome", outcome)) if value}
+        request, by, said = approval.request, (decision or approval.decision).by, decision or outcome
+        detail = {"approval": approval.id, "site": approval.action.target, "requester": request.requester.id}
+        detail |= said.model_dump(exclude={"by"}, exclude_defaults=True) if said else {}
+        moved = await self._rows.move(
+            approval.id,
+            _SOURCES[state],
+            state,
+            values={name: value.model_dump_json() for name, value in changes.items()},
+            records=[AuditEntry(state, by.id if by else "", request.thread.id, approval.turn_id, detail)],
+            turn=new_turn(f"decision:{approval.id}", approval.input("decision")) if decision else None,
         )
+        if moved is None:
+            return None
+        metrics.APPROVALS.labels(state).inc()
+        if moved.turn:
+            await self._enqueue(moved.turn)
+        decision, outcome = decision or approval.decision, outcome or approval.outcome
+        return replace(approval, state=state, stale=True, decision=decision, outcome=outcome)
 
-    def input(self, kind: Literal["decision", "again"]) -> Decided:
-        return Decided(
-            kind=kind, thread=self.question.thread, person=self.question.requester, approval_id=self.id
-        )
+    async def decision_has_ended(self, approval_id: str) -> bool:
+        return await self._turns.status_of(f"decision:{approval_id}") not in (None, "open")
 
+    async def ask_again(self, approval: Approval) -> bool:
+        """Starts the turn that asks again. False if that has been done; a try that failed does not count."""
+        key = first = f"again:{approval.id}"
+        tries = 0
+        while await self._turns.status_of(key) in ("failed", "stopped"):
+            key = f"{first}:{(tries := tries + 1)}"
+        accepted = await self._turns.accept(new_turn(key, approval.input("again")))
+        await self._enqueue(accepted.turn)
+        return accepted.new
 
-def decision_key(approval_id: str) -> str:
-    return f"decision:{approval_id}"
+    def card(self, approval: Approval) -> Card:
+        return card_of(approval, self._toolbox.executor(approval.action))
 
+    async def post(self, approval: Approval) -> Posted:
+        """Posts an open approval's card. Raises `PlatformError`."""
+        request = approval.request
+        platform = self._platforms[request.thread.platform]
+        posted = await platform.show_card(request.channel or request.thread, self.card(approval))
+        await patiently(partial(self._rows.shown, approval.id, "open", posted=posted.model_dump_json()))
+        return posted
 
-def readable(rows: Iterable[StoredApproval]) -> list[Approval]:
-    """Without those that are damaged: one of them must not keep the others from expiring."""
-    found = []
-    for row in rows:
-        with suppress(ValidationError):
-            found.append(Approval.of(row))
-    return found
+    async def refresh(self, approval_id: str) -> None:
+        """Shows the stored state on the card. Of two that race, the slower notices and writes once more."""
+        while (approval := await self.find(approval_id)) and approval.stale:
+            try:
+                if approval.posted and (platform := self._platforms.get(approval.posted.thread.platform)):
+                    await platform.show_card(approval.posted, self.card(approval))
+            except (Throttled, Unavailable):
+                # It stays stale, so `refresh_stale` tries again.
+                return
+            except PlatformError as error:
+                log.warning("a card could not be updated", approval=approval_id, error=str(error))
+            await self._rows.shown(approval_id, approval.state)
 
-
-async def find(core: Core, approval_id: str) -> Approval | None:
-    row = await core.store.approvals.get(approval_id)
-    return next(iter(readable([row] if row else [])), None)
-
-
-async def move(
-    core: Core,
-    approval: Approval,
-    state: State,
-    *,
-    decision: Decision | None = None,
-    outcome: Outcome | None = None,
-) -> Approval | None:
-    """None if someone else moved it first. A decision is stored with the turn that will carry it out."""
-    changes = {name: value for name, value in (("decision", decision), ("outcome", outcome)) if value}
-    detail = {"approval": approval.id, "site": approval.site, "requester": approval.question.requester.id}
-    by = (decision or approval.decision).by
-    said = decision or outcome
-    entry = AuditEntry(
-        state,
-        by.id if by else "",
-        approval.question.thread.id,
-        approval.turn_id,
-        detail | (said.model_dump(exclude={"by"}, exclude_defaults=True) if said else {}),
-    )
-    moved = await core.store.approvals.move(
-        approval.id,
-        _SOURCES[state],
-        state,
-        values={name: value.model_dump_json() for name, value in changes.items()},
-        records=[entry],
-        turn=new_turn(decision_key(approval.id), approval.input("decision")) if decision else None,
-    )
-    if moved is None:
-        return None
-    metrics.APPROVALS.labels(state).inc()
-    if moved.turn:
-        await core.enqueue(moved.turn)
-    return replace(
-        approval,
-        state=state,
-        stale=True,
-        decision=decision or approval.decision,
-        outcome=outcome or approval.outcome,
-    )
+    async def refresh_stale(self) -> None:
+        for row in await self._rows.stale():
+            await self.refresh(row.id)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.automations.roster import Entry, configured, entry_of
+from bot.automations.registry import Entry, configured, entry_of
 from bot.config import Config
 from bot.words import Words
 from storage.automations import Activity, AutomationStore, StoredAutomation

@@ -5,9 +5,11 @@ from typing import Literal
 
 import structlog
 
-from bot.automations.roster import entry_of
-from bot.core import Core
+from bot.automations.registry import entry_of
+from bot.config import Config
+from bot.reply.platforms import Notices
 from storage.automations import StoredAutomation
+from storage.store import Store
 
 log = structlog.get_logger()
 
@@ -17,43 +19,39 @@ RETRY_SECONDS = 3600
 """A paused automation is tried this often, because not every way back into a channel sends an event."""
 
 
-async def tell_owner(core: Core, owner: str | None, key: str, /, **values: object) -> None:
-    await core.notify([owner] if owner else core.config.admins, key, **values)
+class Pausing:
+    def __init__(self, config: Config, store: Store, notices: Notices) -> None:
+        self._config, self._store, self._notices = config, store, notices
 
+    async def tell_hourly(self, owner: str | None, about: str, key: str, /, **values: object) -> None:
+        """Tells the owner at most once an hour, so that a fault in every firing does not bury them."""
+        if await self._store.memory.claim(f"alert:automation:{about}:{int(time.time() // 3600)}"):
+            await self._notices.send(owner, key, **values)
 
-async def tell_hourly(core: Core, owner: str | None, about: str, key: str, /, **values: object) -> None:
-    """A fault that comes with every firing must not bury its owner in notices."""
-    if await core.store.memory.claim(f"alert:automation:{about}:{int(time.time() // 3600)}"):
-        await tell_owner(core, owner, key, **values)
+    async def set_paused(self, row: StoredAutomation, why: Why | None) -> bool:
+        """Pauses or resumes. True for the one caller, among all replicas, who is to `announce` it."""
+        entry, now = entry_of(self._config, row), time.time()
+        if entry is None or row.paused == why:
+            return False
+        # The triggers that came meanwhile need not wait for the next try.
+        due = {} if why or entry.timetable else {"due_at": now}
+        return await self._store.automations.set_paused(row, why, tried_at=now, **due)
 
-
-async def set_paused(core: Core, row: StoredAutomation, why: Why | None) -> bool:
-    """True for the one caller, among all replicas, who is to `announce` it."""
-    entry, now = entry_of(core.config, row), time.time()
-    if entry is None or row.paused == why:
-        return False
-    # The triggers that came meanwhile need not wait for the next try.
-    due = {} if why or entry.timetable else {"due_at": now}
-    return await core.store.automations.set_paused(row, why, tried_at=now, **due)
-
-
-async def announce(core: Core, row: StoredAutomation, why: Why | None) -> None:
-    log.warning(
-        "an automation is paused" if why else "an automation is resumed", automation=row.name, why=why
-    )
-    if entry := entry_of(core.config, row):
-        words = core.words_for(row.owner or row.channel)
-        await tell_owner(
-            core,
-            row.owner,
-            "automations.paused" if why else "automations.resumed",
-            name=entry.label,
-            channel=row.channel,
-            because=words(f"automations.because_{why}") if why else "",
+    async def announce(self, row: StoredAutomation, why: Why | None) -> None:
+        log.warning(
+            "an automation is paused" if why else "an automation is resumed", automation=row.name, why=why
         )
+        if entry := entry_of(self._config, row):
+            words = self._config.words_for(row.owner or row.channel)
+            await self._notices.send(
+                row.owner,
+                "automations.paused" if why else "automations.resumed",
+                name=entry.label,
+                channel=row.channel,
+                because=words(f"automations.because_{why}") if why else "",
+            )
 
-
-async def change(core: Core, name: str, why: Why | None) -> None:
-    row = await core.store.automations.get(name)
-    if row and await set_paused(core, row, why):
-        await announce(core, row, why)
+    async def change(self, name: str, why: Why | None) -> None:
+        row = await self._store.automations.get(name)
+        if row and await self.set_paused(row, why):
+            await self.announce(row, why)

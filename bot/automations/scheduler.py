@@ -3,23 +3,23 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import Any
 
 import structlog
 
 from bot.automations.pausing import RETRY_SECONDS
-from bot.automations.result import Result
-from bot.automations.roster import Entry, configured, entry_of
-from bot.automations.ticks import MOST_COUNTED, Timetable
-from bot.automations.values import PAYLOAD_CHARS, TITLE_CHARS, Firing, lane_of
-from bot.config import MOST_BURST
-from bot.core import Core
-from bot.inputs import Fired, new_turn
-from bot.text import DATE_TIME, clock, cut, one_line
+from bot.automations.registry import Entry, configured, entry_of
+from bot.config import MOST_BURST, Config
+from bot.config.timetable import MOST_COUNTED, Timetable
+from bot.markup.text import DATE_TIME, clock, cut, one_line
+from bot.state.firing import PAYLOAD_CHARS, TITLE_CHARS, Firing
+from bot.state.inputs import Enqueue, Fired, new_turn
+from bot.state.output_schema import OutputSchema
+from bot.state.thread import automation_queue
 from bot.values import Person, Thread, platform_of
-from storage.automations import StoredAutomation, Trigger
+from storage.automations import AutomationStore, StoredAutomation, Trigger
 
 log = structlog.get_logger()
 
@@ -30,9 +30,10 @@ _PRUNE_SECONDS = 3600
 
 
 class Scheduler:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._store = core.store.automations
+    def __init__(
+        self, config: Config, store: AutomationStore, platforms: Container[str], enqueue: Enqueue
+    ) -> None:
+        self._config, self._store, self._platforms, self._enqueue = config, store, platforms, enqueue
         self._woken = asyncio.Event()
         self._sleep = 0.0
         self._clock_offset = float("inf")
@@ -40,7 +41,7 @@ class Scheduler:
 
     async def register(self) -> None:
         """Gives each automation in the config its row. A changed timetable starts from now."""
-        config, rows = self._core.config, {row.name: row for row in await self._store.confirmed()}
+        config, rows = self._config, {row.name: row for row in await self._store.confirmed()}
         for name, automation in config.automations.items():
             row, timetable = rows.pop(name, None), configured(config, name).timetable
             values: dict[str, Any] = {"channel": automation.channel, "owner": automation.owner}
@@ -66,8 +67,8 @@ class Scheduler:
         await self._tidy()
         now, sleep = time.time(), float(_LOOK_SECONDS)
         for row in await self._store.due(now + _LOOK_SECONDS):
-            entry = entry_of(self._core.config, row)
-            if entry is None or row.due_at is None or platform_of(row.channel) not in self._core.platforms:
+            entry = entry_of(self._config, row)
+            if entry is None or row.due_at is None or platform_of(row.channel) not in self._platforms:
                 continue
             if row.due_at <= now and entry.timetable:
                 await self._tick(entry, row, entry.timetable, row.due_at)
@@ -88,13 +89,13 @@ class Scheduler:
     async def _follow_clock_back(self, now: float) -> None:
         """Or a clock that was a year ahead would stop everything for a year. Keys refuse ticks that have run."""
         for row in await self._store.confirmed():
-            if row.due_at and (entry := entry_of(self._core.config, row)):
+            if row.due_at and (entry := entry_of(self._config, row)):
                 due_at = entry.timetable.next(now) if entry.timetable else now
                 if due_at < row.due_at:
                     await self._store.change(row.name, due_at=due_at)
 
     async def _tick(self, entry: Entry, row: StoredAutomation, timetable: Timetable, due: float) -> None:
-        now, words = time.time(), self._core.words_for(row.channel)
+        now, words = time.time(), self._config.words_for(row.channel)
         tick, missed = timetable.newest(due, now)
         if _tries_again_at(row, now) > now:
             await self._store.change(row.name, due_at=timetable.next(now))
@@ -129,7 +130,7 @@ class Scheduler:
         await self._fire(entry, key, firing, taken, rested_at=rested_at + cooldown)
 
     def _merge(self, entry: Entry, triggers: Sequence[Trigger]) -> Firing:
-        words, newest = self._core.words_for(entry.automation.channel), triggers[-1]
+        words, newest = self._config.words_for(entry.automation.channel), triggers[-1]
         # By their last coming, so that of "firing" and "resolved" the one that holds now stands last.
         counts = Counter(trigger.title for trigger in reversed(triggers))
         titles = [f"{title} ×{count}" if count > 1 else title for title, count in reversed(counts.items())]
@@ -154,10 +155,10 @@ class Scheduler:
         self, entry: Entry, key: str, firing: Firing, taken: Sequence[int], **values: float
     ) -> None:
         channel, external = entry.automation.channel, bool(firing.under and firing.under.external)
-        name = self._core.words_for(channel)("automations.speaker", name=entry.label)
+        name = self._config.words_for(channel)("automations.speaker", name=entry.label)
         given = Fired(
             thread=Thread(
-                id=lane_of(entry.name, channel),
+                id=automation_queue(entry.name, channel),
                 channel=channel,
                 kind="direct" if entry.direct else "channel",
                 external=external,
@@ -170,7 +171,7 @@ class Scheduler:
         accepted = await self._store.fire(entry.name, turn, taken, tried_at=time.time(), **values)
         if accepted and accepted.new:
             log.info("an automation fired", automation=entry.name, turn=accepted.turn.id, triggers=len(taken))
-            await self._core.enqueue(accepted.turn)
+            await self._enqueue(accepted.turn)
 
 
 def _tries_again_at(row: StoredAutomation, now: float) -> float:
@@ -189,7 +190,7 @@ def _firing(entry: Entry, **particulars: Any) -> Firing:
         label=entry.label,
         owner=automation.owner,
         prompt=automation.prompt,
-        result=Result(shape=schema, quiet_if=automation.quiet_if) if schema else None,
+        result=OutputSchema(shape=schema, quiet_if=automation.quiet_if) if schema else None,
         timezone=entry.timezone,
         thread_hours=automation.thread_hours,
         **particulars,

@@ -6,19 +6,20 @@ from typing import Literal
 
 import structlog
 
-from bot.automations.pausing import tell_owner
-from bot.automations.roster import entry_of
-from bot.automations.values import Proposal
+from bot.automations.registry import Proposal, entry_of
+from bot.automations.scheduler import Scheduler
 from bot.cards import Button, Card, CardField, Click, ClickAnswer, Posted
-from bot.core import Core
-from bot.inputs import Commanded
+from bot.config import Config
+from bot.markup.markdown import code, literal
+from bot.markup.text import clock
 from bot.platform import PlatformError
-from bot.reply.markdown import code, literal
-from bot.text import clock
-from bot.turn.run import Run
+from bot.process.jobs import Background
+from bot.reply.platforms import Notices, Platforms
+from bot.state.inputs import Commanded
+from bot.turn.turn import Turn
 from bot.values import Person
 from bot.words import Words
-from storage.automations import StoredAutomation
+from storage.automations import AutomationStore, StoredAutomation
 from storage.records import AuditEntry
 
 log = structlog.get_logger()
@@ -69,82 +70,97 @@ def _audit(kind: str, row: StoredAutomation, proposal: Proposal, by: Person) -> 
     return AuditEntry(f"schedule_{kind}", by.id, proposal.thread.id, None, detail)
 
 
-async def click(core: Core, clicked: Click) -> tuple[ClickAnswer, Posted | None]:
-    """Anyone who sees the card can click it. Also returns where the answer's card belongs."""
-    store, now = core.store.automations, time.time()
-    row = await store.get(clicked.card_id)
-    if row is None or row.proposal is None or row.channel != clicked.channel:
-        return ClickAnswer(
-            notice=core.words_for(clicked.channel, clicked.person)("automations.no_such_card")
-        ), None
-    proposal = Proposal.model_validate_json(row.proposal)
-    words = core.words_for(clicked.channel, clicked.person)
-    standing: Standing = "confirmed"
-    if clicked.person.id != row.owner or clicked.person.kind != "member":
-        return ClickAnswer(notice=words("automations.not_owner", name=proposal.owner.name)), None
-    if clicked.action != "confirm":
-        await store.remove(row.name, _audit("cancelled", row, proposal, clicked.person))
-        standing = "cancelled"
-    elif row.expires_at and row.expires_at < now:
-        standing = "expired"
-    else:
-        most = core.config.profiles[
-            core.config.profile_name(proposal.thread, proposal.owner.id)
-        ].max_schedules
-        entry = _audit("confirmed", row, proposal, clicked.person)
-        if not await store.confirm(row, proposal.timetable.next(now), most, entry):
-            return ClickAnswer(notice=words("automations.too_many", most=most)), None
-    return ClickAnswer(card=card_of(row.name, proposal, standing, row.id)), proposal.posted
+class Schedules:
+    def __init__(
+        self,
+        config: Config,
+        store: AutomationStore,
+        platforms: Platforms,
+        notices: Notices,
+        scheduler: Scheduler,
+    ) -> None:
+        self._config, self._store, self._platforms = config, store, platforms
+        self._notices, self._scheduler, self._background = notices, scheduler, Background()
 
-
-async def redraw(core: Core, posted: Posted, card: Card) -> None:
-    try:
-        await core.platforms[posted.thread.platform].show_card(posted, card)
-    except PlatformError as error:
-        log.warning("a schedule's card could not be updated", error=str(error))
-
-
-async def list_own(run: Run, _: Commanded) -> None:
-    lines = []
-    for row in await run.core.store.automations.owned_by(run.person.id):
-        entry = entry_of(run.core.config, row)
-        if entry is None or entry.timetable is None:
-            continue
-        # Others read a channel, and what is scheduled elsewhere is not for them.
-        may_show = run.thread.kind == "direct" or row.channel == run.thread.channel
-        next_run = _when(entry.timetable.next(time.time()), run.person.timezone or entry.timezone, run.words)
-        lines.append(
-            run.words(
-                "automations.line" if row.proposal else "automations.line_of_config",
-                number=row.id,
-                title=literal(entry.label) if may_show else run.words("automations.elsewhere"),
-                timetable=code(str(entry.timetable)),
-                state=run.words(
-                    "automations.is_paused" if row.paused else "automations.next_run", time=next_run
-                ),
+    async def click(self, clicked: Click) -> ClickAnswer:
+        """Confirms or cancels a schedule. Anyone who sees its card can click it, so the owner is checked here."""
+        store, now = self._store, time.time()
+        row = await store.get(clicked.card_id)
+        if row is None or row.proposal is None or row.channel != clicked.channel:
+            return ClickAnswer(
+                notice=self._config.words_for(clicked.channel, clicked.person)("automations.no_such_card")
             )
-        )
-    run.write("\n".join([run.words("automations.yours" if lines else "automations.none"), *lines]))
-    if lines:
-        run.say("automations.how_to_cancel")
+        proposal = Proposal.model_validate_json(row.proposal)
+        words = self._config.words_for(clicked.channel, clicked.person)
+        standing: Standing = "confirmed"
+        if clicked.person.id != row.owner or clicked.person.kind != "member":
+            return ClickAnswer(notice=words("automations.not_owner", name=proposal.owner.name))
+        if clicked.action != "confirm":
+            await store.remove(row.name, _audit("cancelled", row, proposal, clicked.person))
+            standing = "cancelled"
+        elif row.expires_at and row.expires_at < now:
+            standing = "expired"
+        else:
+            most = self._config.profiles[
+                self._config.profile_name(proposal.thread, proposal.owner.id)
+            ].max_schedules
+            entry = _audit("confirmed", row, proposal, clicked.person)
+            if not await store.confirm(row, proposal.timetable.next(now), most, entry):
+                return ClickAnswer(notice=words("automations.too_many", most=most))
+        card = card_of(row.name, proposal, standing, row.id)
+        if proposal.posted:
+            self._background.run(self._redraw(proposal.posted, card))
+        self._scheduler.wake()
+        return ClickAnswer(card=card)
 
+    async def _redraw(self, posted: Posted, card: Card) -> None:
+        try:
+            await self._platforms[posted.thread.platform].show_card(posted, card)
+        except PlatformError as error:
+            log.warning("a schedule's card could not be updated", error=str(error))
 
-async def cancel_own(run: Run, command: Commanded) -> None:
-    """An admin may cancel anyone's, since its owner may have left."""
-    core, person, store = run.core, run.person, run.core.store.automations
-    is_admin = await core.is_among(person.id, core.config.admins)
-    for row in await (store.confirmed() if is_admin else store.owned_by(person.id)):
-        if str(row.id) == command.argument and row.proposal:
-            proposal = Proposal.model_validate_json(row.proposal)
-            await store.remove(row.name, _audit("cancelled", row, proposal, person))
-            run.say("automations.cancelled_number", number=row.id)
-            if proposal.posted:
-                await redraw(core, proposal.posted, card_of(row.name, proposal, "cancelled", by=person))
-            if row.owner != person.id:
-                await tell_owner(
-                    core, row.owner, "automations.cancelled_by", name=person.name, title=proposal.title
+    async def list_own(self, turn: Turn, _: Commanded) -> None:
+        scope, words, lines = turn.scope, turn.scope.words, []
+        for row in await self._store.owned_by(scope.person.id):
+            entry = entry_of(self._config, row)
+            if entry is None or entry.timetable is None:
+                continue
+            # Others read a channel, and what is scheduled elsewhere is not for them.
+            may_show = scope.thread.kind == "direct" or row.channel == scope.thread.channel
+            next_run = _when(
+                entry.timetable.next(time.time()), scope.person.timezone or entry.timezone, words
+            )
+            lines.append(
+                words(
+                    "automations.line" if row.proposal else "automations.line_of_config",
+                    number=row.id,
+                    title=literal(entry.label) if may_show else words("automations.elsewhere"),
+                    timetable=code(str(entry.timetable)),
+                    state=words(
+                        "automations.is_paused" if row.paused else "automations.next_run", time=next_run
+                    ),
                 )
-            return
-    if command.argument:
-        run.say("automations.not_yours", number=command.argument)
-    await list_own(run, command)
+            )
+        turn.output.write("\n".join([words("automations.yours" if lines else "automations.none"), *lines]))
+        if lines:
+            turn.output.say("automations.how_to_cancel")
+
+    async def cancel_own(self, turn: Turn, command: Commanded) -> None:
+        """Cancels a schedule by its number. An admin may cancel anyone's, since its owner may have left."""
+        person, store = turn.scope.person, self._store
+        is_admin = await self._platforms.is_among(person.id, self._config.admins)
+        for row in await (store.confirmed() if is_admin else store.owned_by(person.id)):
+            if str(row.id) == command.argument and row.proposal:
+                proposal = Proposal.model_validate_json(row.proposal)
+                await store.remove(row.name, _audit("cancelled", row, proposal, person))
+                turn.output.say("automations.cancelled_number", number=row.id)
+                if proposal.posted:
+                    await self._redraw(proposal.posted, card_of(row.name, proposal, "cancelled", by=person))
+                if row.owner != person.id:
+                    await self._notices.send(
+                        row.owner, "automations.cancelled_by", name=person.name, title=proposal.title
+                    )
+                return
+        if command.argument:
+            turn.output.say("automations.not_yours", number=command.argument)
+        await self.list_own(turn, command)

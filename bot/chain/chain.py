@@ -1,5 +1,6 @@
 """A chain, and the pure function that builds its next request."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -17,7 +18,7 @@ def tool_name(tool: Item) -> str:
     return str(tool.get("name") or tool["type"])
 
 
-class Setup(Value):
+class ModelSettings(Value):
     """What shapes a response, apart from the conversation."""
 
     model: str
@@ -40,7 +41,7 @@ class Setup(Value):
 class Chain(Value):
     settings: Item = {}
     """The start of every request, fixed by the first response. Stored as sent, so no upgrade can change it."""
-    in_force: Setup | None = None
+    in_force: ModelSettings | None = None
     """The settings as the appended items have changed them, up to the head."""
     head: str | None = None
     calls: list[Call] = []
@@ -52,6 +53,11 @@ class Chain(Value):
     drawn_on: list[str] = []
     """The rights, such as a site's, by which it holds more than its thread shows."""
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the conversation goes on."""
+        return hashlib.sha256(self.model_dump_json(include={"head", "unsent"}).encode()).hexdigest()
+
     def with_items(self, *new: Item) -> Self:
         return self.model_copy(update={"unsent": [*self.unsent, *new]})
 
@@ -61,10 +67,10 @@ class Chain(Value):
 
 
 @dataclass(frozen=True)
-class Wish:
+class RequestSpec:
     """What the next response should be like."""
 
-    setup: Setup
+    settings: ModelSettings
     features: frozenset[Feature]
     thread_id: str
     cache_group: str
@@ -77,18 +83,18 @@ class Wish:
 
     @property
     def usable(self) -> list[Item]:
-        return [tool for tool in self.setup.tools if tool_name(tool) not in self.withheld]
+        return [tool for tool in self.settings.tools if tool_name(tool) not in self.withheld]
 
     @property
     def declared(self) -> list[Item]:
         """A hosted tool runs out of our reach, so without `allowed_tools` it is withheld by leaving it out."""
         if "allowed_tools" in self.features or not self.usable:
-            return self.setup.tools
-        return [tool for tool in self.setup.tools if tool["type"] not in HOSTED or tool in self.usable]
+            return self.settings.tools
+        return [tool for tool in self.settings.tools if tool["type"] not in HOSTED or tool in self.usable]
 
 
 @dataclass(frozen=True)
-class Request:
+class NextRequest:
     body: dict[str, Any]
     _after: Chain = field(repr=False)
 
@@ -97,7 +103,7 @@ class Request:
         in_force = self._after.in_force
         if {"type": "compaction_trigger"} in self.body["input"]:
             # Appended updates do not outlive it, so the next request finds them missing and sends them again.
-            in_force = Setup.frozen_in(self._after.settings)
+            in_force = ModelSettings.frozen_in(self._after.settings)
         elif finished.compacted and in_force:
             # The server keeps effort, format and tools, but a developer message may be summarised away.
             in_force = in_force.model_copy(update={"instructions": self._after.settings["instructions"]})
@@ -106,20 +112,20 @@ class Request:
         return self._after.model_copy(update=moved)
 
 
-def misfit(chain: Chain, wish: Wish) -> str | None:
-    """Why no appended item can make this chain do as wished, if none can."""
-    now, setup = chain.in_force, wish.setup
+def rebuild_reason(chain: Chain, spec: RequestSpec) -> str | None:
+    """Why no appended item can make this chain do as the spec says, if none can."""
+    now, wanted = chain.in_force, spec.settings
     has_visuals = chain.has_visuals or items.visuals(chain.unsent)
-    if has_visuals and {"type": "computer"} in setup.tools:
+    if has_visuals and items.COMPUTER in wanted.tools:
         return "images"
     if now is None:
         return None
-    if now.model != setup.model:
+    if now.model != wanted.model:
         return "model"
-    usable = {tool_name(tool) for tool in wish.usable}
+    usable = {tool_name(tool) for tool in spec.usable}
     needs: dict[Feature, bool] = {
-        "configuration_update": (now.effort, now.format) != (setup.effort, setup.format),
-        "additional_tools": any(tool not in now.tools for tool in wish.declared),
+        "configuration_update": (now.effort, now.format) != (wanted.effort, wanted.format),
+        "additional_tools": any(tool not in now.tools for tool in spec.declared),
         "allowed_tools": bool(usable)
         and any(t["type"] in HOSTED and t["type"] not in usable for t in now.tools),
         "context_management": "context_management" in chain.settings,
@@ -127,80 +133,80 @@ def misfit(chain: Chain, wish: Wish) -> str | None:
         "safety_identifier": "safety_identifier" in chain.settings,
     }
     return next(
-        (feature for feature, needed in needs.items() if needed and feature not in wish.features), None
+        (feature for feature, needed in needs.items() if needed and feature not in spec.features), None
     )
 
 
-def next_request(chain: Chain, wish: Wish) -> Request:
-    """Requires that every call is answered, and that `misfit` finds nothing."""
-    settings = chain.settings or _freeze(wish)
-    now = chain.in_force or Setup.frozen_in(settings)
-    added = [tool for tool in wish.declared if tool not in now.tools]
+def next_request(chain: Chain, spec: RequestSpec) -> NextRequest:
+    """Builds the request. It requires that every call is answered, and that `rebuild_reason` finds nothing."""
+    settings = chain.settings or _freeze(spec)
+    now = chain.in_force or ModelSettings.frozen_in(settings)
+    added = [tool for tool in spec.declared if tool not in now.tools]
     tools = list({tool_name(tool): tool for tool in [*now.tools, *added]}.values())
     new = [
         *filter(items.is_output, chain.unsent),
-        *_updates(now, wish.setup, added),
+        *_updates(now, spec.settings, added),
         *(item for item in chain.unsent if not items.is_output(item)),
     ]
-    if wish.once:
-        new = _with_once(new, wish)
-    if wish.compact:
+    if spec.once:
+        new = _with_once(new, spec)
+    if spec.compact:
         new.append({"type": "compaction_trigger"})
-    body = {**settings, "input": new, **_tool_choice(tools, wish)}
+    body = {**settings, "input": new, **_tool_choice(tools, spec)}
     if chain.head:
         body["previous_response_id"] = chain.head
-        if "prompt_cache_options" in wish.features:
+        if "prompt_cache_options" in spec.features:
             body["prompt_cache_options"] = {"comparison_response_id": chain.head}
     after = Chain(
         settings=settings,
-        in_force=wish.setup.model_copy(update={"tools": tools}),
+        in_force=spec.settings.model_copy(update={"tools": tools}),
         has_visuals=chain.has_visuals or bool(items.visuals(new)),
         drawn_on=chain.drawn_on,
     )
-    return Request(body, after)
+    return NextRequest(body, after)
 
 
-def _freeze(wish: Wish) -> Item:
+def _freeze(spec: RequestSpec) -> Item:
     optional: dict[Feature, object] = {
         # By thread, not by speaker: a change within a chain drops the model's earlier reasoning.
-        "safety_identifier": items.digest(wish.thread_id),
-        "prompt_cache_key": items.digest(wish.cache_group),
-        "context_management": [{"type": "compaction", "compact_threshold": wish.compact_threshold}],
+        "safety_identifier": items.digest(spec.thread_id),
+        "prompt_cache_key": items.digest(spec.cache_group),
+        "context_management": [{"type": "compaction", "compact_threshold": spec.compact_threshold}],
     }
     return {
-        "model": wish.setup.model,
-        "instructions": wish.setup.instructions,
-        "tools": wish.declared,
-        "reasoning": {"effort": wish.setup.effort},
-        "text": {"format": wish.setup.format},
+        "model": spec.settings.model,
+        "instructions": spec.settings.instructions,
+        "tools": spec.declared,
+        "reasoning": {"effort": spec.settings.effort},
+        "text": {"format": spec.settings.format},
         # One browser does one thing at a time, and a held write ends the batch.
         "parallel_tool_calls": False,
         "store": True,
-        **{feature: value for feature, value in optional.items() if feature in wish.features},
+        **{feature: value for feature, value in optional.items() if feature in spec.features},
     }
 
 
-def _updates(now: Setup, setup: Setup, added: list[Item]) -> list[Item]:
+def _updates(now: ModelSettings, wanted: ModelSettings, added: list[Item]) -> list[Item]:
     updates: list[Item] = []
     if added:
         updates.append({"type": "additional_tools", "role": "developer", "tools": added})
-    if now.instructions != setup.instructions:
+    if now.instructions != wanted.instructions:
         updates.append(
-            items.developer(f"These instructions replace all earlier ones.\n\n{setup.instructions}")
+            items.developer(f"These instructions replace all earlier ones.\n\n{wanted.instructions}")
         )
     change: Item = {}
-    if now.effort != setup.effort:
-        change["reasoning"] = {"effort": setup.effort}
-    if now.format != setup.format:
-        change["text"] = {"format": setup.format}
+    if now.effort != wanted.effort:
+        change["reasoning"] = {"effort": wanted.effort}
+    if now.format != wanted.format:
+        change["text"] = {"format": wanted.format}
     if change:
         updates.append({"type": "configuration_update", **change})
     return updates
 
 
-def _with_once(new: list[Item], wish: Wish) -> list[Item]:
-    once = items.developer(f"For your next response only: {wish.once}")
-    if "prompt_cache_breakpoint" not in wish.features:
+def _with_once(new: list[Item], spec: RequestSpec) -> list[Item]:
+    once = items.developer(f"For your next response only: {spec.once}")
+    if "prompt_cache_breakpoint" not in spec.features:
         return [*new, once]
     # Only a content part can carry a breakpoint, and a call's output has none.
     if not new or not isinstance(new[-1].get("content"), list):
@@ -210,13 +216,13 @@ def _with_once(new: list[Item], wish: Wish) -> list[Item]:
     return [*new[:-1], marked, once]
 
 
-def _tool_choice(tools: list[Item], wish: Wish) -> Item:
-    if len(wish.usable) == len(tools):
+def _tool_choice(tools: list[Item], spec: RequestSpec) -> Item:
+    if len(spec.usable) == len(tools):
         return {}
     # A compaction trigger drops the added tools, so a list could name one that is gone.
-    if not wish.usable or wish.compact:
+    if not spec.usable or spec.compact:
         return {"tool_choice": "none"}
-    if "allowed_tools" not in wish.features:
+    if "allowed_tools" not in spec.features:
         return {}
-    allowed = [{key: tool[key] for key in ("type", "name") if key in tool} for tool in wish.usable]
+    allowed = [{key: tool[key] for key in ("type", "name") if key in tool} for tool in spec.usable]
     return {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": allowed}}

@@ -9,6 +9,10 @@ from bot.model.events import Call
 
 Item = dict[str, Any]
 
+COMPUTER: Item = {"type": "computer"}
+NO_RESULT = "[Browser]"
+"""Starts the output of any call that got none from its tool. Live chains know it by this spelling."""
+
 # A computer call can be answered only with an image, even when there is no browser.
 _BLANK_PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -77,6 +81,11 @@ def rough_tokens(value: object) -> int:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def digest_of(item: Item) -> str:
+    """The digest of a user message's text. Empty for any other item."""
+    return digest(item["content"][0]["text"]) if item.get("role") == "user" else ""
 
 
 def is_output(item: Item) -> bool:

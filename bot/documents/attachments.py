@@ -11,8 +11,8 @@ import structlog
 from bot.documents.extractor import Extractor
 from bot.documents.limits import MB
 from bot.documents.result import Extract, Unreadable
+from bot.markup.markdown import code
 from bot.platform import NoFilesHere, PlatformError, TooLong
-from bot.reply.markdown import code
 from bot.values import Attachment
 from bot.words import Words
 

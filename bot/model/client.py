@@ -12,10 +12,10 @@ from typing import Any
 import aiohttp
 import openai
 
+from bot.markup.text import read_json
 from bot.model.events import Event, Failed, Finished, Text
 from bot.model.failures import classify, retry_after
 from bot.model.translate import Translator
-from bot.text import read_json
 
 BATCH_SECONDS = 0.2
 """Chat is written about once a second, and waking for every delta is most of what an answer costs in CPU."""

@@ -1,7 +1,8 @@
 """Everything that the core can learn from a response."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from bot.config import Feature
 from bot.values import Value
@@ -28,6 +29,10 @@ class Usage:
     file_searches: int = 0
     dropped_reasoning: int = 0
     miss_reason: str | None = None
+
+    def with_searches(self, searches: Iterable["Searching"]) -> Self:
+        places = [search.where for search in searches]
+        return replace(self, web_searches=places.count("web"), file_searches=places.count("documents"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from typing import Literal
 
 import structlog
 
-from bot import metrics
 from bot.draft import Reply
 from bot.platform import Budget, Limits, Op
+from bot.process import metrics
 from bot.reply.pacer import LONG_SPAN, Pacer, Reservation
 
 Mode = Literal["stream", "edits", "post"]

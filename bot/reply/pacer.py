@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
-from bot.lease import Lease
 from bot.platform import Budget, Throttled, Unavailable
+from bot.process.lease import Lease
 
 T = TypeVar("T")
 

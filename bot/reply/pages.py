@@ -8,9 +8,9 @@ from typing import Literal
 import structlog
 
 from bot.draft import Draft, Source, Status
+from bot.markup.fences import close_fence, unindent_first
+from bot.markup.markdown import clean, settled
 from bot.platform import Limits, Page, Platform, TooLong
-from bot.reply.fences import close_fence, unindent_first
-from bot.reply.markdown import clean, settled
 from bot.reply.splitting import boundary, hard_cut, leftover, next_boundary, reopening
 from bot.words import Words
 

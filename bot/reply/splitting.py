@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from bot.reply.fences import fences, last_fence
-from bot.reply.markdown import unbreakable
+from bot.markup.fences import fences, last_fence
+from bot.markup.markdown import unbreakable
 
 _BOUNDARIES = tuple(map(re.compile, (r"\n[ \t\r]*+\n", r"\n", r"[^\d\s][.!?] |[。！？]", r"[ \t]")))
 """Best first: paragraph, line, sentence, word."""

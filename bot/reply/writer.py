@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.draft import Draft, Reply
 from bot.platform import Gone, Op, Platform, PlatformError, StoppedByUser, StreamOpen, Throttled, Unavailable
-from bot.reply.errands import Recorder, WorkStates
+from bot.reply.message_ids import Recorder
 from bot.reply.modes import Modes
 from bot.reply.pacer import Pacer, Priority, Ticket, backoff
 from bot.reply.pages import Pages
 from bot.reply.plan import Plan, Step, Written, resting_state
+from bot.reply.work_status import WorkStates
 from bot.values import Thread
 from bot.words import Words
 

@@ -1,12 +1,14 @@
-"""A turn's last write, and its wait for a platform that is down."""
+"""A turn's last writes, and its wait for a platform that is down."""
 
 import random
 
 import structlog
 
+from bot.approvals.asking import Asking
 from bot.draft import Draft
 from bot.platform import PlatformError, Throttled, Unavailable
-from bot.turn.run import Run
+from bot.turn.turn import Finish, Turn
+from storage.turns import Turns
 
 log = structlog.get_logger()
 
@@ -24,28 +26,47 @@ class Postponed(Exception):
         self.seconds = seconds
 
 
-async def question_was_deleted(run: Run) -> bool:
-    return run.stopped and await run.core.store.turns.is_withdrawn(run.id)
+class Deliverer:
+    """Both methods raise `Postponed`, and return a new ending for the turn if they change it."""
+
+    def __init__(self, asking: Asking, turns: Turns) -> None:
+        self._asking, self._turns = asking, turns
+
+    async def post_card(self, turn: Turn, approval_id: str) -> Finish | None:
+        try:
+            posted = await self._asking.post(turn.context(), approval_id, turn.progress.screenshot)
+            ending = Finish("stopped") if turn.deadline.stopped and not posted else None
+        except PlatformError as error:
+            ending = _postpone_or_give_up(turn, error)
+        turn.output.note_card_posted()
+        return ending
+
+    async def close_reply(self, turn: Turn) -> Finish | None:
+        output = turn.output
+        output.settle_statuses("failed" if turn.progress.status == "failed" else "done")
+        if output.silent:
+            return None
+        draft = output.draft(state="waiting" if turn.conversation.state.approval else "done")
+        if not output.delivered() and turn.deadline.stopped and await self._turns.is_withdrawn(turn.id):
+            # Its question has been deleted.
+            draft = Draft(state=draft.state)
+        try:
+            # The writer that showed the answer growing rides out a short outage by itself.
+            await output.writer.finish(draft, once=turn.recovered and _can_wait(turn))
+        except PlatformError as error:
+            return _postpone_or_give_up(turn, error)
+        return None
 
 
-async def finish_reply(run: Run) -> None:
-    """Raises `PlatformError`."""
-    draft = run.draft(state="waiting" if run.state.approval else "done")
-    if not run.delivered and await question_was_deleted(run):
-        draft = Draft(state=draft.state)
-    # The writer that showed the answer growing rides out a short outage by itself.
-    await run.writer.finish(draft, once=run.recovered and _can_wait(run))
-
-
-def postpone_or_give_up(run: Run, error: PlatformError) -> None:
+def _postpone_or_give_up(turn: Turn, error: PlatformError) -> Finish:
     is_outage = isinstance(error, Throttled | Unavailable)
-    if is_outage and _can_wait(run):
-        pause = min(max(run.age / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+    if is_outage and _can_wait(turn):
+        pause = min(max(turn.age / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         raise Postponed(str(error), pause * random.uniform(0.5, 1)) from error
     log.error("the reply was not delivered", error=str(error))
-    run.end("stopped" if is_outage and run.stopped else "failed", f"not delivered: {error}")
+    return Finish("stopped" if is_outage and turn.deadline.stopped else "failed", f"not delivered: {error}")
 
 
-def _can_wait(run: Run) -> bool:
+def _can_wait(turn: Turn) -> bool:
     # A platform can fail on one reply for good, and a stop is then the way to free the thread.
-    return not run.stopped and run.age < WAIT_SECONDS
+    return not turn.deadline.stopped and turn.age < WAIT_SECONDS

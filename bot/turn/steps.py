@@ -1,175 +1,74 @@
-"""The steps of a turn. Each leaves `progress.phase` at the next one, and is safe to run again after a crash."""
+"""The steps that work towards an answer. Each returns what comes next, and is safe to run again after a crash."""
 
-from typing import assert_never
-
-import structlog
-
-from bot import metrics, spend
-from bot.approvals.asking import post_card
-from bot.approvals.deciding import ask_again, break_off, carry_out, settle_orphan
-from bot.automations import firing, placing
-from bot.browser.calls import act
-from bot.commands.handlers import obey
-from bot.inputs import Asked, Commanded, Decided, Fired, Flooded
-from bot.platform import PlatformError
-from bot.reply.markdown import code
-from bot.turn.delivery import finish_reply, postpone_or_give_up
-from bot.turn.message import tell_dropped, tell_message
-from bot.turn.respond import give_up, respond, within_caps
-from bot.turn.restart import rebuild, start_empty
-from bot.turn.run import Interrupted, Run
-from bot.turn.state import Task
+from bot.tools.deadline import Interrupted
+from bot.turn.calls import Calls, after_calls
+from bot.turn.decision import Decisions
+from bot.turn.recovery import Recovery
+from bot.turn.resets import Resets
+from bot.turn.respond import Responder
 from bot.turn.stream import PolicyStop
+from bot.turn.turn import Finish, Next, Respond, Turn
 
-log = structlog.get_logger()
-
-
-async def take_step(run: Run) -> None:
-    if run.progress.carried and not run.in_lane:
-        await placing.arrive(run, run.progress.carried)
-    progress = run.progress
-    if progress.phase == "finish":
-        await _finish(run)
-        return
-    try:
-        if run.state_was_damaged:
-            run.state_was_damaged = False
-            run.say("turn.state_damaged")
-            run.event("new_chain", "the thread's stored state could not be read")
-        await _keep_within_reach(run)
-        if run.state.erased:
-            run.state.erased = False
-            await rebuild(run, "erased")
-        if progress.phase == "act":
-            await act(run)
-        elif progress.phase == "respond":
-            await respond(run)
-        elif await _begin(run):
-            # In the same step, because a checkpoint here would only delay the first word.
-            progress.phase = "respond"
-            await respond(run)
-    except PolicyStop as stop:
-        await give_up(run, stop.failed)
-    except Interrupted:
-        if run.stopped:
-            run.say("turn.stopped")
-            run.tell("[The work on this was stopped. Do not take it up again unless someone asks.]")
-            run.end("stopped")
-        else:
-            run.say("turn.out_of_time")
-            run.end("failed", "out of time")
+_STAFF_ONLY = "staff only"
+"""The grant of a thread that no outsider reads."""
 
 
-async def fail(run: Run, error: str) -> None:
+class Steps:
+    def __init__(
+        self, responder: Responder, recovery: Recovery, calls: Calls, decisions: Decisions, resets: Resets
+    ) -> None:
+        self._responder, self._recovery, self._calls = responder, recovery, calls
+        self._decisions, self._resets = decisions, resets
+
+    async def take(self, turn: Turn) -> Next:
+        try:
+            return await self._take(turn)
+        except PolicyStop as stop:
+            return await self._recovery.give_up(turn, stop.failed)
+        except Interrupted:
+            if not turn.deadline.stopped:
+                turn.output.say("turn.out_of_time")
+                return Finish("failed", "out of time")
+            turn.output.say("turn.stopped")
+            turn.conversation.tell_model(
+                "[The work on this was stopped. Do not take it up again unless someone asks.]"
+            )
+            return Finish("stopped")
+
+    async def _take(self, turn: Turn) -> Next:
+        phase, conversation = turn.progress.phase, turn.conversation
+        if await self._empty_if_grants_were_lost(turn) and turn.progress.prompt_text:
+            phase = "respond"
+        if conversation.state.erased:
+            await conversation.rebuild("erased")
+        if phase == "act":
+            await self._calls.run_all(turn)
+            return after_calls(turn)
+        if phase == "begin":
+            # Left by a turn that was given up with its calls open.
+            conversation.close_calls("It is not known how much of this ran.")
+            await self._decisions.settle_orphan(turn)
+            if (following := await turn.handler.begin(turn, turn.input)) != Respond():
+                return following
+        # In the same step as the beginning, because a checkpoint between them would only delay the first word.
+        return await self._responder.respond(turn)
+
+    async def _empty_if_grants_were_lost(self, turn: Turn) -> bool:
+        """Empties a chain that holds what the thread, or the person who brought it in, may no longer see."""
+        access, state = turn.access, turn.conversation.state
+        grants = {*access.grants, *([] if turn.scope.thread.external else [_STAFF_ONLY])}
+        own = {*state.used_by.get(turn.scope.person.id, ())} - access.unknown
+        if lost := not (grants.issuperset(state.grants) and access.held.issuperset(own)):
+            await self._resets.start_empty(turn, "access")
+            turn.output.say("turn.access_changed")
+        turn.conversation.note_grants(grants)
+        return lost
+
+
+async def fail(turn: Turn, error: str) -> Finish:
     """Ends a turn that cannot go on, whatever it was doing."""
-    if run.progress.phase == "act":
-        run.close_calls("The turn broke off, and it is not known how much of this ran.")
-    if isinstance(run.input, Decided):
-        await break_off(run, run.input.approval_id)
-    run.say("turn.internal_error", turn=run.id)
-    run.end("failed", error)
-
-
-async def _keep_within_reach(run: Run) -> None:
-    """A chain that holds what the thread may no longer see must not answer again."""
-    own = {*run.state.used_by.get(run.person.id, ())} - run.access.unknown
-    if not (run.access.reach.issuperset(run.state.reach) and run.access.covers(own)):
-        said, run.progress.said, steered_by = run.progress.said, "", run.state.steered_by
-        await start_empty(run, "access")
-        run.say("turn.access_changed")
-        if said:
-            run.tell(said)
-            run.state.note_steering(*steered_by)
-            run.progress.phase = "respond"
-    run.state.reach = sorted(run.access.reach)
-
-
-async def _begin(run: Run) -> bool:
-    """Whether the model is to respond. If not, the turn has been ended."""
-    given = run.input
-    # Left by a turn that was given up with its calls open.
-    run.close_calls("It is not known how much of this ran.")
-    await settle_orphan(run)
-    match given:
-        case Asked():
-            return await _begin_message(run, given)
-        case Decided(kind="decision"):
-            return await carry_out(run, given.approval_id) and await _may_respond(run)
-        case Decided():
-            return await _may_respond(run) and await ask_again(run, given.approval_id)
-        case Fired():
-            return await firing.begin(run, given.firing) and await _may_respond(run)
-        case Commanded():
-            await obey(run, given)
-        case Flooded():
-            run.say("turn.flood", most=run.core.config.messages_per_minute)
-            run.end("failed", "too many messages")
-        case _:
-            assert_never(given)
-    return False
-
-
-async def _begin_message(run: Run, given: Asked) -> bool:
-    run.audit("asked", name=run.person.name, channel=run.thread.channel, profile=run.profile_name)
-    if run.stopped and run.access.allowed and not run.recovered:
-        # The stop's own reply names it. The model still learns what was said, in case someone refers to it.
-        await tell_dropped(run, given.message)
-        run.end("stopped", "dropped")
-        return False
-    if not await _may_respond(run):
-        return False
-    for name in run.access.search.missing:
-        run.say("turn.not_synced", name=code(name))
-    run.progress.task = Task(asked=given.message.text)
-    await tell_message(run, given.message)
-    return True
-
-
-async def _may_respond(run: Run) -> bool:
-    if run.access.allowed is False:
-        run.say("turn.not_allowed")
-        run.end("failed", "not among the profile's users")
-    elif not run.access.allowed or run.access.unknown.intersection(run.state.chain.drawn_on):
-        run.say("turn.groups_unknown")
-        run.end("failed", "the person's groups could not be looked up")
-    elif run.state.halted:
-        run.say("turn.policy_stop")
-        run.end("failed", "policy_stop")
-    else:
-        if run.access.unknown:
-            run.say("turn.sites_unknown")
-        return await within_caps(run)
-    return False
-
-
-async def _finish(run: Run) -> None:
-    progress = run.progress
-    if isinstance(run.input, Fired):
-        await firing.before_finish(run, run.input.firing)
-        if run.moved:
-            return
-    settled = "failed" if progress.status == "failed" else "done"
-    progress.statuses = [
-        status.model_copy(update={"state": settled}) if status.state == "running" else status
-        for status in progress.statuses
-    ]
-    try:
-        if progress.card:
-            await post_card(run, progress.card)
-        if not run.in_lane:
-            await finish_reply(run)
-    except PlatformError as error:
-        postpone_or_give_up(run, error)
-    if isinstance(run.input, Fired):
-        await firing.finished(run, run.input.firing)
-    if progress.cost:
-        await spend.warn_admins(run.core, run.meters, progress.cost)
-    metrics.TURNS.labels(run.thread.platform, progress.status).inc()
-    log.info(
-        "turn finished",
-        kind=run.input.kind,
-        status=progress.status,
-        error=progress.error,
-        steps=progress.steps,
-    )
-    progress.phase = "done"
+    if turn.progress.phase == "act":
+        turn.conversation.close_calls("The turn broke off, and it is not known how much of this ran.")
+    await turn.handler.abort(turn, turn.input)
+    turn.output.say("turn.internal_error", turn=turn.id)
+    return Finish("failed", error)

@@ -14,7 +14,7 @@ from sayso.settings import SetupError, load_config, load_settings
 
 if TYPE_CHECKING:
     from bot.config import Config
-    from bot.forgetting import Plan
+    from bot.runtime.forgetting import ErasurePlan
     from storage.store import Store
 
 _LABELS = {
@@ -52,7 +52,7 @@ def forget(
     loaded = load_config(config)
 
     async def run() -> bool:
-        from bot import forgetting
+        from bot.runtime import forgetting
         from storage.store import Store
 
         async with stored_data() as database:
@@ -78,7 +78,7 @@ def forget(
         raise typer.Exit(1)
 
 
-def _describe(plan: "Plan", dry_run: bool) -> None:
+def _describe(plan: "ErasurePlan", dry_run: bool) -> None:
     counts = plan.counts
     if not counts:
         typer.echo("No text of it is left here.")
@@ -100,9 +100,9 @@ def _operator() -> str:
     return str(os.getuid())
 
 
-async def _carry_out(store: "Store", config: "Config", plan: "Plan", wait: float) -> bool:
-    from bot.forgetting import forget
-    from bot.retention import delete_responses
+async def _carry_out(store: "Store", config: "Config", plan: "ErasurePlan", wait: float) -> bool:
+    from bot.runtime.forgetting import forget
+    from bot.runtime.retention import delete_responses
     from sayso.clients import open_openai
 
     async with open_openai(load_settings(), config) as client:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
     from bot.config import Config
-    from bot.knowledge.tools import Progress, Report
+    from bot.toolsets.knowledge.tools import Progress, Report
     from storage.database import Database
 
 app = typer.Typer(help="Mirror folders of documents into vector stores.", no_args_is_help=True)
@@ -24,8 +24,8 @@ app = typer.Typer(help="Mirror folders of documents into vector stores.", no_arg
 async def _connected(config: "Config") -> AsyncIterator[tuple["Database", "AsyncOpenAI"]]:
     import openai
 
-    from bot.knowledge.remote import explain
-    from bot.knowledge.sync import SyncError
+    from bot.toolsets.knowledge.remote import explain
+    from bot.toolsets.knowledge.sync import SyncError
     from sayso import logs
     from sayso.clients import open_database, open_openai
     from storage.database import DatabaseDown
@@ -85,7 +85,7 @@ def sync(
     loaded = load_config(config)
 
     async def run() -> list["Report"]:
-        from bot.knowledge.sync import sync
+        from bot.toolsets.knowledge.sync import sync
 
         async with _connected(loaded) as (database, client):
             with _progress_bars() as progress:
@@ -125,7 +125,7 @@ def remove(
     loaded = load_config(config)
 
     async def run() -> int:
-        from bot.knowledge.sync import remove
+        from bot.toolsets.knowledge.sync import remove
 
         async with _connected(loaded) as (database, client):
             with _progress_bars() as progress:

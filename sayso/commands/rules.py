@@ -12,7 +12,7 @@ from sayso.commands.common import ConfigOption, stored_data
 from sayso.settings import SetupError, load_config
 
 if TYPE_CHECKING:
-    from bot.browser.suggestions import Suggestion
+    from bot.toolsets.browser.suggestions import Suggestion
 
 _ADVICE = {
     "reads": "Sent without asking. Choose only requests that change nothing: the log cannot tell.",
@@ -32,7 +32,7 @@ def rules(
         raise SetupError(f"There is no site {name!r}; the config has: {', '.join(sites) or 'none'}.")
 
     async def run() -> list["Suggestion"]:
-        from bot.browser.suggestions import suggest
+        from bot.toolsets.browser.suggestions import suggest
 
         async with stored_data() as database:
             return await suggest(database, name, sites[name], time.time() - days * 24 * 3600)

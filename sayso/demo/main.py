@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from bot.config import Config
-from bot.knowledge.sync import SyncError, sync
+from bot.toolsets.knowledge.sync import SyncError, sync
 from bot.words import catalogue
 from sayso import logs, service
 from sayso.clients import make_home, open_database, open_openai

@@ -9,18 +9,21 @@ from adapters.base import Check, Parts
 from bot.approvals.approvers import on_platform
 from bot.automations.overview import overview
 from bot.config import Cap, Config
-from bot.knowledge.library import BaseStatus, Library
 from bot.model.features import Features
 from bot.reply.pacer import Pacer
+from bot.toolsets.browser.client import Sandbox
+from bot.toolsets.knowledge.library import BaseStatus, Library
 from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.doctor.model import ModelCheck
 from sayso.doctor.sites import check_approvers, check_sites
 from sayso.hooks import webhook_secrets
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
+from sayso.service import toolbox
 from sayso.settings import Settings, SetupError
 from storage.database import Database
 from storage.memory import Memory
+from storage.store import Store
 
 
 async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
@@ -46,12 +49,13 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
 
 
 async def _provider(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
-    async with open_model(settings, config) as model:
+    async with open_model(settings, config) as model, open_http(settings) as http:
         client = model.client
         features = Features(Memory(database), settings.openai_base_url, config.api.disable)
         library = Library(database, client, config.knowledge)
+        tools = toolbox(config, Store(database), library, Sandbox(http, None, ""))
         for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
-            for check in await ModelCheck(config, model, features, library, name).run():
+            for check in await ModelCheck(config, model, features, tools, name).run():
                 yield check
         for base in await library.status():
             yield await _knowledge(client, base)

@@ -11,17 +11,22 @@ from PIL import Image
 
 from adapters.base import Check
 from bot.chain import items, setup
-from bot.chain.chain import HOSTED, Chain, Setup, Wish, next_request, tool_name
+from bot.chain.chain import HOSTED, Chain, ModelSettings, RequestSpec, next_request, tool_name
 from bot.config import Config, Feature
 from bot.documents.attachments import pdf_part
-from bot.knowledge.library import Library
+from bot.markup.text import one_line
 from bot.model.client import Model
 from bot.model.events import Failed, FailureKind, Finished
 from bot.model.features import Features
-from bot.spend import price_of
-from bot.text import one_line
+from bot.model.prices import price_of
+from bot.reply.pacer import Pacer
+from bot.reply.platforms import Platforms
+from bot.tools.scope import Scope
+from bot.tools.toolbox import Toolbox
+from bot.values import Person, Thread
 
 _HELLO = items.user("Reply with OK, and call no tool.")
+_THREAD, _NOBODY = Thread(id="doctor", channel="doctor", kind="channel"), Person(id="doctor", name="")
 _TOOL = setup.function("probe", "Never call this.")
 _FROZEN: tuple[Feature, ...] = ("context_management", "prompt_cache_key", "safety_identifier")
 """These go with a chain's first request. The others go with a follow-up."""
@@ -40,8 +45,8 @@ def _fault(title: str, what: str, failed: Failed, remedy: str) -> Check:
 
 
 class ModelCheck:
-    def __init__(self, config: Config, model: Model, features: Features, library: Library, name: str) -> None:
-        self._config, self._model, self._features, self._library = config, model, features, library
+    def __init__(self, config: Config, model: Model, features: Features, toolbox: Toolbox, name: str) -> None:
+        self._config, self._model, self._features, self._toolbox = config, model, features, toolbox
         self._name, self._title = name, f"Model {name}"
         self._profiles = {key: each for key, each in config.profiles.items() if each.model == name}
         self._allowed = [feature for feature in get_args(Feature) if feature not in config.api.disable]
@@ -58,7 +63,9 @@ class ModelCheck:
 
     async def _checks(self) -> list[Check]:
         effort = next(iter(self._profiles.values())).effort
-        plain = self._wish(Setup(model=self._name, instructions="Be brief.", effort=effort, tools=[_TOOL]))
+        plain = self._spec(
+            ModelSettings(model=self._name, instructions="Be brief.", effort=effort, tools=[_TOOL])
+        )
         if isinstance(chain := await self._send(Chain(), plain), Failed):
             remedy = (
                 "Check that the server offers the Responses API for this model, at the profile's `effort`."
@@ -81,13 +88,15 @@ class ModelCheck:
             ),
         ]
 
-    def _wish(self, wanted: Setup, *features: Feature) -> Wish:
-        return Wish(wanted, frozenset(features), "doctor", "doctor", self._config.api.compact_threshold)
+    def _spec(self, wanted: ModelSettings, *features: Feature) -> RequestSpec:
+        return RequestSpec(
+            wanted, frozenset(features), "doctor", "doctor", self._config.api.compact_threshold
+        )
 
-    async def _send(self, chain: Chain, wish: Wish) -> Chain | Failed:
+    async def _send(self, chain: Chain, spec: RequestSpec) -> Chain | Failed:
         for call in chain.calls:
             chain = chain.answered(call, items.outputs(call, "Not run.", acknowledge=True))
-        request = next_request(chain.with_items(_HELLO), wish)
+        request = next_request(chain.with_items(_HELLO), spec)
         *_, ended = [event async for batch in self._model.respond(request.body) for event in batch]
         if isinstance(ended, Failed):
             return ended
@@ -95,18 +104,18 @@ class ModelCheck:
         self._stored.append(ended.id)
         return request.chain_after(ended)
 
-    async def _try_features(self, chain: Chain, plain: Wish) -> Check | None:
+    async def _try_features(self, chain: Chain, plain: RequestSpec) -> Check | None:
         """Each alone, so that even a refusal which names nothing shows what was refused."""
 
-        def changed(**settings: object) -> Wish:
-            return replace(plain, setup=plain.setup.model_copy(update=settings))
+        def changed(**settings: object) -> RequestSpec:
+            return replace(plain, settings=plain.settings.model_copy(update=settings))
 
         two_tools = changed(tools=[_TOOL, _TOOL | {"name": "other"}])
-        wishes: dict[Feature, Wish] = {
+        specs: dict[Feature, RequestSpec] = {
             "additional_tools": two_tools,
             "allowed_tools": replace(two_tools, withheld=frozenset({"other"})),
             "compaction_trigger": replace(plain, compact=True),
-            "configuration_update": changed(effort="high" if plain.setup.effort == "low" else "low"),
+            "configuration_update": changed(effort="high" if plain.settings.effort == "low" else "low"),
             "prompt_cache_breakpoint": replace(plain, once="be briefer."),
         }
         chains: dict[Feature, Chain] = dict.fromkeys((*_FROZEN, "allowed_tools"), Chain())
@@ -116,7 +125,7 @@ class ModelCheck:
             *(
                 self._send(
                     chains.get(feature, chain),
-                    replace(wishes.get(feature, plain), features=frozenset({feature})),
+                    replace(specs.get(feature, plain), features=frozenset({feature})),
                 )
                 for feature in self._allowed
             )
@@ -133,10 +142,8 @@ class ModelCheck:
         """A server can take a model and still refuse a tool or an effort with it."""
         checks, tried = [], []
         for name, profile in self._profiles.items():
-            search = await self._library.search(profile.knowledge)
-            wanted = setup.of(
-                profile, search.tool, {site: self._config.sites[site] for site in profile.sites}
-            )
+            scope = Scope(self._config, name, _THREAD, _NOBODY, Platforms([], Pacer()))
+            wanted = (await self._toolbox.access(scope)).settings(profile)
             if (wanted.tools, wanted.effort) not in tried:
                 tried.append((wanted.tools, wanted.effort))
                 if failed := await self._converse(wanted):
@@ -144,13 +151,13 @@ class ModelCheck:
                     checks.append(_fault(f"Profile {name}", "refused", failed, remedy))
         return checks
 
-    async def _converse(self, wanted: Setup) -> Failed | None:
+    async def _converse(self, wanted: ModelSettings) -> Failed | None:
         """A request with every tool, and a follow-up with only the hosted ones, as while a card is open."""
-        wish = self._wish(wanted, *(feature for feature in self._allowed if feature not in self._refused))
+        spec = self._spec(wanted, *(feature for feature in self._allowed if feature not in self._refused))
         own = frozenset(map(tool_name, wanted.tools)).difference(HOSTED)
-        result = await self._send(Chain(), wish)
+        result = await self._send(Chain(), spec)
         if isinstance(result, Chain):
-            result = await self._send(result, replace(wish, withheld=own))
+            result = await self._send(result, replace(spec, withheld=own))
         if isinstance(result, Failed) and result.feature and result.feature not in self._refused:
             self._refused.add(result.feature)
             return await self._converse(wanted)

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Mapping
 
 from adapters.base import Check
 from bot.approvals.approvers import on_platform
-from bot.browser.client import Sandbox, SandboxDown
 from bot.config import Config, Site
 from bot.platform import Platform, PlatformError
+from bot.toolsets.browser.client import Sandbox, SandboxDown
 from sandbox.wire import VERSION, Act, Close, Health, Visit
 
 _PROBLEMS = {

@@ -13,10 +13,10 @@ from aiohttp.test_utils import TestClient, TestServer
 from adapters.console import console_app
 from adapters.console.admin import AdminPages
 from adapters.console.admin.overview import edges
-from bot.approvals.states import Question
+from bot.approvals.approval import ApprovalRequest
 from bot.config import Config
-from bot.knowledge.library import Library
-from bot.turn.state import Task
+from bot.state.progress import Task
+from bot.toolsets.knowledge.library import Library
 from bot.values import Person, Thread
 from storage import history, tables
 from storage.records import ResponseRecord, add_records
@@ -176,7 +176,7 @@ async def test_approvals_are_paged_through_equal_times(database, get):
         Person(id="slack:U1", name="Ana"),
     )
     common = {"thread_id": thread.id, "site": "hr", "requester": ana.id, "created_at": 1.1, "expires_at": 9}
-    common["question"] = Question(thread=thread, requester=ana, task=Task()).model_dump_json()
+    common["question"] = ApprovalRequest(thread=thread, requester=ana, task=Task()).model_dump_json()
     await insert(
         database,
         tables.approvals,

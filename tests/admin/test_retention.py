@@ -2,7 +2,7 @@
 
 import time
 
-from bot.retention import DAY, Retention
+from bot.runtime.retention import DAY, Retention
 from bot.values import Message, Person, Thread
 from sayso.demo import model as m
 from storage.automations import Trigger

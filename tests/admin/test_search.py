@@ -6,7 +6,7 @@ import time
 import pytest
 from alembic import command
 
-from bot.inputs import Asked, new_turn
+from bot.state.inputs import Asked, new_turn
 from bot.values import Attachment, Message, Person, Thread
 from storage import tables
 from storage.database import Database, migration_config

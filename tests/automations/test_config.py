@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.automations.payload import fill
+from bot.config.payload import fill
 from sayso.settings import SetupError, load_config
 from tests.harness.service import Service
 

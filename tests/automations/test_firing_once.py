@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.automations import desk, pausing, scheduler
-from bot.automations.desk import Desk
+from bot.automations import pausing, scheduler, triggers
 from bot.config import Config
-from bot.core import Core
-from bot.inputs import INPUT
+from bot.reply.platforms import Platforms
+from bot.state.inputs import INPUT
+from bot.tools.toolbox import Toolbox
+from sayso.assembly import assemble
 from storage.database import Database
 from storage.store import Store
 from tests.harness.postgres import Postgres
@@ -33,10 +34,11 @@ async def postgres():
 class Replicas:
     def __init__(self, store):
         self.now, self.store, self.queued = NOON - 1, store, []
-        unused = dict.fromkeys(("model", "features", "library", "reader", "sandbox", "pacer"))
         config = Config.model_validate({"automations": AUTOMATIONS, "redact": [r"\bkey-\d{20}"]})
-        core = Core(config, store, **unused, platforms={"console": None}, enqueue=self._enqueue)
-        self.desks = [Desk(core), Desk(core)]
+        platforms = Platforms([SimpleNamespace(name="console")], None)
+        self.bots = [
+            assemble(config, store, None, None, None, Toolbox(), platforms, self._enqueue) for _ in range(2)
+        ]
 
     async def _enqueue(self, turn):
         self.queued.append(turn.id)
@@ -45,16 +47,16 @@ class Replicas:
         """Sets the clock, and returns the automation's firings that come of it."""
         self.now, before = now, len(self.queued)
         for _ in range(4):
-            for each in self.desks:
+            for each in self.bots:
                 each.scheduler.wake()
-            await asyncio.gather(*(each.scheduler.step() for each in self.desks))
+            await asyncio.gather(*(each.scheduler.step() for each in self.bots))
         turns = [await self.store.turns.load(turn) for turn in self.queued[before:]]
         firings = (INPUT.validate_json(turn.input).firing for turn in turns)
         return [firing for firing in firings if firing.automation == name]
 
     async def call(self, *bodies):
         return await asyncio.gather(
-            *(self.desks[n % 2].called("hook", b, None) for n, b in enumerate(bodies))
+            *(self.bots[n % 2].triggers.called("hook", b, None) for n, b in enumerate(bodies))
         )
 
 
@@ -65,11 +67,11 @@ async def replicas(request, tmp_path, postgres, monkeypatch):
     )
     await database.migrate()
     replicas = Replicas(Store(database))
-    for module in (desk, pausing, scheduler):
+    for module in (triggers, pausing, scheduler):
         monkeypatch.setattr(
             module, "time", SimpleNamespace(time=lambda: replicas.now, monotonic=time.monotonic)
         )
-    await asyncio.gather(*(each.scheduler.register() for each in replicas.desks))
+    await asyncio.gather(*(each.scheduler.register() for each in replicas.bots))
     yield replicas
     await database.close()
 
@@ -105,8 +107,8 @@ async def test_calls_beyond_the_burst_wait_for_the_cooldown_and_each_is_taken_on
 
 
 async def test_a_paused_automation_keeps_calls_up_to_a_limit_and_is_tried_hourly(replicas, monkeypatch):
-    monkeypatch.setattr(desk, "MOST_WAITING", 3)
-    await replicas.desks[0].left("console:chat")
+    monkeypatch.setattr(triggers, "MOST_WAITING", 3)
+    await replicas.bots[0].triggers.left("console:chat")
 
     assert sorted(await replicas.call({}, {}, {}, {})) == ["accepted"] * 3 + ["full"]
 
@@ -161,7 +163,7 @@ async def test_a_firing_does_not_overtake_one_that_was_put_back(replicas):
 
 
 async def test_an_automation_whose_platform_is_off_is_paused(replicas):
-    await replicas.desks[0].check_platforms()
+    await replicas.bots[0].triggers.check_platforms({"console"})
 
     assert await replicas.at(NOON + 7200, "unheard") == []
     assert (await replicas.store.automations.get("unheard")).paused == "platform_off"

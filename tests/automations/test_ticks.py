@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.automations.ticks import MOST_COUNTED, Timetable
+from bot.config.timetable import MOST_COUNTED, Timetable
 
 NEW_YORK = "America/New_York"
 

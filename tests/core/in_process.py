@@ -10,19 +10,18 @@ import ssl
 import aiohttp
 import openai
 
-from bot.automations.desk import Desk
 from bot.cards import Posted
 from bot.config import Config
-from bot.core import Core
 from bot.documents.attachments import Reader
-from bot.inbox import Inbox
-from bot.knowledge.library import Library
 from bot.model.client import Model
 from bot.model.features import Features
 from bot.platform import Limits
 from bot.reply.pacer import Pacer
-from bot.turn.runner import Runner
+from bot.reply.platforms import Platforms
+from bot.toolsets.knowledge.library import Library
 from sandbox import wire
+from sayso.assembly import assemble
+from sayso.service import toolbox
 from storage.store import Store
 
 TLS = ssl.create_default_context()
@@ -93,24 +92,23 @@ class Bot:
         http = openai.DefaultAsyncHttpxClient(verify=TLS)
         self._client = openai.AsyncOpenAI(api_key="sk-test", base_url=model_url, http_client=http)
         self._http = aiohttp.ClientSession()
-        self._tasks = {}
+        self._tasks, self._reader, self.toolbox = {}, Reader(), toolbox
 
     async def start(self, config):
         config, store = Config.model_validate(config), Store(self._database)
-        core = self.core = Core(
-            config=config,
-            store=store,
-            model=Model(self._client, "sk-test", self._http, 60),
-            features=Features(store.memory, "fake", config.api.disable),
-            library=Library(self._database, self._client, config.knowledge),
-            reader=Reader(),
-            sandbox=self.browser,
-            pacer=Pacer(),
-            platforms={"console": self.platform},
-            enqueue=self._enqueue,
+        self.store, self._platforms = store, Platforms([self.platform], Pacer())
+        bases = Library(self._database, self._client, config.knowledge)
+        parts = assemble(
+            config,
+            store,
+            Model(self._client, "sk-test", self._http, 60),
+            Features(store.memory, "fake", config.api.disable),
+            self._reader,
+            self.toolbox(config, store, bases, self.browser),
+            self._platforms,
+            self._enqueue,
         )
-        self._runner = Runner(core)
-        self.inbox = Inbox(core, self._runner, Desk(core))
+        self._runner, self.inbox, self.approvals = parts.runner, parts.inbox, parts.approvals
         for turn in await store.turns.open(before=float("inf")):
             await self._enqueue(turn)
 
@@ -135,6 +133,6 @@ class Bot:
 
     async def aclose(self):
         await self.crash()
-        await self.core.reader.close()
+        await self._reader.close()
         await self._client.close()
         await self._http.close()

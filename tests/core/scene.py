@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from bot.approvals import desk, states
+from bot.approvals.approval import Decision
 from bot.cards import Click
 from bot.values import Message, Person, Thread
 from sayso.demo import model as m
@@ -57,12 +57,12 @@ class Scene:
         return await self.bot.inbox.click(click)
 
     async def expire(self):
-        approval = await states.find(self.bot.core, self.cards[-1].id)
-        await states.move(self.bot.core, approval, "expired", decision=states.Decision())
+        approval = await self.bot.approvals.find(self.cards[-1].id)
+        await self.bot.approvals.move(approval, "expired", decision=Decision())
 
     async def settle(self):
         await self.bot.idle()
-        await desk.refresh_stale(self.bot.core)
+        await self.bot.approvals.refresh_stale()
 
     async def crash_at(self, owner, name, when):
         """The process dies on the first call of that method for which `when` holds."""
@@ -80,7 +80,7 @@ class Scene:
             await self.bot.crash()
 
     async def sql(self, statement):
-        async with self.bot.core.store.database.write() as connection:
+        async with self.bot.store.database.write() as connection:
             result = await connection.exec_driver_sql(statement)
             return result.all() if result.returns_rows else None
 

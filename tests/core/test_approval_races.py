@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from bot.approvals import states
+from bot.approvals.approval import Cause
 from bot.words import catalogue
 from sandbox import wire
 from sayso.demo import model as m
@@ -46,7 +46,7 @@ async def test_a_crash_cannot_turn_a_refused_claim_into_a_release(scene):
     await scene.ask(WRITE)
     await scene.click("approve")
     await scene.start(approvers=[BEN.id])
-    await scene.crash_at(scene.bot.core.store.approvals, "move", lambda _, __, target: target == "not_sent")
+    await scene.crash_at(scene.bot.store.approvals, "move", lambda _, __, target: target == "not_sent")
     await scene.start(approvers=[BEN.id])
     await scene.settle()
 
@@ -89,7 +89,7 @@ async def test_new_does_not_claim_to_have_withdrawn_what_was_denied(scene):
 
 
 def test_every_cause_of_a_withdrawal_has_its_sentence():
-    assert {f"approval.withdrawn_{cause}" for cause in get_args(states.Cause)} == {
+    assert {f"approval.withdrawn_{cause}" for cause in get_args(Cause)} == {
         key for key in catalogue() if key.startswith("approval.withdrawn_")
     }
 
@@ -183,7 +183,7 @@ async def test_a_stop_after_the_claim_leaves_no_safety_check_unanswered(scene):
         return await move(approval_id, sources, target, **more)
 
     await scene.ask(FLAGGED, "Still here.")
-    approvals = scene.bot.core.store.approvals
+    approvals = scene.bot.store.approvals
     move, approvals.move = approvals.move, stop_on_the_way
     await scene.click("approve")
     await scene.settle()
@@ -207,7 +207,7 @@ async def test_a_decision_whose_turn_was_given_up_does_not_pause_the_browser_for
     await scene.ask(WRITE, LOOK, "Seen.")
     await scene.click("approve")
     await scene.bot.crash()
-    turns = scene.bot.core.store.turns
+    turns = scene.bot.store.turns
     (decision,) = await turns.open(before=float("inf"))
     await turns.give_up(decision.id, "its workflow died")
     await scene.send("Look again")

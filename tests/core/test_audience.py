@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bot.platform import Unavailable
-from bot.turn import access
+from bot.tools import scope
 from sandbox import wire
 from sayso.demo import model as m
 from tests.core.in_process import Platform
@@ -106,7 +106,7 @@ def groups(monkeypatch):
         return set().union(*found)
 
     monkeypatch.setattr(Platform, "people", people)
-    monkeypatch.setattr(access, "LOOKUP_SECONDS", 0)
+    monkeypatch.setattr(scope, "LOOKUP_SECONDS", 0)
     return known
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.browser.client import SandboxDown
 from bot.cards import MAX_CARD_CHARS
+from bot.toolsets.browser.client import SandboxDown
 from bot.values import Attachment, Person, Quote
 from sandbox import wire
 from sayso.demo import model as m

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.reply.markdown import clean
+from bot.markup.markdown import clean
 from bot.turn.answer import Answer
 
 

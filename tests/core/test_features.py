@@ -171,7 +171,7 @@ async def test_a_feature_that_doctor_finds_to_work_is_used_again_without_a_resta
     await talk.say("first")
     await talk.say("second")
     talk.model.refused.clear()
-    await Features(talk.bot.core.store.memory, "fake", []).record("gpt-6.2-sol", set())
+    await Features(talk.bot.store.memory, "fake", []).record("gpt-6.2-sol", set())
     await talk.say("third")
 
     assert using(talk, "prompt_cache_options") == ["refused", "completed"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.approvals import states
+from bot.approvals.approval import Approval, Decision
 from bot.platform import Unavailable
 from bot.reply import writer
 from bot.turn import delivery
@@ -106,8 +106,8 @@ async def test_a_card_that_expires_in_the_outage_is_not_posted_and_the_cause_is_
     scene.model.on("file-it", WRITE, "Not filed.")
     await scene.send("file-it")
     await outage.goes_on()
-    (row,) = await until(scene.bot.core.store.approvals.open)
-    await states.move(scene.bot.core, states.Approval.of(row), "expired", decision=states.Decision())
+    (row,) = await until(scene.bot.store.approvals.open)
+    await scene.bot.approvals.move(Approval.of(row), "expired", decision=Decision())
     await outage.goes_on()
     outage.on = False
     await scene.settle()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.retention import DAY, Retention
+from bot.runtime.retention import DAY, Retention
 from sayso.demo import model as m
 from tests.core.scene import BEN, LOOK
 
@@ -127,7 +127,7 @@ async def test_an_alert_is_remembered_for_a_month_and_no_longer(scene):
 
     await scene.ask(m.HttpError.quota())
     await scene.sql("INSERT INTO memory VALUES ('alert:stored by 0.1', '{}')")
-    retention = Retention(scene.bot.core.store.database, None, no_workflows, None)
+    retention = Retention(scene.bot.store.database, None, no_workflows, None)
     await retention.run()
     assert len(await scene.sql("SELECT key FROM memory WHERE key LIKE 'alert:%'")) == 2
 

@@ -9,9 +9,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.browser.client import Sandbox
 from bot.model.client import Model
 from bot.model.events import Text
+from bot.toolsets.browser.client import Sandbox
 from sandbox.wire import Close
 from tests.core.in_process import TLS
 

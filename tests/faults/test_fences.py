@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from bot.browser.client import Sandbox
 from bot.reply.pacer import Pacer
+from bot.toolsets.browser.client import Sandbox
 from sandbox.wire import Release
 from storage.database import Conflict, Database, DatabaseDown
 from storage.replicas import Heartbeats
@@ -69,7 +69,7 @@ async def test_without_a_lease_nothing_goes_to_chat_or_the_sandbox(monkeypatch):
     pacer.lease.limit(time.monotonic() + 10)
     # As after a suspend: only the wall clock has moved.
     later = time.time() + 60
-    monkeypatch.setattr("bot.lease.time.time", lambda: later)
+    monkeypatch.setattr("bot.process.lease.time.time", lambda: later)
 
     waiting = asyncio.gather(pacer.call((), call), sandbox.send("browser", "key", Release(hold="hold")))
     await asyncio.wait([waiting], timeout=0.05)

@@ -8,8 +8,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.config import Config
-from bot.knowledge.library import Library
-from bot.knowledge.sync import sync
+from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.sync import sync
 from sayso.demo.model import ModelServer
 from storage.database import Database
 

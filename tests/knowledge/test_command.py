@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bot.knowledge.sync import SyncError
+from bot.toolsets.knowledge.sync import SyncError
 from tests.documents.files import ole
 from tests.harness.service import Service
 

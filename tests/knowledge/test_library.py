@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from bot.draft import Source
-from bot.knowledge import library
-from bot.knowledge.places import check_config, check_profile
+from bot.toolsets.knowledge import library
+from bot.toolsets.knowledge.places import check_config, check_profile
 
 FOLDERS = "".join(f"[knowledge.{name}]\npath = '{name}'\n" for name in ("hr", "it", "law", "pay"))
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bot.knowledge import mirror
-from bot.knowledge.sync import SyncError, remove
+from bot.toolsets.knowledge import mirror
+from bot.toolsets.knowledge.sync import SyncError, remove
 from storage.database import Database
 from storage.knowledge import KnowledgeRecords
 from tests.documents.files import ole, picture

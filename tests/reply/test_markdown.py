@@ -3,7 +3,7 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from bot.reply.markdown import BREAK, clean, code, literal, settled, treat
+from bot.markup.markdown import BREAK, clean, code, literal, settled, treat
 
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 PARSER.validateLink = lambda url: True

@@ -14,8 +14,8 @@ import pytest
 from aiohttp import web
 from dotenv import dotenv_values
 
-from bot.browser.client import Sandbox as Client
 from bot.config import Config
+from bot.toolsets.browser.client import Sandbox as Client
 from sandbox.jail import NOBODY
 from sayso.doctor.sites import check_sites
 from tests.harness.sandbox import TOKEN, Sandbox

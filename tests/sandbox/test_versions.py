@@ -11,9 +11,9 @@ import jsonschema
 import pytest
 from aiohttp import web
 
-from bot.browser.client import Sandbox as Client
-from bot.browser.client import SandboxDown
 from bot.config import Config
+from bot.toolsets.browser.client import Sandbox as Client
+from bot.toolsets.browser.client import SandboxDown
 from sandbox import wire
 from sayso.doctor.sites import check_sites
 from tests.harness.sandbox import TOKEN

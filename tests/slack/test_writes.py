@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from adapters.slack import escape
 from bot import platform as port
 from bot.draft import Reply, Source, Status
+from bot.markup.markdown import BREAK, clean, settled
 from bot.platform import Page, Write
-from bot.reply.markdown import BREAK, clean, settled
 from tests.fakes.slack.rules import hazards_in_markdown
 from tests.harness.waiting import until
 

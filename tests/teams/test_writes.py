@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from adapters.teams.markdown import escape
 from bot import platform
 from bot.draft import Reply, Source, Status
+from bot.markup.markdown import clean, settled
 from bot.platform import Page, Write
-from bot.reply.markdown import clean, settled
 from tests.fakes.teams import rules
 
 REPLY = Reply(turn_id=1, locale="en", reply_to="1")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.knowledge.library import BaseStatus, Library
+from bot.toolsets.knowledge.library import BaseStatus, Library
 from storage.knowledge import KnowledgeRecords, LastSync
 
 MAX_LISTED = 200

@@ -15,15 +15,16 @@ from aiohttp.typedefs import Handler
 from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
 from adapters.console.pages import SECTIONS, Section, refusal, render, words_for
-from bot.approvals.card import request_line, standing
-from bot.approvals.states import Approval, Decision
+from bot.approvals.approval import Approval, Decision
+from bot.approvals.card import describe, status_text
 from bot.automations.overview import overview as automations
 from bot.config import Config
 from bot.draft import SOURCES
-from bot.inputs import INPUT
-from bot.knowledge.library import Library
-from bot.knowledge.remote import explain
-from bot.text import visible
+from bot.markup.text import visible
+from bot.state.inputs import INPUT
+from bot.tools.toolbox import Toolbox
+from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.remote import explain
 from bot.words import catalogue
 from storage.approvals import StoredApproval
 from storage.database import Database
@@ -81,10 +82,11 @@ def _timeline(detail: TurnDetail) -> list[EventLine | ResponseRecord]:
 
 
 class AdminPages:
-    def __init__(self, database: Database, config: Config, library: Library) -> None:
+    def __init__(self, database: Database, config: Config, library: Library, toolbox: Toolbox) -> None:
         self._database = database
         self._config = config
         self._library = library
+        self._toolbox = toolbox
         self._history = History(database)
         self._formats = Formats(ZoneInfo(config.profiles["default"].timezone))
 
@@ -118,8 +120,8 @@ class AdminPages:
             fmt=self._formats,
             known=catalogue(),
             visible=visible,
-            standing=standing,
-            request_line=request_line,
+            status_text=status_text,
+            describe=lambda it, words: describe(it, self._toolbox.executor(it.action), words),
             decision_of=Decision.model_validate_json,
             **values,
         )

@@ -1,0 +1,305 @@
+"""What `sayso.toml` can say. It holds no secrets."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import regex
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ModelWrapValidatorHandler,
+    ValidationInfo,
+    model_validator,
+)
+
+from bot.config.payload import check_path, check_title
+from bot.config.schema import Schema, check_schema
+from bot.config.timetable import check_line
+from bot.values import Locale, Person, Thread, known_timezone, platform_of
+from bot.words import Words
+from sandbox.wire import SiteRules
+
+DEFAULT_MODEL = "gpt-6.2-sol"
+MOST_BURST = 20
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+Feature = Literal[
+    "additional_tools",
+    "allowed_tools",
+    "compaction_trigger",
+    "configuration_update",
+    "context_management",
+    "input_file",
+    "prompt_cache_breakpoint",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "safety_identifier",
+]
+"""The newer parts of the Responses API, by their names on the wire. A server may lack any of them."""
+
+
+def _platform_id(text: str) -> str:
+    if not re.fullmatch(r"(slack|teams|console):[^\s@#]\S*", text):
+        raise ValueError(
+            f"{text!r} is not an id; write slack:<id>, teams:<id> or console:<name>, as `whoami` shows them"
+        )
+    return text
+
+
+def _timezone(name: str) -> str:
+    if not known_timezone(name):
+        raise ValueError(f"{name!r} is not a time zone; write an IANA name such as Asia/Seoul")
+    return name
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+        regex.compile(text)
+    except (re.error, regex.error, OverflowError) as error:
+        raise ValueError(f"{text!r} is not a regular expression: {error}") from None
+    return text
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ".")) / path.expanduser()
+
+
+Id = Annotated[str, AfterValidator(_platform_id)]
+Timezone = Annotated[str, AfterValidator(_timezone)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Dollars = Annotated[float, Field(ge=0)]
+Paths = Annotated[
+    list[Annotated[str, AfterValidator(check_path)]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Cap(Section):
+    daily: Dollars | None = None
+    monthly: Dollars | None = None
+
+
+class Profile(Section):
+    channels: list[Id] = []
+    """A person's id stands for their direct messages."""
+    external: bool = False
+    users: list[Id] | None = None
+    model: str = Field(DEFAULT_MODEL, min_length=1)
+    instructions: str = ""
+    effort: Effort = "medium"
+    think_effort: Effort = "high"
+    quick_effort: Effort = "low"
+    web_search: bool = True
+    knowledge: list[str] = []
+    sites: list[str] = []
+    locale: Locale = "en"
+    timezone: Timezone = "UTC"
+    country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
+    max_steps: int = Field(60, ge=2)
+    max_seconds: float = Field(900, gt=0)
+    max_cost: float = Field(5, gt=0)
+    cap: Cap = Cap()
+    person_cap: Cap = Cap(daily=100)
+    max_schedules: int = Field(5, ge=0)
+    """How many schedules one person may make from chat."""
+    min_schedule_minutes: int = Field(15, ge=1)
+
+    def locale_for(self, person: Person | None) -> Locale:
+        """The language of the bot's own words: the admin's choice, or else the person's."""
+        own = person.locale if person and "locale" not in self.model_fields_set else None
+        return own or self.locale
+
+
+class ApprovalPolicy(Section):
+    """Who may use a site or a server, and who decides on its actions."""
+
+    users: list[Id] | None = None
+    approvers: list[Id] = []
+    approval_channels: list[Id] = []
+    self_approval: bool = False
+    approval_minutes: float = Field(30, gt=0, le=24 * 60)
+    max_cards: int = Field(10, ge=1)
+
+    @model_validator(mode="after")
+    def _one_channel_per_platform(self) -> Self:
+        if len({platform_of(channel) for channel in self.approval_channels}) < len(self.approval_channels):
+            raise ValueError("approval_channels takes at most one channel for each platform")
+        return self
+
+
+class Site(ApprovalPolicy, SiteRules):
+    description: str = ""
+    _table: dict[str, Any]
+
+    @property
+    def table(self) -> dict[str, Any]:
+        """As it was written, before its origins lost their paths."""
+        return self._table
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_table(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        site = validate(given)
+        if isinstance(given, dict):
+            site._table = given
+        return site
+
+    @cached_property
+    def rules(self) -> SiteRules:
+        return SiteRules(**{name: getattr(self, name) for name in SiteRules.model_fields})
+
+
+class Knowledge(Section):
+    path: Annotated[Path, AfterValidator(_beside_config)] | None = None
+    vector_store: str | None = None
+    base_url: HttpUrl | None = None
+    chunk_tokens: int = Field(800, ge=100, le=4096)
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.path is None) == (self.vector_store is None):
+            raise ValueError('give either path = "folder" or vector_store = "vs_…"')
+        return self
+
+
+class Automation(Section):
+    channel: Id
+    prompt: str = Field(min_length=1)
+    schedule: Annotated[str, AfterValidator(check_line)] | None = None
+    match: Pattern | None = Field(None, min_length=1)
+    webhook_secret_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    timezone: Timezone | None = None
+    owner: Id | None = None
+    result_schema: Annotated[Schema, BeforeValidator(check_schema)] | None = Field(None, alias="schema")
+    quiet_if: str | None = None
+    """The result's field that means "nothing to report"."""
+    title: Annotated[str, AfterValidator(check_title)] | None = None
+    cooldown_seconds: float = Field(30, ge=0, le=24 * 3600)
+    burst: int = Field(5, ge=1, le=MOST_BURST)
+    url_token: bool = False
+    thread_key: Paths = []
+    thread_hours: float = Field(24, gt=0)
+    duplicate_key: Paths = []
+    duplicate_minutes: float = Field(60, gt=0)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if sum(each is not None for each in (self.schedule, self.match, self.webhook_secret_env)) != 1:
+            raise ValueError("give exactly one of schedule, match and webhook_secret_env")
+        if self.kind != "webhook" and (self.url_token or self.thread_key or self.duplicate_key):
+            raise ValueError("url_token, thread_key and duplicate_key are only for a webhook")
+        flag = (self.result_schema or {}).get("properties", {}).get(self.quiet_if)
+        if self.quiet_if is not None and not (isinstance(flag, dict) and flag.get("type") == "boolean"):
+            raise ValueError(f"quiet_if: the schema has no boolean property {self.quiet_if!r}")
+        return self
+
+    @property
+    def kind(self) -> Literal["schedule", "match", "webhook"]:
+        return "schedule" if self.schedule else "match" if self.match else "webhook"
+
+
+class Price(Section):
+    """Dollars for a million tokens, or for a thousand searches."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+    cache_write: Dollars | None = None
+    web_search: Dollars = 10
+    file_search: Dollars = 2.5
+
+
+class Api(Section):
+    disable: list[Feature] = []
+    compact_threshold: int = Field(200_000, ge=1000)
+    timeout_seconds: float = Field(120, gt=0)
+    """The longest silence on a stream."""
+
+
+class Config(Section):
+    admins: list[Id] = []
+    """People or channels that are told about caps, credit and policy stops."""
+    messages_per_minute: int = Field(30, ge=1)
+    retention_days: float | None = Field(None, ge=2)
+    redact: list[Pattern] = []
+    cap: Cap = Cap()
+    api: Api = Api()
+    prices: dict[str, Price] = {}
+    profiles: dict[str, Profile]
+    knowledge: dict[str, Knowledge] = {}
+    sites: dict[str, Site] = {}
+    automations: dict[str, Automation] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, data: Any) -> Any:
+        profiles = data.get("profiles", {})
+        if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
+            raise ValueError("profiles: write each as a table with a name, such as [profiles.default]")
+        default = profiles.get("default", {})
+        # Opening a channel to outsiders is said for each profile, never inherited.
+        inherited = {key: value for key, value in default.items() if key not in ("channels", "external")}
+        return {
+            **data,
+            "profiles": {name: inherited | own for name, own in profiles.items()} | {"default": default},
+        }
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        owners: dict[str, str] = {}
+        for name, profile in self.profiles.items():
+            for key, known in (("knowledge", self.knowledge), ("sites", self.sites)):
+                for wanted in getattr(profile, key):
+                    if wanted not in known:
+                        raise ValueError(
+                            f"profiles.{name}.{key}: there is no [{key}.{wanted}]; "
+                            f"defined: {', '.join(known) or 'none'}"
+                        )
+            for channel in profile.channels:
+                if owners.setdefault(channel, name) != name:
+                    raise ValueError(
+                        f"profiles.{name}.channels: {channel} is in profiles.{owners[channel]} too"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _automations_can_run(self) -> Self:
+        for name, automation in self.automations.items():
+            profile = self.profile_for(automation.channel)
+            if not re.fullmatch(r"[\w.-]{1,64}", name):
+                raise ValueError(f"automations.{name}: a name takes up to 64 letters, digits, dots, - and _")
+            if automation.owner is None and self.profiles[profile].users is not None:
+                raise ValueError(f"automations.{name}.owner: name one of the users of profiles.{profile}")
+        return self
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return {channel: name for name, profile in self.profiles.items() for channel in profile.channels}
+
+    def profile_for(self, channel: str) -> str:
+        return self._owners.get(channel, "default")
+
+    def profile_name(self, thread: Thread, person_id: str) -> str:
+        direct = thread.kind == "direct" and person_id in self._owners
+        return self.profile_for(person_id if direct else thread.channel)
+
+    def words_for(self, channel: str, person: Person | None = None) -> Words:
+        return Words(self.profiles[self.profile_for(channel)].locale_for(person))
+
+    def mask(self, text: str) -> str:
+        """The text as it may leave for the model's provider."""
+        for pattern in self.redact:
+            text = re.sub(pattern, "[redacted]", text)
+        return text

@@ -1,0 +1,1 @@
+"""Plain text and Markdown: cutting, quoting and escaping them."""

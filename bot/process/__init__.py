@@ -1,0 +1,1 @@
+"""What the process as a whole has: its metrics, its background jobs and its lease."""

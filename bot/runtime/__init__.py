@@ -1,0 +1,1 @@
+"""Takes inputs in, keeps their turns running, and removes what is old."""

@@ -1,0 +1,1 @@
+"""What a toolset implements, and what it is given to work with."""

@@ -1,0 +1,85 @@
+"""Carries out one kind of action, once it is approved."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Literal, Protocol
+
+from bot.config import ApprovalPolicy
+from bot.tools.context import ToolContext
+from bot.tools.toolset import Action, Done, Fate, Row, ToolResult
+from bot.values import Value
+from bot.words import Words
+
+WhyDiscarded = Literal["refused", "denied", "blocked", "expired", "withdrawn", "not_allowed", "not_sent"]
+"""`refused`: no card could be posted. `blocked`: denied, with all that is like it."""
+
+
+class Receipt(Value):
+    """What became of one part of an action."""
+
+    state: Fate
+    status: int | None = None
+    location: str = ""
+    """Where a redirect pointed."""
+
+
+class Outcome(Value):
+    deliveries: list[Receipt] = []
+    cause: Literal["", "lost", "page", "not_allowed"] = ""
+    """Why nothing was sent."""
+
+
+@dataclass(frozen=True)
+class Executed:
+    fate: Fate
+    result: ToolResult = field(default_factory=Done)
+    """It may be the next action."""
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that Approve sends, most important first."""
+
+    names: Sequence[str]
+    """A few words for each part."""
+    parts: Sequence[Row] = ()
+    fields: Sequence[Row] = ()
+    details: Sequence[Row] = ()
+    lead: Sequence[str] = ()
+    """Sentences that stand above the rows."""
+    raw: Sequence[str] = ()
+    """Follows the rows in the file that is attached when the card cannot show them all."""
+    can_block: bool = False
+    """The card offers "Deny and stop asking"."""
+
+
+class Executor(Protocol):
+    """Inherit from it, and write `kind`, `policy` and `execute`."""
+
+    kind: str
+    idempotent: bool = False
+    """A second `execute` with the same `ctx.key` only repeats the result. Otherwise there is never a second."""
+    advice: Mapping[str, str] = MappingProxyType({})
+    """What the model is told, by the approval's state, in place of the general words."""
+
+    def policy(self, target: str) -> ApprovalPolicy | None:
+        """Who may use the target and who decides, by today's config. None if the target is gone."""
+        ...
+
+    async def execute(self, action: Action, ctx: ToolContext, *, resumed: bool) -> Executed:
+        """Sends the action. `resumed`: an earlier try may have done so."""
+        ...
+
+    def describe(self, action: Action, words: Words) -> Description:
+        return Description([action.name], fields=action.fields)
+
+    async def allowed(self, action: Action, ctx: ToolContext) -> bool:
+        """Whether the person may do this. It is asked before the card, and again before `execute`."""
+        policy = self.policy(action.target)
+        return bool(policy and await ctx.scope.admits(policy.users))
+
+    async def discard(self, action: Action, why: WhyDiscarded, ctx: ToolContext) -> ToolResult:
+        """Lets go of an action that will not be sent."""
+        return Done()

@@ -1,0 +1,49 @@
+"""Who asks, where, and under which settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config import Config, Profile
+from bot.platform import Platform
+from bot.reply.platforms import Platforms
+from bot.values import Person, Thread
+from bot.words import Words
+
+LOOKUP_SECONDS = 5
+"""How long a turn waits for a platform that does not say who is in a group."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    config: Config
+    profile_name: str
+    thread: Thread
+    person: Person
+    platforms: Platforms
+
+    @property
+    def profile(self) -> Profile:
+        return self.config.profiles[self.profile_name]
+
+    @property
+    def platform(self) -> Platform:
+        return self.platforms[self.thread.platform]
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.profile.locale_for(self.person))
+
+    @property
+    def timezone(self) -> str:
+        """The person's own time zone where the platform tells it, or else the profile's."""
+        return self.person.timezone or self.profile.timezone
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether the company's data stays out: outsiders read here, and no profile says that they may."""
+        profile, thread = self.profile, self.thread
+        return thread.external and not (profile.external and thread.channel in profile.channels)
+
+    async def admits(self, users: list[str] | None) -> bool | None:
+        """Whether a `users` setting admits the person. None if the platform does not say."""
+        return users is None or await self.platforms.is_among(self.person.id, users, patience=LOOKUP_SECONDS)

@@ -1,0 +1,119 @@
+"""A source of tools, and what its calls return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from bot.chain.items import Item
+from bot.draft import Source
+from bot.model.events import Call, Citation
+from bot.tools.context import ToolContext
+from bot.tools.scope import Scope
+from bot.values import File, Value
+
+if TYPE_CHECKING:
+    from bot.tools.executor import Executor
+
+Fate = Literal["sent", "not_sent", "unknown"]
+"""Whether something took effect."""
+Row = tuple[str, str]
+"""A label and its value, in plain text."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a toolset adds to one turn.
+
+    `tools` and `instructions` may depend on the thread, but never on the person: they are the chain's prefix.
+    """
+
+    tools: Sequence[Item] = ()
+    instructions: str = ""
+    grants: Mapping[str, bool | None] = field(default_factory=dict)
+    """The rights that the thread has through it, and whether this person holds each. None for unknown."""
+    withheld: bool = False
+    """The model is asked not to call the tools for this person. It may all the same, so `call` checks too."""
+    pauses_for_approval: bool = False
+    """The tools are withheld while a card is open."""
+    leaves_company: bool = False
+    """What the model passes to the tools goes outside, so they are withheld once it has read private material."""
+    help: str = ""
+    """Its sentence in the answer to `help`."""
+    notices: Sequence[str] = ()
+    """Said before each answer, such as what is missing."""
+
+
+@dataclass(frozen=True)
+class Done:
+    """A call's result. The turn redacts the text, posts the files, lists the sources and records the grants."""
+
+    text: str = ""
+    """For the model."""
+    image: bytes | None = None
+    files: Sequence[File] = ()
+    sources: Sequence[Source] = ()
+    grants: Sequence[str] = ()
+    """Those that it used. The chain then answers only people who hold them too."""
+    private: bool = False
+    fate: Fate = "sent"
+    note: str = ""
+    """From `Executor.discard`: more for the model, which a rebuilt chain remembers too."""
+
+
+class Action(Value):
+    """One write that waits for a say-so. It is stored, so it holds no secret."""
+
+    kind: str
+    """Names its executor."""
+    target: str
+    """The site or the server."""
+    name: str = ""
+    """A few words for the model and the record, such as a function's name."""
+    fields: tuple[Row, ...] = ()
+    """All that an approver must see."""
+    payload: dict[str, Any] = {}
+    """What only its executor reads."""
+
+
+@dataclass(frozen=True)
+class NeedsApproval:
+    action: Action
+    so_far: Done = field(default_factory=Done)
+    """What happened before it. Its image goes under the card."""
+    audit: Mapping[str, object] = field(default_factory=dict)
+    """Details for the audit record."""
+
+
+ToolResult = Done | NeedsApproval
+
+
+class Toolset(Protocol):
+    """Inherit from it: every member has a default. `sayso/service.py` lists the toolsets."""
+
+    tools: Sequence[Item] = ()
+    """The tools whose calls come to `call`."""
+
+    @property
+    def executors(self) -> Sequence["Executor"]:
+        """One for each kind of action that its calls return."""
+        return ()
+
+    async def offer(self, scope: Scope) -> Offer:
+        """Is asked once for each turn."""
+        return Offer(self.tools)
+
+    async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
+        """Runs a call. After a crash it may run again, with the same `ctx.key`."""
+        return Done("Not run.", fate="not_sent")
+
+    async def flagged(self, call: Call, ctx: ToolContext) -> Action | None:
+        """Says whose approvers decide on a call that the model's safety check has flagged. None refuses it."""
+        return None
+
+    async def source(self, citation: Citation) -> Source | None:
+        """The source behind a citation, if one of its hosted tools found it."""
+        return None
+
+    async def close(self, ctx: ToolContext) -> None:
+        """Lets go of what it holds for the thread."""
+        return

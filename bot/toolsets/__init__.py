@@ -1,0 +1,1 @@
+"""The toolsets. Each stands alone, and the turn names none of them."""

@@ -1,0 +1,186 @@
+"""The browser's tools: what the model is told of them, and how a call becomes an order to the sandbox."""
+
+import asyncio
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+import structlog
+
+from bot.chain.items import COMPUTER
+from bot.chain.setup import function
+from bot.config import Site
+from bot.draft import Status
+from bot.markup.markdown import code
+from bot.markup.text import read_json
+from bot.model.events import Call
+from bot.platform import PlatformError
+from bot.tools.context import ToolContext
+from bot.tools.executor import Executor
+from bot.tools.scope import Scope
+from bot.tools.toolset import Action, Done, Offer, ToolResult, Toolset
+from bot.toolsets.browser.client import Sandbox, SandboxDown
+from bot.toolsets.browser.holds import HoldExecutor
+from bot.toolsets.browser.results import HOLD, read_result, show_step, step_name
+from bot.toolsets.browser.session import BrowserSession, grant_for
+from sandbox import wire
+
+log = structlog.get_logger()
+
+_INSTRUCTIONS = """\
+The browser is already signed in, and opens only the sites below. Never ask for or type a password. Take a \
+screenshot before you act on a page that you have not seen. Do not ask for permission before you submit: \
+every request that would change something is held, and an approver is shown it. A note tells you when that \
+happens, and later what was decided. "Sent" means only that the site received the request, so check the \
+page before you say that the work is done. Never repeat a request that was denied, or whose fate is \
+unknown, unless a person asks you to."""
+
+
+class _NotRun(Exception):
+    """The call does not run. The text is for the model."""
+
+
+class BrowserTools(Toolset):
+    tools = (
+        COMPUTER,
+        function("goto", "Open an address in the browser.", url="An http(s) address on one of the sites."),
+        function("back", "Go back to the previous page in the browser."),
+        function(
+            "upload",
+            "Give the browser's open file chooser a file that a person attached in this thread.",
+            name="The attached file's name.",
+        ),
+    )
+
+    def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox) -> None:
+        self._sites, self._sandbox = sites, sandbox
+
+    @property
+    def executors(self) -> Sequence[Executor]:
+        return [HoldExecutor(self._sites, self._sandbox)]
+
+    async def offer(self, scope: Scope) -> Offer:
+        if scope.is_closed or not scope.profile.sites:
+            return Offer()
+        sites = {name: self._sites[name] for name in scope.profile.sites}
+        admitted = await asyncio.gather(*(scope.admits(site.users) for site in sites.values()))
+        own = [code(name) for name, may in zip(sites, admitted, strict=True) if may]
+        lines = (f"- {name}: {site.origins[0]} {site.description}".rstrip() for name, site in sites.items())
+        return Offer(
+            self.tools,
+            "\n".join([_INSTRUCTIONS, *lines]),
+            grants=dict(zip(map(grant_for, sites), admitted, strict=True)),
+            withheld=not own,
+            pauses_for_approval=True,
+            help=scope.words("commands.can_sites", names=", ".join(own)) if own else "",
+        )
+
+    async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
+        session = BrowserSession(self._sandbox, ctx)
+        try:
+            site, order = await _order(session, call, ctx)
+            step = step_name(call.actions) if call.name == "computer" else call.name
+            show_step(ctx, site, step)
+            session.update(site=site)
+            result = await _send(session, order, ctx)
+        except _NotRun as refusal:
+            ctx.log.event("browser", f"{call.name} refused: {refusal}")
+            return Done(f"[Browser] Not run: {refusal}", fate="not_sent")
+        except SandboxDown as error:
+            log.error("the sandbox failed", error=str(error))
+            ctx.log.event("error", f"sandbox: {error}")
+            ctx.output.say_once("browser.down")
+            ran = (
+                "It is not known how much of this ran, but no write was sent" if error.reached else "Not run"
+            )
+            text = f"[Browser] {ran}: the browser is unavailable. Tell the person."
+            return Done(text, fate="unknown" if error.reached else "not_sent")
+        return read_result(session, ctx, site, result, step, heading="[Browser]\n")
+
+    async def flagged(self, call: Call, ctx: ToolContext) -> Action | None:
+        site = BrowserSession(self._sandbox, ctx).site
+        return Action(kind=HOLD, target=site) if site else None
+
+    async def close(self, ctx: ToolContext) -> None:
+        await BrowserSession(self._sandbox, ctx).close()
+
+
+async def _send(session: BrowserSession, order: wire.Order, ctx: ToolContext) -> wire.Result:
+    """Sends an order, waiting for a free browser. Once it is there no stop interrupts: the model must learn."""
+    waiting = None
+    while (result := await session.send(ctx.key, order)).problem == "busy":
+        ctx.output.set_status(waiting := Status(id="busy", text=ctx.scope.words("browser.busy")))
+        ctx.output.show()
+        async with ctx.deadline.interruptible():
+            await asyncio.sleep(1)
+    if waiting:
+        ctx.output.set_status(waiting.model_copy(update={"state": "done"}))
+    if result.problem == "holding":
+        # No card stands for this hold: its result never reached us. Closing the browser drops it.
+        await session.close()
+        raise _NotRun("the browser had to be restarted, and nothing was sent. Take a screenshot.")
+    return result
+
+
+async def _order(session: BrowserSession, call: Call, ctx: ToolContext) -> tuple[str, wire.Order]:
+    """The site and the order for a call that may run."""
+    if ctx.state.awaits_approval:
+        raise _NotRun("a write is waiting for an approver, and the browser is paused until they decide.")
+    if (site := session.site) is None:
+        ctx.output.say_once("browser.not_allowed")
+        raise _NotRun("this person may not use the browser here.")
+    if call.name == "goto":
+        site = _site_of(session.sites, _argument(call, "url"), site)
+    visit = wire.Visit(
+        site=site,
+        rules=session.sites[site].rules,
+        locale=ctx.scope.profile.locale,
+        timezone=ctx.scope.profile.timezone,
+        hold_seconds=session.sites[site].approval_minutes * 60,
+    )
+    match call.name:
+        case "computer":
+            return site, wire.Act(visit=visit, actions=call.actions, resume=session.state.browser_open)
+        case "goto":
+            return site, wire.Goto(visit=visit, url=_argument(call, "url"))
+        case "back":
+            return site, wire.Back(visit=visit)
+        case _:
+            return site, wire.Upload(visit=visit, file=await _attached(ctx, _argument(call, "name")))
+
+
+def _argument(call: Call, name: str) -> str:
+    try:
+        value = read_json(call.arguments)[name]
+    except (ValueError, KeyError, TypeError):
+        value = None
+    if not isinstance(value, str):
+        raise _NotRun(f"{call.name} takes one string, {name}.")
+    return value
+
+
+def _site_of(sites: Mapping[str, Site], url: str, current: str) -> str:
+    try:
+        origin = wire.origin_of(url)
+    except ValueError:
+        origin = None
+    for name in (current, *sites):
+        if origin in sites[name].origins:
+            return name
+    origins = ", ".join(each for site in sites.values() for each in site.origins)
+    raise _NotRun(f"that address is not allowed. Only http(s) addresses on these origins open: {origins}")
+
+
+async def _attached(ctx: ToolContext, name: str) -> wire.File:
+    # Of several with one name, the asker's newest comes last and wins. macOS takes a name's syllables apart.
+    in_order = sorted(ctx.state.attachments, key=lambda each: each.posted_by == ctx.scope.person.id)
+    attachments = {unicodedata.normalize("NFC", each.name): each for each in in_order}
+    if (name := unicodedata.normalize("NFC", name)) not in attachments:
+        raise _NotRun(
+            f"only a file that a person attached can be uploaded: {', '.join(attachments) or 'none'}."
+        )
+    try:
+        data = await ctx.scope.platform.download(attachments[name], wire.MAX_FILE_BYTES)
+    except PlatformError as error:
+        ctx.output.say("browser.no_upload", name=code(name), most=wire.MAX_FILE_BYTES // 2**20)
+        raise _NotRun("the file is too big, or could not be fetched from the chat.") from error
+    return wire.File(name=name, data=data)

@@ -1,0 +1,155 @@
+"""`sayso knowledge sync` and `sayso knowledge remove`, without their screens."""
+
+import json
+import secrets
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import openai
+
+from bot.config import Config
+from bot.documents.extractor import Extractor, has_tesseract
+from bot.toolsets.knowledge.folder import list_folder
+from bot.toolsets.knowledge.mirror import Mirror
+from bot.toolsets.knowledge.places import kept_apart, place_of
+from bot.toolsets.knowledge.remote import Remote, explain
+from bot.toolsets.knowledge.tools import Progress, Report, Tools
+from storage.database import Conflict, Database
+from storage.knowledge import Base, KnowledgeRecords
+
+_READ_SECONDS = 600
+_TEXT_VERSION = 2
+"""Raise it when files come out as better text, and every document is uploaded again."""
+
+
+class SyncError(Exception):
+    """Nothing was done, and the message says why."""
+
+
+def _quiet(*_: object) -> None:
+    pass
+
+
+@asynccontextmanager
+async def _tools(
+    database: Database,
+    client: openai.AsyncOpenAI,
+    redact: Callable[[str], str],
+    progress: Progress,
+    dry_run: bool,
+) -> AsyncIterator[Tools]:
+    records, extractor = KnowledgeRecords(database), Extractor(seconds=_READ_SECONDS)
+    threads = ThreadPoolExecutor(2, "knowledge")
+    try:
+        async with records.sync_lock():
+            yield Tools(records, Remote(client), extractor, threads, redact, progress, dry_run)
+    except Conflict:
+        raise SyncError("Another sync is running. Wait for it to end.") from None
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        await extractor.close()
+
+
+async def sync(
+    database: Database,
+    client: openai.AsyncOpenAI,
+    config: Config,
+    names: Sequence[str] = (),
+    *,
+    dry_run: bool = False,
+    progress: Progress = _quiet,
+) -> list[Report]:
+    """Mirrors the named bases, or all that have a path."""
+    for name in names:
+        if name not in config.knowledge:
+            raise SyncError(
+                f"There is no [knowledge.{name}]; defined: {', '.join(config.knowledge) or 'none'}."
+            )
+        if config.knowledge[name].path is None:
+            raise SyncError(f"[knowledge.{name}] names a vector_store, so there is no folder to sync.")
+    folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
+    reports = [Report(name) for name in dict.fromkeys(names or folders)]
+    async with _tools(database, client, config.mask, progress, dry_run) as tools:
+        for report in reports:
+            if not dry_run:
+                await tools.records.note_sync(report.name, error=None)
+            try:
+                await _sync_base(tools, config, report)
+            except openai.APIError as error:
+                report.error = f"The provider failed: {explain(error)} The next sync goes on from here."
+            if not dry_run:
+                await tools.records.note_sync(report.name, error=report.error, skipped=report.skipped)
+        if not names:
+            reports += [
+                Report(name, notes=[_left_over(name)])
+                for name in await tools.records.bases()
+                if name not in folders
+            ]
+    return reports
+
+
+def _left_over(name: str) -> str:
+    return f"It is no longer a folder in the config. `sayso knowledge remove {name}` deletes its uploads."
+
+
+async def _sync_base(tools: Tools, config: Config, report: Report) -> None:
+    name, knowledge = report.name, config.knowledge[report.name]
+    folder = knowledge.path
+    assert folder
+    documents = await tools.records.documents(name)
+    try:
+        listing = await tools.in_thread(lambda: list_folder(folder))
+    except OSError as error:
+        report.error = f"The folder {folder} cannot be read: {error.strerror}. Nothing was changed."
+        return
+    if documents and not listing.files:
+        report.skipped = listing.skipped | listing.unknown
+        report.error = (
+            f"The folder {folder} has no files, as if it were not mounted. Nothing was changed. "
+            f"If that is meant, run `sayso knowledge remove {name}`."
+        )
+        return
+    place = place_of(name, kept_apart(config))
+    store_id = await _store(tools, place, report)
+    base = Base(name, place, "", None, None, 0, None)
+    if not tools.dry_run:
+        base = await tools.records.place_base(name, place)
+    settings = json.dumps([_TEXT_VERSION, has_tesseract(), knowledge.chunk_tokens, config.redact])
+    mirror = Mirror(tools, report, replace(base, store_id=store_id), folder, knowledge.chunk_tokens, settings)
+    await mirror.run(listing, documents)
+
+
+async def _store(tools: Tools, place: str, report: Report) -> str | None:
+    """The store at this place. A dry run makes none."""
+    label, store_id = await tools.records.store(place) or (None, None)
+    if store_id:
+        if await tools.remote.store_is_alive(store_id):
+            return store_id
+        report.notes.append(f"The vector store {store_id} is gone, so everything goes into a new one.")
+        label = None
+    if tools.dry_run:
+        return None
+    if label is None:
+        label = f"Sayso {place} {secrets.token_hex(4)}"
+        await tools.records.plan_store(place, label)
+    store_id = await tools.remote.make_store(label)
+    await tools.records.set_store(place, store_id)
+    return store_id
+
+
+async def remove(
+    database: Database, client: openai.AsyncOpenAI, name: str, progress: Progress = _quiet
+) -> int:
+    """Deletes all that was uploaded for a base, and returns how many documents that was."""
+    async with _tools(database, client, str, progress, dry_run=False) as tools:
+        bases = await tools.records.bases()
+        if name not in bases:
+            raise SyncError(f"Nothing was uploaded for {name}; synced: {', '.join(bases) or 'none'}.")
+        documents = await tools.records.documents(name)
+        await tools.records.update_base(name, synced_at=None)
+        await tools.delete(name, documents)
+        await tools.sweep(bases[name], bases[name].uploading_since)
+        await tools.records.delete_base(name)
+        return len(documents)

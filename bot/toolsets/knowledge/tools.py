@@ -1,0 +1,84 @@
+"""What the bases of one sync share, and what each reports."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from bot.documents.extractor import Extractor
+from bot.toolsets.knowledge.remote import Remote
+from storage.knowledge import Base, Document, KnowledgeRecords
+
+T = TypeVar("T")
+
+_AT_ONCE = 8
+
+Stage = Literal["reading", "indexing", "removing"]
+Progress = Callable[[str, Stage, int, int], None]
+"""Is told the base, the stage, how many files are done, and of how many."""
+
+
+@dataclass
+class Report:
+    name: str
+    added: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why, by path."""
+    notes: list[str] = field(default_factory=list)
+    error: str = ""
+    """Why the base is not up to date, if it is not."""
+
+
+@dataclass(frozen=True)
+class Tools:
+    records: KnowledgeRecords
+    remote: Remote
+    extractor: Extractor
+    threads: Executor
+    redact: Callable[[str], str]
+    progress: Progress
+    dry_run: bool
+
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, work)
+
+    async def each(
+        self, name: str, stage: Stage, items: list[T], work: Callable[[T], Awaitable[None]]
+    ) -> None:
+        """A few at a time. The first error ends them all."""
+        waiting, done = iter(items), 0
+
+        async def lane() -> None:
+            nonlocal done
+            for item in waiting:
+                await work(item)
+                done += 1
+                self.progress(name, stage, done, len(items))
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(_AT_ONCE):
+                    group.create_task(lane())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def delete(self, name: str, documents: Iterable[Document]) -> None:
+        async def one(document: Document) -> None:
+            await self.remote.delete(document.file_id, document.store_id)
+            await self.records.delete_document(document.file_id)
+
+        await self.each(name, "removing", list(documents), one)
+
+    async def sweep(self, base: Base, since: float | None) -> None:
+        """Deletes the uploads whose ids never reached the record: a crash or a retry leaves those."""
+        if since is None:
+            return
+        known = {document.file_id for document in await self.records.documents(base.name)}
+        for file_id in await self.remote.uploads(base.tag, since):
+            if file_id not in known:
+                await self.remote.delete(file_id)
+        await self.records.update_base(base.name, uploading_since=None)

@@ -1,0 +1,147 @@
+"""Builds a turn from what is stored, and stores each of its steps."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from bot.config import Config
+from bot.draft import SOURCES, Reply
+from bot.process import metrics
+from bot.reply.plan import Written
+from bot.reply.platforms import Platforms
+from bot.reply.writer import Writer
+from bot.state.inputs import INPUT
+from bot.state.progress import Progress
+from bot.state.thread import ThreadState, is_queue
+from bot.tools.deadline import Deadline
+from bot.tools.log import TurnLog
+from bot.tools.output import Output
+from bot.tools.scope import Scope
+from bot.turn.conversation import Conversation
+from bot.turn.spend import charges
+from bot.turn.turn import InputHandler, Turn
+from storage.database import patiently
+from storage.records import ResponseRecord
+from storage.turns import Checkpoint, StoredTurn, Turns
+
+_WRITTEN = TypeAdapter(list[Written])
+
+
+class Checkpoints:
+    """One turn in memory, and the versions by which its next step is stored. Raises `ValidationError`."""
+
+    def __init__(
+        self,
+        stored: StoredTurn,
+        turns: Turns,
+        config: Config,
+        platforms: Platforms,
+        handlers: Mapping[str, InputHandler[Any]],
+        *,
+        rescue: bool,
+    ) -> None:
+        self.queue = stored.thread_id
+        self._turns, self._saved_state = turns, stored.thread_state
+        self._version, self._thread_version = stored.version, stored.thread_version
+        self._written = _WRITTEN.validate_json(stored.written or "[]")
+        self._first_text_at: float | None = None
+        given, silent = INPUT.validate_json(stored.input), is_queue(stored.thread_id)
+        progress = Progress.model_validate_json(stored.progress) if stored.progress else Progress()
+        saved = stored.thread_state
+        state = progress.pending_state if silent else ThreadState.read(saved) if saved else None
+        damaged = bool(saved and not state and not silent)
+        # Of a damaged state it is not known what it was meant to forget, so it remembers nothing.
+        state = state or ThreadState(thread=given.thread, since=stored.id - 1 if silent or damaged else 0)
+        if given.thread_is_current:
+            state.thread = given.thread
+        self._was_waiting = state.approval is not None
+        profile_name = config.profile_name(state.thread, given.person.id)
+        scope = Scope(config, profile_name, state.thread, given.person, platforms)
+        output = Output(scope, progress, self._new_writer, silent=silent, delivered=self._delivered)
+        log = TurnLog(stored.id, scope, output, progress)
+        self.turn = Turn(
+            stored.id,
+            given,
+            handlers[given.kind],
+            scope,
+            output,
+            log,
+            Deadline(scope.profile.max_seconds, stopped=stored.stopped_by is not None),
+            Conversation(stored.id, scope, state, progress, log, turns),
+            progress,
+            stored.created_at,
+            recovered=rescue or stored.version > 0 or stored.written is not None,
+        )
+        if damaged and progress.phase != "finish":
+            output.say("turn.state_damaged")
+            log.event("new_chain", "the thread's stored state could not be read")
+
+    def _new_writer(self) -> Writer:
+        turn, scope = self.turn, self.turn.scope
+        asker = scope.person if scope.person.kind == "member" else None
+        return Writer(
+            scope.platform,
+            scope.platforms.pacer,
+            scope.thread,
+            Reply(turn.id, scope.words.locale, asker, turn.input.reply_to, turn.progress.from_model),
+            written=self._written,
+            maybe_working=turn.recovered or turn.deadline.stopped or self._was_waiting,
+            remember=self._remember,
+            on_stop=turn.deadline.stop,
+            on_first_text=self._note_first_text,
+        )
+
+    def _delivered(self) -> bool:
+        return bool(self._written and self._written[-1].id)
+
+    async def _remember(self, written: list[Written]) -> None:
+        self._written = written
+        last = f"{self.turn.scope.thread.channel} {written[-1].id}" if written else ""
+        ids = _WRITTEN.dump_json(written).decode()
+        await patiently(partial(self._turns.remember_written, self.turn.id, ids, last))
+
+    def _note_first_text(self) -> None:
+        self._first_text_at = time.time()
+        metrics.FIRST_TEXT.observe(self._first_text_at - self.turn.created_at)
+
+    async def save(self) -> None:
+        """Stores the step. It waits out a database that is down: a response that was paid for may be at stake."""
+        point = self._checkpoint()
+        await patiently(partial(self._turns.save, point))
+        self._version += 1
+        if point.thread_state is not None:
+            self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1
+        self.turn.log.clear()
+
+    def _checkpoint(self) -> Checkpoint:
+        turn = self.turn
+        progress, output, state = turn.progress, turn.output, turn.conversation.state.model_dump_json()
+        columns: dict[str, Any] = {"profile": turn.scope.profile_name}
+        if output.silent:
+            progress.pending_state = turn.conversation.state
+            given = turn.input.model_copy(update={"thread": output.thread})
+            columns |= {"thread_id": output.thread.id, "input": given.model_dump_json()}
+        if progress.phase == "done":
+            columns |= progress.model_dump(include={"prompt_text", "answer", "status", "error"})
+            columns |= {"progress": None, "first_text_at": self._first_text_at, "finished_at": time.time()}
+            columns["reply"] = progress.on_record or (
+                None if progress.text == progress.answer else progress.text
+            )
+            columns["sources"] = SOURCES.dump_json(progress.sources).decode() if progress.sources else None
+        else:
+            columns["progress"] = progress.model_dump_json()
+        cost = sum(record.cost for record in turn.log.records if isinstance(record, ResponseRecord))
+        return Checkpoint(
+            turn.id,
+            self._version,
+            columns,
+            output.thread.id,
+            self._thread_version,
+            None if output.silent or state == self._saved_state else state,
+            turn.log.records,
+            charges(turn.scope, cost) if cost else (),
+            turn.log.approval,
+        )

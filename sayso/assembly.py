@@ -1,0 +1,115 @@
+"""Puts the bot together from its parts: which handler takes which input, command and click."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.approvals.approvers import Approvers
+from bot.approvals.asking import Asking
+from bot.approvals.clicks import ApprovalClicks
+from bot.approvals.states import Approvals
+from bot.automations.firing import FiringHandler
+from bot.automations.pausing import Pausing
+from bot.automations.scheduler import Scheduler
+from bot.automations.schedules import PREFIX, Schedules
+from bot.automations.triggers import Triggers
+from bot.chat.decisions import DecisionHandler
+from bot.chat.files import AttachedFiles
+from bot.chat.message import MessageHandler
+from bot.commands.handler import CommandHandler
+from bot.commands.info import InfoCommands
+from bot.commands.thread import ThreadCommands
+from bot.config import Config
+from bot.documents.attachments import Reader
+from bot.model.client import Model
+from bot.model.features import Features
+from bot.reply.platforms import Notices, Platforms
+from bot.runtime.flood import FloodHandler
+from bot.runtime.inbox import Inbox
+from bot.state.inputs import Enqueue
+from bot.tools.toolbox import Toolbox
+from bot.turn.calls import Calls
+from bot.turn.decision import Decisions
+from bot.turn.delivery import Deliverer
+from bot.turn.phases import Phases
+from bot.turn.recovery import Recovery
+from bot.turn.resets import Resets
+from bot.turn.respond import Responder
+from bot.turn.runner import Runner
+from bot.turn.spend import Caps
+from bot.turn.steps import Steps
+from bot.turn.stream import Streamer
+from bot.turn.turn import InputHandler
+from storage.store import Store
+
+
+@dataclass(frozen=True)
+class Bot:
+    """The parts that the service calls."""
+
+    inbox: Inbox
+    runner: Runner
+    scheduler: Scheduler
+    triggers: Triggers
+    approvals: Approvals
+
+
+def assemble(
+    config: Config,
+    store: Store,
+    model: Model,
+    features: Features,
+    reader: Reader,
+    toolbox: Toolbox,
+    platforms: Platforms,
+    enqueue: Enqueue,
+) -> Bot:
+    turns, notices = store.turns, Notices(config, platforms, store.memory)
+    approvals, approvers = Approvals(store, toolbox, platforms, enqueue), Approvers(turns, toolbox, platforms)
+    asking = Asking(approvals, approvers, toolbox)
+
+    caps, resets, calls = Caps(store.spend, notices), Resets(approvals, toolbox), Calls(toolbox, asking)
+    streamer = Streamer(model, features, toolbox)
+    recovery = Recovery(streamer, resets, notices)
+    responder = Responder(features, streamer, recovery, calls, caps)
+    decisions = Decisions(approvals, approvers, toolbox, calls, resets, turns)
+    phases = Phases(
+        toolbox, Steps(responder, recovery, calls, decisions, resets), Deliverer(asking, turns), caps
+    )
+
+    pausing, scheduler = (
+        Pausing(config, store, notices),
+        Scheduler(config, store.automations, platforms, enqueue),
+    )
+    triggers = Triggers(config, store, pausing, scheduler)
+    schedules = Schedules(config, store.automations, platforms, notices, scheduler)
+
+    info, thread = InfoCommands(approvals, approvers, caps), ThreadCommands(turns, resets, responder, caps)
+    commands = CommandHandler(
+        for_users={
+            "new": thread.new,
+            "think": thread.set_mode,
+            "quick": thread.set_mode,
+            "compact": thread.compact,
+        },
+        for_anyone={
+            "help": info.help,
+            "whoami": info.whoami,
+            "usage": info.usage,
+            "pending": info.pending,
+            "stop": thread.stop,
+            "schedules": schedules.list_own,
+            "cancel_schedule": schedules.cancel_own,
+        },
+    )
+    handlers: dict[str, InputHandler[Any]] = {
+        "message": MessageHandler(store, responder, AttachedFiles(reader, features, streamer)),
+        "command": commands,
+        "flood": FloodHandler(),
+        "decision": DecisionHandler(decisions, responder),
+        "again": DecisionHandler(decisions, responder),
+        "firing": FiringHandler(store.automations, pausing, responder, resets),
+    }
+    runner = Runner(config, turns, platforms, phases, handlers, enqueue)
+    clicks = {PREFIX: schedules.click, "": ApprovalClicks(config, approvals, approvers).click}
+    inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
+    return Bot(inbox, runner, scheduler, triggers, approvals)
