@@ -7,7 +7,7 @@ FROM python:3.11-slim-bookworm
 # tini reaps the processes that Chromium leaves behind.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates chromium fonts-dejavu-core fonts-noto-cjk tini \
+        bubblewrap ca-certificates chromium fonts-dejavu-core fonts-noto-cjk tesseract-ocr tesseract-ocr-kor tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 sayso \
     && install -d -o sayso -g sayso -m 700 /data /app

@@ -14,6 +14,7 @@ from sayso.commands import (
     knowledge,
     manifest_slack,
     manifest_teams,
+    read,
     rules,
     serve,
     site,
@@ -56,6 +57,7 @@ manifest.command("slack")(manifest_slack.manifest_slack)
 manifest.command("teams")(manifest_teams.manifest_teams)
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(audit.app, name="audit")
+app.command()(read.read)
 app.command()(forget.forget)
 site.app.command()(rules.rules)
 app.add_typer(site.app, name="site")

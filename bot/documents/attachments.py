@@ -50,46 +50,35 @@ class Reader:
         self._room = asyncio.Semaphore(_FILES_IN_MEMORY)
 
     async def read(
-        self,
-        attachments: Sequence[Attachment],
-        download: Download,
-        words: Words,
-        *,
-        scans: bool = True,
-        pages: bool = False,
+        self, files: Sequence[Attachment], download: Download, words: Words, *, scans: bool, pages: bool
     ) -> list[Reading]:
         """One reading for each attachment, in their order. A bad file gets a notice; nothing is raised.
 
         `scans` and `pages` say whether the model may be shown a PDF that has no text, and one that has.
         """
         # Two at a time, so that one person's ten files do not make everybody else wait.
-        turn = asyncio.Semaphore(2)
+        turn, seen = asyncio.Semaphore(2), ["images", "pdf"] if scans else ["images"]
 
-        async def fetch(attachment: Attachment) -> Extract | str:
+        async def fetch(file: Attachment) -> Extract | str:
             async with turn, self._room:
-                return await self._fetch(attachment, download, words)
+                return await self._fetch(file, download, words, seen)
 
-        results = await asyncio.gather(*map(fetch, attachments[:MAX_FILES]))
-        results += [words("files.too_many_files", limit=MAX_FILES)] * len(attachments[MAX_FILES:])
-        results = _within_scan_limits(results, words, scans=scans, pages=pages)
+        results = await asyncio.gather(*map(fetch, files[:MAX_FILES]))
+        results += [words("files.too_many_files", limit=MAX_FILES)] * len(files[MAX_FILES:])
+        _keep_scan_limits(results, words, pages=pages)
         share = _fair_share([len(result.text) for result in results if isinstance(result, Extract)])
-        return [
-            _reading(attachment.name, result.cut(share), words)
-            if isinstance(result, Extract)
-            else Reading(
-                attachment.name, notice=words("files.skipped", name=code(attachment.name), why=result)
-            )
-            for attachment, result in zip(attachments, results, strict=True)
-        ]
+        return [_reading(file.name, each, share, words) for file, each in zip(files, results, strict=True)]
 
-    async def _fetch(self, attachment: Attachment, download: Download, words: Words) -> Extract | str:
+    async def _fetch(
+        self, file: Attachment, download: Download, words: Words, seen: list[str]
+    ) -> Extract | str:
         """The extract, or why there is none."""
         too_big = words("files.too_big", limit=MAX_FILE_BYTES // MB)
-        if (attachment.size or 0) > MAX_FILE_BYTES:
+        if (file.size or 0) > MAX_FILE_BYTES:
             return too_big
         try:
             async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                data = await download(attachment, MAX_FILE_BYTES)
+                data = await download(file, MAX_FILE_BYTES)
         except TooLong:
             return too_big
         except NoFilesHere:
@@ -99,7 +88,7 @@ class Reader:
             log.warning("a file could not be fetched", reason=reason)
             return words("files.unreachable", reason=code(reason))
         try:
-            extract = await self._extractor.extract(attachment.name, data, MAX_CHARACTERS)
+            extract = await self._extractor.extract(file.name, data, MAX_CHARACTERS, seen)
         except Unreadable as unreadable:
             return words(f"files.{unreadable.cause}", limit=unreadable.limit)
         return replace(extract, media=data) if extract.pages else extract
@@ -108,24 +97,19 @@ class Reader:
         await self._extractor.close()
 
 
-def _within_scan_limits(
-    results: list[Extract | str], words: Words, *, scans: bool, pages: bool
-) -> list[Extract | str]:
+def _keep_scan_limits(results: list[Extract | str], words: Words, *, pages: bool) -> None:
     """Scans come first, since the other PDFs still have their text."""
-    kept = list(results)
     pdfs = {place: each for place, each in enumerate(results) if isinstance(each, Extract) and each.pages}
     count = size = 0
     for place, pdf in sorted(pdfs.items(), key=lambda pair: bool(pair[1].text)):
         fits = count + pdf.pages <= MAX_SCAN_PAGES and size + len(pdf.media) <= MAX_SCAN_BYTES
-        if fits and (pages if pdf.text else scans):
+        if fits and (pages or not pdf.text):
+            results[place] = replace(pdf, omitted={})
             count, size = count + pdf.pages, size + len(pdf.media)
         elif pdf.text:
-            kept[place] = replace(pdf, media=b"")
-        elif scans:
-            kept[place] = words("files.long_scan", pages=MAX_SCAN_PAGES, size=MAX_SCAN_BYTES // MB)
+            results[place] = replace(pdf, media=b"")
         else:
-            kept[place] = words("files.no_text")
-    return kept
+            results[place] = words("files.long_scan", pages=MAX_SCAN_PAGES, size=MAX_SCAN_BYTES // MB)
 
 
 def _fair_share(lengths: list[int]) -> int:
@@ -146,19 +130,13 @@ def pdf_part(data: bytes, name: str = PAGES) -> dict[str, Any]:
     return {"type": "input_file", "filename": name, "file_data": _data_url("application/pdf", data)}
 
 
-def _reading(name: str, extract: Extract, words: Words) -> Reading:
-    if extract.pages and not extract.text:
-        return Reading(name, part=pdf_part(extract.media, SCAN))
-    notices = extract.caveats(code(name), words)
-    if extract.media_type:
-        image = {
-            "type": "input_image",
-            "image_url": _data_url(extract.media_type, extract.media),
-            "detail": "high",
-        }
-        return Reading(name, part=image, notice=" ".join(notices))
-    if extract.read < extract.total:
-        notices.insert(
-            0, words(f"files.cut_{extract.unit}", name=code(name), read=extract.read, total=extract.total)
-        )
-    return Reading(name, extract.text, pdf_part(extract.media) if extract.media else None, " ".join(notices))
+def _reading(name: str, result: Extract | str, share: int, words: Words) -> Reading:
+    if isinstance(result, str):
+        return Reading(name, notice=words("files.skipped", name=code(name), why=result))
+    extract, part = result.cut(share), None
+    if extract.media and extract.pages:
+        part = pdf_part(extract.media, PAGES if result.text else SCAN)
+    elif extract.media:
+        url = _data_url(extract.media_type, extract.media)
+        part = {"type": "input_image", "image_url": url, "detail": "high"}
+    return Reading(name, extract.text, part, " ".join(extract.caveats(code(name), words)))

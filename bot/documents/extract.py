@@ -1,8 +1,10 @@
 """Chooses the reader for a file by what is in it, since names lie: many an `.xls` is a web page."""
 
 import re
+import sys
+import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from io import BytesIO
 from pathlib import PurePath
@@ -16,23 +18,39 @@ from bot.documents.result import Extract, Unreadable
 _DRM = (b"\x9b DRMONE", b"SCDSA", b"<DOCUMENT SAFER", b"<## NASCA DRM", b".pfile")
 """How Fasoo, SoftCamp, MarkAny, NASCA and Microsoft Purview start the files that they wrap."""
 _IMAGE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*|BM....\x00{4}|....ftypavi[fs]", re.DOTALL
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*|BM....\x00{4}"
+    rb"|....ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)",
+    re.DOTALL,
 )
-_READER_BY_PART = {
-    "word/document.xml": "word",
-    "word/document2.xml": "word",
-    "xl/workbook.xml": "sheets",
-    "xl/workbook.bin": "sheets",
-    "ppt/presentation.xml": "slides",
-    "Contents/section0.xml": "hwpx",
+_READERS = {
+    "sheets": r"xl/workbook\.(xml|bin)|.*opendocument\.spreadsheet.*|Workbook|Book",
+    "office": r"word/document2?\.xml|ppt/presentation\.xml|application/.*(opendocument\.(text|pres)|epub).*"
+    r"|WordDocument|PowerPoint Document",
+    "html": r"Contents/section0\.xml",
+    "mail": r"__properties_version1\.0",
 }
+"""By a part of the container, or the type that it gives itself."""
 _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".hwpx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
 
 
-def extract(name: str, data: bytes, max_characters: int) -> Extract:
-    """Raises only `Unreadable`."""
+def extract(
+    name: str, data: bytes, max_characters: int, seen: Sequence[str] = (), seconds: float = 600
+) -> Extract:
+    """Raises only `Unreadable`. OCR stops in time for the rest to be read within `seconds`."""
+    return _extract(name, data, Output(max_characters, seen, time.monotonic() + seconds * 2 / 3))
+
+
+def write_into(out: Output, name: str, data: bytes) -> None:
+    """Adds a file that is inside another."""
+    inner = _extract(name, data, Output(sys.maxsize, (), out.ocr_until))
+    out.line(inner.text)
+    out.omitted.update(inner.omitted)
+    out.guessed_encoding = out.guessed_encoding or inner.guessed_encoding
+
+
+def _extract(name: str, data: bytes, out: Output) -> Extract:
     try:
-        return _extract(PurePath(name).suffix.lower(), data, Output(max_characters))
+        return _read(PurePath(name).suffix.lower(), data, out)
     except Unreadable:
         raise
     except (MemoryError, RecursionError) as error:
@@ -44,14 +62,14 @@ def extract(name: str, data: bytes, max_characters: int) -> Extract:
         raise Unreadable("damaged") from error
 
 
-def _extract(suffix: str, data: bytes, out: Output) -> Extract:
+def _read(suffix: str, data: bytes, out: Output) -> Extract:
     reader = _reader(suffix, data)
     # Imported on demand: a worker that only ever sees sheets does not pay for PDF.
     read: Callable[[str, bytes, Output], Extract | None]
     read = import_module(f"bot.documents.formats.{reader}").read
     result = read(suffix, data, out) or out.finish()
     if not result.text and not result.media_type:
-        raise Unreadable("empty")
+        raise Unreadable("no_text" if "scanned_pages" in result.omitted else "empty")
     return result
 
 
@@ -70,9 +88,13 @@ def _reader(suffix: str, data: bytes) -> str:
         return "images"
     if data[4:8] == b"ftyp":
         raise Unreadable("unsupported")
+    if data.startswith(b"{\\rtf"):
+        return "office"
     if suffix in _NEVER_TEXT:
         raise Unreadable("damaged")
-    return "text"
+    # Confluence's "Export to Word" is a web archive.
+    is_archive = suffix in (".doc", ".xls") and b"MIME-Version:" in data[:1024]
+    return "mail" if is_archive or suffix in (".eml", ".mht", ".mhtml") else "text"
 
 
 def _zip_reader(data: bytes) -> str:
@@ -85,24 +107,24 @@ def _zip_reader(data: bytes) -> str:
         names = set(archive.namelist())
         if "META-INF/manifest.xml" in names and b"encryption-data" in archive.read("META-INF/manifest.xml"):
             raise Unreadable("encrypted")
-        if "mimetype" in names and b"opendocument.spreadsheet" in archive.read("mimetype"):
-            return "sheets"
-    for part, reader in _READER_BY_PART.items():
-        if part in names:
-            return reader
-    raise Unreadable("unsupported")
+        return _by_part({*names, archive.read("mimetype").decode()} if "mimetype" in names else names)
 
 
 def _ole_reader(data: bytes) -> str:
     """The container of Office before 2007, and of every Office file that has a password or rights."""
     with olefile.OleFileIO(BytesIO(data)) as container:
         names = {name for path in container.listdir(storages=True) for name in path}
+        # Not deeper down, where a workbook may be embedded in a letter.
+        top = {path[0] for path in container.listdir()}
     if any("DRM" in name.upper() for name in names):
         raise Unreadable("drm")
-    if "EncryptedPackage" in names:
-        raise Unreadable("encrypted")
-    if names & {"Workbook", "Book"}:
-        return "sheets"
-    if names & {"WordDocument", "PowerPoint Document", "FileHeader"}:
-        raise Unreadable("old_format")
+    if top & {"EncryptedPackage", "FileHeader"}:
+        raise Unreadable("encrypted" if "EncryptedPackage" in top else "old_format")
+    return _by_part(top)
+
+
+def _by_part(names: set[str]) -> str:
+    for reader, pattern in _READERS.items():
+        if any(re.fullmatch(pattern, name) for name in names):
+            return reader
     raise Unreadable("unsupported")

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Sequence
 from typing import Any
 
 import structlog
@@ -20,7 +21,16 @@ log = structlog.get_logger()
 
 _IDLE_SECONDS = 120
 """A worker keeps the memory of its largest file, so one that is not needed goes."""
-_INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "HOME", "LANG", "LD_LIBRARY_PATH", "TMPDIR")
+_INHERITED = (
+    "PATH",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "HOME",
+    "LANG",
+    "LD_LIBRARY_PATH",
+    "TMPDIR",
+    "TESSDATA_PREFIX",
+)
 """The parsers of strangers' files get none of the service's secrets."""
 _ASKED_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 """A supervisor such as systemd sends these to every process of the service. They say nothing of the file."""
@@ -37,11 +47,11 @@ class Extractor:
         self._all: set[Process] = set()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
 
-    async def extract(self, name: str, data: bytes, max_characters: int) -> Extract:
-        """Raises `Unreadable`. Text past `max_characters` is counted, and left off."""
+    async def extract(self, name: str, data: bytes, max_characters: int, seen: Sequence[str] = ()) -> Extract:
+        """Raises `Unreadable`. Text past `max_characters` is counted, and left off. `seen` is for `Output`."""
         if len(data) > MAX_BYTES:
             raise Unreadable("too_big", MAX_BYTES // MB)
-        job = {"name": name, "max_characters": max_characters, "seconds": self._seconds}
+        job = {"name": name, "max_characters": max_characters, "seen": seen, "seconds": self._seconds}
         async with self._slots:
             header, body = await self._run(job, data)
         if "cause" in header:
@@ -91,7 +101,7 @@ class Extractor:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+            env={"OMP_THREAD_LIMIT": "1"} | {key: os.environ[key] for key in _INHERITED if key in os.environ},
             # Ctrl-C is for the parent, which then ends its workers.
             process_group=0,
         )

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.documents.result import Extract, Omission, Unit
@@ -13,7 +13,10 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 
 
 class Output:
-    def __init__(self, max_characters: int) -> None:
+    def __init__(self, max_characters: int, seen: Sequence[str], ocr_until: float) -> None:
+        self.seen = seen
+        """What the model can be shown as it is, of "images" and "pdf". The rest goes through OCR."""
+        self.ocr_until = ocr_until
         self.unit: Unit = "characters"
         self.omitted: Counter[Omission] = Counter()
         self.guessed_encoding = ""
@@ -39,13 +42,14 @@ class Output:
         self._length += len(text) + 1
 
     def page(self, number: int) -> None:
-        """Labels what follows, if anything does."""
-        self._label = f"[Page {number}]\n"
+        """Labels what follows, if anything does. 0 is a file's only page."""
+        self._label = f"[Page {number}]\n" if number else ""
 
     def table(self, rows: Iterable[Row], table: Table | None = None) -> None:
-        for kind, text in (table or Table()).lines(self._while_room(rows) if self.unit == "rows" else rows):
+        sheet = self.unit == "rows"
+        for kind, text in (table or Table(sheet=sheet)).lines(self._while_room(rows) if sheet else rows):
             self.line(text)
-            if kind == "row" and self.unit == "rows":
+            if kind == "row" and sheet:
                 self.count()
 
     def _while_room(self, rows: Iterable[Row]) -> Iterator[Row]:

@@ -6,26 +6,16 @@ from typing import Literal
 
 from bot.words import Words
 
-Cause = Literal[
-    "too_big",
-    "too_many_pages",
-    "unpacks_too_big",
-    "too_many_pixels",
-    "too_much_text",
-    "too_slow",
-    "too_complex",
-    "encrypted",
-    "drm",
-    "damaged",
-    "empty",
-    "old_format",
-    "unsupported",
-    "no_text",
-    "reader_failed",
+_Limit = Literal[
+    "too_big", "too_many_pages", "unpacks_too_big", "too_many_pixels", "too_much_text", "too_slow"
 ]
+_Fault = Literal["too_complex", "encrypted", "drm", "damaged", "empty", "reader_failed"]
+Cause = Literal[_Limit, _Fault, "old_format", "unsupported", "no_text", "no_heic"]
 """Each has a sentence in words/files.toml."""
 
-Omission = Literal["hidden_sheets", "scanned_pages", "unsaved_formulas", "further_pages"]
+Omission = Literal[
+    "hidden_sheets", "scanned_pages", "unsaved_formulas", "further_pages", "recognised_pages", "attachments"
+]
 Unit = Literal["rows", "pages", "characters"]
 
 
@@ -61,6 +51,8 @@ class Extract:
     def caveats(self, name: str, words: Words) -> list[str]:
         """What was left out or guessed, in sentences."""
         said = [words(f"files.{kind}", name=name, count=count) for kind, count in self.omitted.items()]
+        if self.read < self.total:
+            said.insert(0, words(f"files.cut_{self.unit}", name=name, read=self.read, total=self.total))
         if self.guessed_encoding:
             said.append(words("files.guessed_encoding", name=name, encoding=self.guessed_encoding))
         return said

@@ -30,7 +30,7 @@ def _listen(jobs: SimpleQueue[tuple[dict[str, Any], bytes]]) -> None:
 
 def _answer(job: dict[str, Any], data: bytes) -> tuple[dict[str, Any], bytes]:
     try:
-        result = extract(job["name"], data, job["max_characters"])
+        result = extract(job["name"], data, job["max_characters"], job["seen"], job["seconds"])
     except Unreadable as unreadable:
         error = type(unreadable.__cause__).__name__ if unreadable.__cause__ else None
         return {"cause": unreadable.cause, "limit": unreadable.limit, "error": error}, b""

@@ -5,6 +5,7 @@ import zipfile
 from io import BytesIO
 
 import openpyxl
+import pypdfium2
 from PIL import Image
 from reportlab.lib import colors
 from reportlab.lib.pagesizes import A4
@@ -73,20 +74,32 @@ def pdf(*flow, running=False, **options):
     return saved(build)
 
 
-def ole(*streams):
-    """A compound file with up to three empty streams: the outside of an old or an encrypted Office file."""
-    free, end = 0xFFFFFFFF, 0xFFFFFFFE
+def photographed(*flow):
+    return pypdfium2.PdfDocument(pdf(*flow))[0].render(3, grayscale=True).to_pil()
 
-    def entry(name, kind, right, child):
+
+def ole(*empty, **filled):
+    """A compound file with up to three streams, of up to 64 bytes: the outside of an old Office file."""
+    free, end = 0xFFFFFFFF, 0xFFFFFFFE
+    streams = dict.fromkeys(empty, b"") | filled
+
+    def entry(name, kind, right, child, start, size):
         encoded = name.encode("utf-16-le") + b"\0\0"
-        return struct.pack("<64sHBBIII36xIQ", encoded, len(encoded), kind, 1, free, right, child, end, 0)
+        return struct.pack("<64sHBBIII36xIQ", encoded, len(encoded), kind, 1, free, right, child, start, size)
 
     header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
-        "<16x5H6x10I", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0
+        "<16x5H6x10I", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, 2, 1, end, 0, 0
     )
-    entries = [entry("Root Entry", 5, free, 1)]
+    entries = [entry("Root Entry", 5, free, 1, 3, 512)]
     entries += [
-        entry(name, 2, n + 1 if n < len(streams) else free, free) for n, name in enumerate(streams, 1)
+        entry(name, 2, n + 2 if n + 1 < len(streams) else free, free, n if data else end, len(data))
+        for n, (name, data) in enumerate(streams.items())
     ]
-    sectors = struct.pack("<II", 0xFFFFFFFD, end)
-    return header.ljust(512, b"\xff") + sectors.ljust(512, b"\xff") + b"".join(entries).ljust(512, b"\0")
+    # The sectors: their own table, the directory, the table of short streams, and those streams.
+    sectors = [
+        struct.pack("<4I", 0xFFFFFFFD, end, end, end),
+        b"".join(entries).ljust(512, b"\0"),
+        struct.pack("<3I", end, end, end),
+        b"".join(data.ljust(64, b"\0") for data in streams.values()),
+    ]
+    return b"".join(part.ljust(512, b"\xff") for part in (header, *sectors))

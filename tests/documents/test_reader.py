@@ -27,7 +27,11 @@ async def read():
             return content
 
         return await reader.read(
-            [Attachment(name=name, size=size) for name in files], download, Words(locale)
+            [Attachment(name=name, size=size) for name in files],
+            download,
+            Words(locale),
+            scans=True,
+            pages=False,
         )
 
     yield read
@@ -105,7 +109,9 @@ async def test_pictures_and_scans_go_to_the_model_up_to_a_limit(read):
     ("text", "encoding", "read_as"),
     [
         ("이름,부서\n김철수,인사\n", "cp949", "CP949"),
-        ("id,city\n1,東京\n2,大阪\n", "cp932", "CP949"),
+        ("id,city\n1,東京\n2,大阪\n", "cp932", "Shift JIS"),
+        ("姓名,部门\n张三,人力资源\n李四,财务部\n", "gbk", "GB18030"),
+        ("Имя;Город\nИван;Москва\n", "cp1251", "Windows-1251"),
         ("Imię;Miasto\nPaweł;Łódź\n", "cp1250", "Windows-1252"),
     ],
 )
@@ -116,8 +122,8 @@ async def test_a_code_page_is_a_guess_and_is_named(read, text, encoding, read_as
 
 @pytest.mark.parametrize("value", ["10×20 ±0.5", "✓", "§1 §2", "plain"])
 async def test_utf_8_is_never_taken_for_a_code_page(read, value):
-    [reading] = await read({"a.csv": f"a,b\nx,{value}\n".encode()})
-    assert (reading.text, reading.notice) == (f"a | b\na: x | b: {value}", "")
+    [reading] = await read({"a.csv": f"a,b\n1,{value}\n".encode()})
+    assert (reading.text, reading.notice) == (f"a | b\na: 1 | b: {value}", "")
 
 
 async def test_the_pages_of_a_tiff_that_are_not_read_are_counted(read):

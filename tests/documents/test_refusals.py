@@ -54,7 +54,7 @@ REFUSED = [
     ("drm", "a.docx", lambda: ole("EncryptedPackage", "DRMEncryptedDataSpace")),
     ("drm", "a.xlsx", lambda: b"\x9b DRMONE  This Document is encrypted and protected by Fasoo DRM"),
     ("drm", "a.csv", lambda: b"SCDSA004" + bytes(range(256))),
-    ("old_format", "a.doc", lambda: ole("WordDocument")),
+    ("damaged", "a.doc", lambda: ole("WordDocument")),
     ("old_format", "a.hwp", lambda: ole("FileHeader", "DocInfo")),
     ("damaged", "a.xlsx", lambda: workbook([["a"]])[:2000]),
     ("damaged", "a.pdf", lambda: pdf(paragraph("Pay"))[:300]),
@@ -69,10 +69,9 @@ REFUSED = [
     ("unpacks_too_big", "a.docx", zip_bomb),
     ("too_many_pixels", "a.png", pixel_bomb),
     ("too_complex", "a.html", lambda: b"<span>" * 5000 + b"deep"),
-    ("too_complex", "a.xlsx", lambda: workbook([["a"]], lambda sheet: sheet.cell(1_048_576, 16_384, "z"))),
     ("too_complex", "a.html", lambda: b"<table><tr><td>a<td>b<tr>" + b"<td colspan=99 rowspan=9999>x" * 50),
     ("unsupported", "a.zip", lambda: archive({"notes.txt": "hello"})),
-    ("unsupported", "a.heic", lambda: b"\0\0\0\x18ftypheic"),
+    ("unsupported", "a.mp4", lambda: b"\0\0\0\x18ftypmp42"),
     ("unsupported", "a.bin", lambda: random.Random(1).randbytes(4000)),
 ]
 
@@ -100,7 +99,7 @@ async def test_a_sheet_that_would_fill_the_memory_ends_only_its_worker():
     extractor = Extractor(seconds=60)
     try:
         with pytest.raises(Unreadable, match="too_complex"):
-            far_apart = workbook([["a"]], lambda sheet: sheet.cell(1_000_000, 99, "z"))
+            far_apart = workbook([["a"]], lambda sheet: [sheet.cell(n * 2, n, "z") for n in range(1, 7000)])
             await extractor.extract("a.xlsx", far_apart, 1000)
     finally:
         await extractor.close()
@@ -150,7 +149,7 @@ async def test_a_worker_that_cannot_start_is_not_blamed_on_the_file(python, monk
 PARENT = """
 import asyncio, sys
 from bot.documents.attachments import Extractor
-print(sorted({"pdfplumber", "lxml", "PIL", "mammoth", "python_calamine"} & set(sys.modules)), flush=True)
+print(sorted({"pypdfium2", "lxml", "PIL", "anydoc", "python_calamine"} & set(sys.modules)), flush=True)
 asyncio.run(Extractor(seconds=600).extract("a.csv", b"a,b\\n" + b"x,1\\n" * 12_000_000, 10**9))
 """
 

@@ -2,6 +2,7 @@
 
 import datetime
 import struct
+import tracemalloc
 import unicodedata
 
 import pytest
@@ -90,17 +91,20 @@ def test_a_title_above_the_header_stays_a_title(above, kept):
     [
         (
             ",Q1,,Q2,\nTeam,In,Out,In,Out\nIT,1,2,3,4",
-            "Team: IT | Q1 In: 1 | Q1 Out: 2 | Q2 In: 3 | Q2 Out: 4",
+            "IT | 1 | 2 | 3 | 4",
         ),
         (",2025,2026\nIT,10,20", "IT | 2025: 10 | 2026: 20"),
-        (",Mon,Tue\nAM,Ana,Ben\nPM,Cara,Dan", "PM | Mon: Cara | Tue: Dan"),
+        (",Mon,Tue\nAM,Ana,Ben\nPM,Cara,Dan", "PM | Cara | Dan"),
+        ("MC,What is 2+2?,4,right\nTF,Pipes are loud.,true", "TF | Pipes are loud. | true"),
+        ("Ana,IT,Seoul\nBen,,Busan", "Ben |  | Busan"),
+        ("Name,Days\nAna,15\n\nTerm,Meaning\nVPN,A tunnel", "VPN | A tunnel"),
         ("Ana,15\nBen,20", "Ben | 20"),
-        ("Name,Days\nAna,15,extra", "Name: Ana | Days: 15 | extra"),
-        ("Name,Days\nAna,15\n\nBen,TBD\nCara,20", "Name: Cara | Days: 20"),
+        ("Name,Days\nAna,15,extra", "Ana | 15 | extra"),
+        ("Name,Days\nAna,15\n\nBen,TBD\nCara,20", "Cara | 20"),
         ("Name,Days\nAna,15\n\nPrices\nItem,Price\nPen,3", "Item: Pen | Price: 3"),
         ("Name,Days\nAna,15\n\nItem,Size,Price\nPen,S,3", "Item: Pen | Size: S | Price: 3"),
-        ('Name,Note\nAna,"two\nlines, ""quoted"""', 'Name: Ana | Note: two lines, "quoted"'),
-        ('Name,Note\nAna,"never closed\nBen,fine', "Name: Ben | Note: fine"),
+        ('Name,Note\nAna,"two\nlines, ""quoted"""', 'Ana | two lines, "quoted"'),
+        ('Name,Note\nAna,"never closed\nBen,fine', "Ben | fine"),
         ("Ana\nBen", "Ben"),
     ],
 )
@@ -128,13 +132,17 @@ def test_ods_gives_the_rows_of_csv():
         '<table:table-row table:number-rows-repeated="1048570">'
         '<table:table-cell table:number-columns-repeated="1024"/></table:table-row>'
     )
-    sheet = f'<table:table table:name="Staff">{rows}{rest}</table:table>'
+    assert lines("a.ods", ods(rows + rest)) == ["## Staff", *ROWS]
+
+
+def ods(rows):
+    sheet = f'<table:table table:name="Staff">{rows}</table:table>'
     members = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest:manifest/>",
         "content.xml": f"<office:document-content>{sheet}</office:document-content>",
     }
-    assert lines("a.ods", archive(members)) == ["## Staff", *ROWS]
+    return archive(members)
 
 
 def test_xlsb_gives_the_rows_of_csv():
@@ -206,9 +214,34 @@ def test_a_cell_says_what_the_sheet_shows(value, number_format, shown):
     def style(sheet):
         sheet["B2"].number_format = number_format
 
-    assert (
-        lines("a.xlsx", workbook([["Key", "Value"], ["k", value]], style))[-1] == f"Key: k | Value: {shown}"
-    )
+    assert lines("a.xlsx", workbook([["Key", "Value"], [1, value]], style))[-1] == f"Key: 1 | Value: {shown}"
+
+
+def test_xls_and_ods_keep_percentages_too():
+    old = xlwt.Workbook()
+    old.add_sheet("Staff").write(2, 1, 0.15, xlwt.easyxf(num_format_str="0%"))
+    kind = 'office:value-type="percentage" office:value="0.15"'
+    cell = f"<table:table-cell {kind}><text:p>15%</text:p></table:table-cell>"
+    new = ods(f"<table:table-row>{cell}</table:table-row>")
+    assert lines("a.xls", saved(old.save)) == lines("a.ods", new) == ["## Staff", "15%"]
+
+
+@pytest.mark.parametrize("corner", ["Z1048576", "XFD1048576"])
+def test_a_stray_cell_in_a_far_corner_costs_no_memory_and_moves_nothing(corner):
+    def stray(sheet):
+        sheet[corner] = "stray"
+        sheet["E7"].number_format = "0%"
+        sheet.merge_cells("C6:C7")
+
+    rows = [[None, None, *row] for row in (["Team", "Who", "Rate"], ["IT", "Ana", 1], [None, "Ben", 0.15])]
+    data = workbook([[]] * 4 + rows, stray)
+    tracemalloc.start()
+    try:
+        *_, last, far = lines("a.xlsx", data)
+        assert tracemalloc.get_traced_memory()[1] < 50_000_000
+    finally:
+        tracemalloc.stop()
+    assert (last, far.lstrip("| ")) == ("Team: IT | Who: Ben | Rate: 15%", "stray")
 
 
 def test_hidden_sheets_and_formulas_without_results_are_counted():

@@ -51,7 +51,7 @@ async def test_each_channel_is_answered_from_its_own_documents_with_their_source
         answers[channel] = await chat.answer(await chat.ask(f"Holiday? #in-{channel}", channel=channel))
     general, payroll = answers.values()
     assert "secret" not in general.text
-    assert "Topic: Holiday | Rule: Lock your laptop" in general.text
+    assert "Holiday | Lock your laptop" in general.text
     assert set(general.sources) == {
         ("Leave", "https://example.com/handbook/leave%20rules.md"),
         ("laptops.csv", None),
@@ -71,10 +71,10 @@ async def test_files_reach_the_model_and_a_bad_one_is_named_beside_the_answer(ru
     ]
     thread = await chat.ask("Summarise these #files", files=files)
     await chat.answer(thread)
-    for words in ("`pay.xlsx`. It is encrypted", "of 1,000 rows", "Here is the summary."):
+    for words in ("`pay.xlsx`. It is encrypted", "of 1,001 rows", "Here is the summary."):
         assert words in chat.text(thread)
     [request] = model.asked("#files")
-    for words in ("이름: 김철수 | 사번: [redacted]", "It is encrypted", "of 1,000 rows"):
+    for words in ("이름: 김철수 | 사번: [redacted]", "It is encrypted", "of 1,001 rows"):
         assert words in request.text
     [image] = [part for part in request.items[-1]["content"] if part["type"] == "input_image"]
     assert image["image_url"].startswith("data:image/png;base64,")

@@ -1,109 +1,80 @@
 """The number formats that change what a cell says: 0.15 shown as 15%, 42 as 00042, 9.5 as $9.5.
 
-The library that reads the values does not give formats, so they come from the XLSX file's own XML.
+The library that reads the values does not give formats, so they come from an XLSX file's own XML, and from xlrd.
 """
 
 import posixpath
 import re
-import zipfile
-from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
+import xlrd
 from lxml import etree
 
-Position = tuple[int, int]
-"""Row and column, from 0."""
+Codes = dict[str, str]
+"""By a cell's name, such as B2: its format, or its error, which would pass for an empty cell."""
 
-_BUILT_IN = {"9": "0%", "10": "0.00%"}
 _UNSHOWN = re.compile(r"\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].")
 _QUOTED = re.compile(r'"[^"]*"|\\.')
 _NUMBER = re.compile(r"((?:\"[^\"]*\"|\\.|[$€£¥₩ ])*)([#0?,.]+)((?:\"[^\"]*\"|\\.|[$€£¥₩% ])*)")
-_REFERENCE = re.compile(r"([A-Z]{1,3})(\d+)")
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_PLAIN = ("", 1, 1, "")
 
 
 @lru_cache(maxsize=256)
-def _parse(code: str) -> tuple[str, int, int, str] | None:
-    """A format's prefix, its factor, its least number of digits, and its suffix; None if it adds nothing."""
+def _parse(code: str) -> tuple[str, int, int, str]:
+    """A format's prefix, its factor, its least number of digits, and its suffix."""
     plain = _UNSHOWN.sub(lambda match: f'"{match[1]}"' if match[1] else "", code[:255]).partition(";")[0]
     match = _NUMBER.fullmatch(plain)
     # A comma at the end divides by a thousand, and the unit beside it would be wrong for the full value.
     if not match or match[2].endswith(","):
-        return None
+        return _PLAIN
     prefix, suffix = (re.sub(r'["\\]', "", part) for part in (match[1], match[3]))
     factor = 100 if "%" in _QUOTED.sub("", match[3]) else 1
-    digits = len(match[2]) if set(match[2]) == {"0"} else 1
-    parsed = (prefix.lstrip(), factor, digits, suffix.rstrip())
-    return None if parsed == ("", 1, 1, "") else parsed
+    return prefix.lstrip(), factor, len(match[2]) if set(match[2]) == {"0"} else 1, suffix.rstrip()
 
 
-def show_number(value: float, code: str | None) -> str:
+def show_number(value: float, code: str) -> str:
     """Never rounded for show: fifteen digits are all that a spreadsheet holds."""
-    prefix, factor, digits, suffix = (_parse(code) if code else None) or ("", 1, 1, "")
+    prefix, factor, digits, suffix = _parse(code)
     return f"{'-' * (value < 0)}{prefix}{f'{abs(value) * factor:.15g}'.zfill(digits)}{suffix}"
 
 
-@dataclass
-class SheetFormats:
-    codes: dict[Position, str] = field(default_factory=dict)
-    errors: dict[Position, str] = field(default_factory=dict)
-    """Such as #DIV/0!, which would pass for an empty cell."""
-    unsaved: int = 0
-    """Formulas without a result, as programs other than spreadsheets write them."""
+def of_xls(book: Any, sheet: str) -> Codes:
+    codes = {}
+    for row, cells in enumerate(book.sheet_by_name(sheet).get_rows()):
+        for column, cell in enumerate(cells):
+            if cell.ctype == xlrd.XL_CELL_ERROR:
+                codes[xlrd.cellname(row, column)] = xlrd.error_text_from_code[cell.value]
+            elif cell.ctype == xlrd.XL_CELL_NUMBER:
+                known = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+                codes[xlrd.cellname(row, column)] = (known and known.format_str) or ""
+    return codes
 
 
-class CellFormats:
-    def __init__(self, data: bytes) -> None:
-        self._sheets: dict[str, str] = {}
-        self._styles: dict[str, str] = {}
-        if not zipfile.is_zipfile(BytesIO(data)):
-            return
-        self._archive = zipfile.ZipFile(BytesIO(data))
-        targets = {
-            relation.get("Id"): posixpath.join("/xl", relation.get("Target"))[1:]
-            for relation in self._find("xl/_rels/workbook.xml.rels", "{*}Relationship")
-        }
-        for sheet in self._find("xl/workbook.xml", "{*}sheets/{*}sheet"):
-            self._sheets[sheet.get("name")] = targets.get(sheet.get(_RELATION), "")
-        custom = self._find("xl/styles.xml", "{*}numFmts/{*}numFmt")
-        codes = _BUILT_IN | {entry.get("numFmtId"): entry.get("formatCode", "") for entry in custom}
-        for index, style in enumerate(self._find("xl/styles.xml", "{*}cellXfs/{*}xf")):
-            if _parse(code := codes.get(style.get("numFmtId"), "")):
-                self._styles[str(index)] = code
+def of_xlsx(parts: dict[str, bytes], sheet: str) -> tuple[Codes, int]:
+    """Also counts the formulas without a result, as programs other than spreadsheets write them."""
 
-    def _find(self, part: str, path: str) -> list[Any]:
-        if part not in self._archive.namelist():
-            return []
-        parser = etree.XMLParser(resolve_entities=False)
-        return list(etree.fromstring(self._archive.read(part), parser).iterfind(path))
+    def find(part: str, path: str) -> Any:
+        return etree.fromstring(
+            parts.get(f"xl/{part}", b"<a/>"), etree.XMLParser(resolve_entities=False)
+        ).iterfind(path)
 
-    def of(self, sheet: str) -> SheetFormats:
-        found = SheetFormats()
-        part = self._sheets.get(sheet)
-        if not part or part not in self._archive.namelist():
-            return found
-        xml = self._archive.read(part)
-        if not self._styles and b"</f>" not in xml and b't="e"' not in xml:
-            return found
+    ids = [each.get(_RELATION) for each in find("workbook.xml", "*/{*}sheet") if each.get("name") == sheet]
+    paths = [each.get("Target") for each in find("_rels/workbook.xml.rels", "*") if each.get("Id") in ids]
+    xml = b"".join(parts.get(posixpath.join("/xl", path)[1:], b"") for path in paths)
+    known = {"9": "0%", "10": "0%"}
+    known |= {each.get("numFmtId"): each.get("formatCode", "") for each in find("styles.xml", "{*}numFmts/*")}
+    used = enumerate(known.get(style.get("numFmtId"), "") for style in find("styles.xml", "{*}cellXfs/*"))
+    styles = {str(index): code for index, code in used if _parse(code) != _PLAIN}
+    codes, unsaved = {}, 0
+    if xml and (styles or b"</f>" in xml or b't="e"' in xml):
         for _, row in etree.iterparse(BytesIO(xml), tag="{*}row", resolve_entities=False):
             for cell in row:
-                code, is_error = self._styles.get(cell.get("s"), ""), cell.get("t") == "e"
-                if (code or is_error) and (at := _position(cell.get("r", ""))):
-                    found.codes[at] = code
-                    if is_error:
-                        found.errors[at] = cell.findtext("{*}v", "")
+                if code := cell.findtext("{*}v") if cell.get("t") == "e" else styles.get(cell.get("s")):
+                    codes[cell.get("r")] = code
             cells = (formula.getparent() for formula in row.iter("{*}f"))
-            found.unsaved += sum(not cell.findtext("{*}v") and cell.get("t") != "str" for cell in cells)
+            unsaved += sum(not cell.findtext("{*}v") and cell.get("t") != "str" for cell in cells)
             row.clear()
-        return found
-
-
-def _position(reference: str) -> Position | None:
-    if not (match := _REFERENCE.fullmatch(reference)):
-        return None
-    column = 0
-    for letter in match[1]:
-        column = column * 26 + ord(letter) - ord("A") + 1
-    return int(match[2]) - 1, column - 1
+    return codes, unsaved

@@ -1,124 +1,54 @@
-"""Web pages, and Word documents once they are HTML."""
+"""Web pages, and HWPX (KS X 6101), which differs from one mostly in the names of its tags."""
 
-from collections.abc import Iterator
+import re
+from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from lxml import etree
 
+from bot.documents.formats import office
+from bot.documents.formats.archives import packed, unpacked
 from bot.documents.output import Output
-from bot.documents.tables import Cell, Table, unmerge
 
-_UNSEEN = ["script", "style", "template", "noscript", "svg", "head"]
-_HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_MARKS = {"sup": ("^", ""), **dict.fromkeys(("s", "del", "strike"), ("~~", "~~"))}
-"""Without these, a price that is struck out would still hold, and 10³ would be 103."""
-_BLOCKS = {
-    *_HEADINGS,
-    *("p", "div", "br", "hr", "li", "ul", "ol", "dl", "dt", "dd", "blockquote", "form", "address"),
-    *("section", "article", "header", "footer", "main", "nav", "aside", "figure", "details", "summary"),
-    *("table", "caption", "tr", "td", "th", "figcaption"),
+_BOOK = {
+    "mimetype": b"application/epub+zip",
+    "META-INF/container.xml": b'<container><rootfiles><rootfile full-path="a.opf"/></rootfiles></container>',
+    "a.opf": b'<package><manifest><item id="a" href="a.xhtml" media-type="application/xhtml+xml"/></manifest>'
+    b'<spine><itemref idref="a"/></spine></package>',
 }
+"""The library reads HTML only as the chapter of an e-book."""
+_HWPX_TAGS = {"p": "div", "tbl": "table", "tr": "tr", "tc": "td", "lineBreak": "br"}
 
 
 def write_html(html: str, out: Output) -> None:
-    page = LexborHTMLParser(html)
-    page.strip_tags(_UNSEEN)
-    if page.body is not None:
-        flow = _Flow(out)
-        flow.walk(page.body)
-        flow.end_line()
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = etree.fromstring(f"{html}<p>".encode(errors="replace"), parser)
+    etree.strip_elements(page, "head", "title", "template", "noscript", "svg", with_tail=False)
+    for element in page.iter("sup", "input"):
+        # Without these, 10³ would be 103, and a ticked box the same as an empty one.
+        if element.tag == "sup":
+            element.text = f"^{element.text or ''}"
+        elif element.get("type") in ("checkbox", "radio"):
+            element.tail = ("☐ " if element.get("checked") is None else "☒ ") + (element.tail or "")
+    for cell in list(page.iter("th")):
+        bold = etree.Element("b")
+        bold.text, cell.text = cell.text, None
+        cell.insert(0, bold)
+    _write(page, out)
 
 
-class _Flow:
-    def __init__(self, out: Output) -> None:
-        self._out = out
-        self._mark = ""
-        self._pieces: list[str] = []
-
-    def end_line(self) -> None:
-        if text := " ".join("".join(self._pieces).split()):
-            self._out.line(self._mark + text)
-            self._mark = ""
-        self._pieces.clear()
-
-    def walk(self, parent: LexborNode) -> None:
-        items = _number(parent, "start") - 1
-        for node in parent.iter(include_text=True):
-            if node.tag == "-text":
-                self._pieces.append(node.text_content or "")
-            elif node.tag == "pre":
-                self.end_line()
-                self._out.line(node.text().strip("\n"))
-            elif node.tag == "table" and _holds_data(node):
-                self.end_line()
-                self._table(node)
-            elif node.tag in _BLOCKS:
-                self.end_line()
-                if node.tag == "li":
-                    items += 1
-                    self._mark = f"{items}. " if parent.tag == "ol" else "- "
-                self._mark = _HEADINGS.get(node.tag, self._mark)
-                self.walk(node)
-                self.end_line()
-                self._mark = ""
-            elif node.is_element_node:
-                before, after = _around(node)
-                self._pieces.append(before)
-                self.walk(node)
-                self._pieces.append(after)
-
-    def _table(self, table: LexborNode) -> None:
-        for caption in _children(table, "caption"):
-            self._out.line(_text(caption))
-        rows = [list(_children(row, "td", "th")) for row in _rows(table)]
-        cells = (
-            [Cell(_text(cell), _number(cell, "rowspan"), _number(cell, "colspan")) for cell in row]
-            for row in rows
-        )
-        # A form has its labels down the side, and its first row is no header.
-        is_form = _is_label(rows[0][0]) and not _is_label(rows[0][-1]) and _is_label(rows[-1][0])
-        self._out.table(unmerge(cells), Table(headed=not is_form))
+def read(_suffix: str, data: bytes, out: Output) -> None:
+    parts, parser = unpacked(data), etree.XMLParser(resolve_entities=False)
+    names = [name for name in parts if re.fullmatch(r"Contents/section\d+\.xml", name)]
+    body = etree.SubElement(etree.Element("html"), "body")
+    body.extend(etree.fromstring(parts[name], parser) for name in sorted(names, key=lambda n: (len(n), n)))
+    for element in body.iterdescendants("*"):
+        if (name := etree.QName(element).localname) == "cellSpan":
+            element.getparent().attrib.update({key.lower(): value for key, value in element.items()})
+        element.text = " " if name in ("tab", "nbSpace", "fwSpace") else element.text
+        element.tag = _HWPX_TAGS.get(name, "hwpx")
+    etree.strip_tags(body, "hwpx")
+    _write(body.getparent(), out)
 
 
-def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
-    return (child for child in node.iter() if child.tag in tags)
-
-
-def _rows(table: LexborNode) -> list[LexborNode]:
-    rows = (row for part in _children(table, "thead", "tbody", "tfoot") for row in _children(part, "tr"))
-    return [row for row in rows if next(_children(row, "td", "th"), None) is not None]
-
-
-def _holds_data(table: LexborNode) -> bool:
-    """A table of one row, or around other tables only, is there for the layout."""
-    rows = _rows(table)
-    return len(rows) > 1 and any(
-        len(list(_children(row, "td", "th"))) > 1 and row.css_first("table") is None for row in rows
-    )
-
-
-def _is_label(cell: LexborNode) -> bool:
-    bold = "".join(node.text() for node in cell.css("strong, b")).strip()
-    return cell.tag == "th" or (bool(bold) and bold == cell.text().strip())
-
-
-def _number(node: LexborNode, attribute: str) -> int:
-    value = node.attributes.get(attribute) or ""
-    return int(value) if value.isdecimal() and len(value) < 7 else 1
-
-
-def _around(node: LexborNode) -> tuple[str, str]:
-    """What an element says beyond its text, to go before and after it."""
-    if node.tag in _BLOCKS:
-        return " ", " "
-    if node.tag == "a" and (target := node.attributes.get("href") or "").startswith(("http://", "https://")):
-        return "", "" if target == node.text().strip() else f" ({target})"
-    if node.tag == "img" and (description := node.attributes.get("alt")):
-        return "", f" [{description}] "
-    return _MARKS.get(node.tag or "", ("", ""))
-
-
-def _text(parent: LexborNode) -> str:
-    return "".join(
-        (node.text_content or "") if node.tag == "-text" else _text(node).join(_around(node))
-        for node in parent.iter(include_text=True)
-    )
+def _write(page: Any, out: Output) -> None:
+    office.read(".epub", packed(_BOOK | {"a.xhtml": etree.tostring(page, encoding="utf-8")}), out)

@@ -1,8 +1,15 @@
-"""Makes a picture fit for the model: upright, small, and without the camera's notes such as the place."""
+"""Pictures. For the model one is made upright, small, and free of the camera's notes. Otherwise OCR reads it."""
 
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from io import BytesIO
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 from PIL.TiffImagePlugin import TiffImageFile
 
 from bot.documents.limits import MAX_PIXELS, MB
@@ -13,20 +20,32 @@ _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF"]
 _AREA = 2048 * 1536
 _LONGEST_SIDE = 6000
 """The limit is on the area first, so that the text of a long screenshot stays legible."""
+# Mode 4 keeps a table's rows whole. The default reads one column after another.
+_OCR = ("tesseract", "-", "-", "-l", "kor+eng", "--psm", "4", "-c", "preserve_interword_spaces=1")
 
 Image.MAX_IMAGE_PIXELS = None
 
 
-def read(_suffix: str, data: bytes, _out: Output) -> Extract:
-    with Image.open(BytesIO(data), formats=_FORMATS) as original:
+def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
+    if is_heic := data[4:8] == b"ftyp" and data[8:11] != b"avi":
+        try:
+            import_module("pillow_heif").register_heif_opener()
+        except ImportError as error:
+            raise Unreadable("no_heic") from error
+    with Image.open(BytesIO(data), formats=["HEIF"] if is_heic else _FORMATS) as original:
         width, height = original.size
         if width * height > MAX_PIXELS:
             raise Unreadable("too_many_pixels", MAX_PIXELS // 1_000_000)
-        scale = min(1, (_AREA / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height))
-        size = (max(1, int(width * scale)), max(1, int(height * scale)))
-        is_photo = original.format in ("JPEG", "MPO", "AVIF")
         # An office scanner saves all the pages of a job in one TIFF.
         further = original.n_frames - 1 if isinstance(original, TiffImageFile) else 0
+        if "images" not in out.seen:
+            for number, page in enumerate(ImageSequence.Iterator(original) if further else [original], 1):
+                out.page(number if further else 0)
+                recognise(partial(_opaque, page), out)
+            return None
+        scale = min(1, (_AREA / (width * height)) ** 0.5, _LONGEST_SIDE / max(width, height))
+        size = (max(1, int(width * scale)), max(1, int(height * scale)))
+        is_photo = original.format in ("JPEG", "MPO", "AVIF", "HEIF")
         original.draft("RGB", size)
         image = ImageOps.exif_transpose(_opaque(original).resize(size, Image.Resampling.LANCZOS))
     image.info.clear()
@@ -34,6 +53,20 @@ def read(_suffix: str, data: bytes, _out: Output) -> Extract:
     if not is_photo and len(lossless := _save(image, "PNG")) <= MB:
         return Extract(omitted=omitted, media_type="image/png", media=lossless)
     return Extract(omitted=omitted, media_type="image/jpeg", media=_save(image, "JPEG"))
+
+
+def recognise(picture: Callable[[], Image.Image], out: Output) -> None:
+    """Writes its text, if Tesseract is installed and finds any before the time is up."""
+    text = ""
+    if not out.full and (seconds := out.ocr_until - time.monotonic()) > 0:
+        grey = _save(ImageOps.exif_transpose(picture()).convert("L"), "PPM")
+        with suppress(FileNotFoundError, subprocess.TimeoutExpired):
+            text = subprocess.run(_OCR, input=grey, capture_output=True, timeout=seconds).stdout.decode()
+    # A photo's edges come out as stray letters.
+    found = re.search(r"\w{3}|[가-힣]{2}", text)
+    out.omitted["recognised_pages" if found else "scanned_pages"] += 1
+    for line in text.splitlines() if found else ():
+        out.line(re.sub(" +", " ", re.sub(" {4,}", " | ", line.strip())))
 
 
 def _opaque(image: Image.Image) -> Image.Image:

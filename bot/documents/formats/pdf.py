@@ -1,147 +1,138 @@
 """PDF, page by page. A table that runs over a page break keeps its headings."""
 
-import math
-import re
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from io import BytesIO
-from statistics import mode
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
 
-import pdfplumber
 import pypdfium2
-from pdfplumber.page import Page
 from pypdfium2 import raw
 
-from bot.documents.formats.pdf_columns import Box, Grid
-from bot.documents.formats.pdf_layout import layout
+from bot.documents.formats.images import recognise
+from bot.documents.formats.pdf_layout import Line, layout
+from bot.documents.formats.pdf_text import joined, runs
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import Output
 from bot.documents.result import Extract, Unreadable
-from bot.documents.tables import Table
+from bot.documents.tables import Row, Table
 
-_MARGIN = 0.12
-"""The share of a page's height, at its top and its bottom, in which running titles and page numbers stand."""
-_LOW = 0.6
-"""A table that ends above this share of the page had room for more rows, so it is complete."""
-_PAGE_NUMBER = re.compile(r"\W{0,3}(page )?\d{1,4}( ?(/|of) ?\d{1,4})?\W{0,3}", re.IGNORECASE)
+_SHORT_TABLE = 12
+"""With so few rows the first is always in sight, and nothing is gained by taking it for headings."""
 
-
-def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
-    pages, scans, legible = _survey(data)
-    out.unit = "pages"
-    if len(scans) < pages:
-        writer = _Pages(out)
-        with pdfplumber.open(BytesIO(legible)) as pdf:
-            for page in pdf.pages:
-                if not out.full:
-                    if _has_only_shapes(page):
-                        scans.add(page.page_number)
-                    else:
-                        out.page(page.page_number)
-                        writer.write(layout(page, writer.open_grid), float(page.height))
-                    page.close()
-                out.count()
-    if len(scans) >= pages:
-        return Extract(unit="pages", total=pages, pages=pages, media_type="application/pdf")
-    out.omitted["scanned_pages"] = len(scans)
-    return replace(out.finish(), pages=pages)
+Open = tuple[Line, Table] | None
+"""The table that reached the foot of a page, and its columns."""
 
 
-def _has_only_shapes(page: Page) -> bool:
-    """A font need not say which letters its shapes are. Such a page is as good as a picture."""
-    return sum(char["text"].startswith("(cid:") for char in page.chars) * 2 > len(page.chars)
+def read(_suffix: str, data: bytes, out: Output) -> Extract:
+    out.unit, carried = "pages", None
+    with closing(_open(data)) as document:
+        # Blank pages do not count.
+        scans = {n: _is_scan(page) for n, page in _pages(document) if next(page.get_objects(), None)}
+        if scans and all(scans.values()) and "pdf" in out.seen:
+            return Extract(pages=len(document), media_type="application/pdf")
+        for number, page in _pages(document):
+            out.page(number)
+            if scans.get(number):
+                recognise(partial(_photograph, page), out)
+            elif not out.full:
+                carried = _write(page, carried, out)
+            out.count()
+        return replace(out.finish(), pages=len(document))
 
 
-def _survey(data: bytes) -> tuple[int, set[int], bytes]:
-    """How many pages show something, which of those have no text, and the file to take the text from.
+def _pages(document: pypdfium2.PdfDocument) -> Iterator[tuple[int, pypdfium2.PdfPage]]:
+    for number, page in enumerate(document, 1):
+        with closing(page):
+            yield number, page
 
-    In that file, text stands upright and the entries of a form are part of their pages.
-    """
+
+def _photograph(page: pypdfium2.PdfPage) -> Any:
+    """At 300 pixels to the inch, if it is A4."""
+    return page.render(3500 / max(page.get_size()), grayscale=True).to_pil()
+
+
+def _open(data: bytes) -> pypdfium2.PdfDocument:
+    """With the entries of a form made part of their pages."""
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code == raw.FPDF_ERR_PASSWORD:
             raise Unreadable("encrypted") from error
         raise Unreadable("drm" if error.err_code == raw.FPDF_ERR_SECURITY else "damaged") from error
-    with closing(document):
-        if len(document) > MAX_PAGES:
-            raise Unreadable("too_many_pages", MAX_PAGES)
-        # Purview wraps the real document in one page that asks for another viewer.
-        if len(document) == 1 and b"MicrosoftIRMServices" in data:
-            raise Unreadable("drm")
-        if changed := document.get_formtype() != raw.FORMTYPE_NONE:
-            document.init_forms()
-            for page in document:
-                with closing(page):
-                    page.flatten()
-        shown, scans = 0, set()
-        for number, page in enumerate(document, 1):
-            with closing(page):
-                if next(page.get_objects(), None) is None:
-                    continue
-                shown += 1
-                if _is_scan(page):
-                    scans.add(number)
-                elif (turn := _turn_to_upright(page)) != page.get_rotation():
-                    page.set_rotation(turn)
-                    changed = True
-        if not shown:
-            raise Unreadable("empty")
-        if changed:
-            document.save(copy := BytesIO())
-            data = copy.getvalue()
-    return shown, scans, data
-
-
-def _turn_to_upright(page: pypdfium2.PdfPage) -> int:
-    """In degrees. Text that lies on its side would come out a letter to a line."""
-    text = page.get_textpage()
-    count = text.count_chars()
-    # The spaces that PDFium puts between cells and lines have no angle.
-    sample = [
-        index for index in range(0, count, count // 50 + 1) if not raw.FPDFText_IsGenerated(text, index)
-    ]
-    turns = [round(-math.degrees(raw.FPDFText_GetCharAngle(text, index)) / 90) % 4 * 90 for index in sample]
-    return int(mode(turns or [page.get_rotation()]))
+    if len(document) > MAX_PAGES:
+        raise Unreadable("too_many_pages", MAX_PAGES)
+    # Purview wraps the real document in one page that asks for another viewer.
+    if len(document) == 1 and b"MicrosoftIRMServices" in data:
+        raise Unreadable("drm")
+    if document.get_formtype() != raw.FORMTYPE_NONE:
+        document.init_forms()
+        for _, page in _pages(document):
+            page.flatten()
+    return document
 
 
 def _is_scan(page: pypdfium2.PdfPage) -> bool:
-    characters = page.get_textpage().count_chars()
-    if not 0 < characters < 60:
-        return not characters
+    text = page.get_textpage()
+    characters = text.count_chars()
+    # A font need not say which letters its shapes are. Such a page is as good as a picture.
+    sample = range(0, characters, characters // 100 + 1)
+    if sum(raw.FPDFText_HasUnicodeMapError(text, index) == 1 for index in sample) * 2 >= len(sample):
+        return True
     # Scanners stamp a page number or their own name on the picture.
     width, height = page.get_size()
     boxes = (item.get_bounds() for item in page.get_objects() if isinstance(item, pypdfium2.PdfImage))
-    return any((right - left) * (top - bottom) > width * height * 0.7 for left, bottom, right, top in boxes)
+    areas = ((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(characters < 60 and sum(areas) > width * height * 0.7)
 
 
-class _Pages:
-    def __init__(self, out: Output) -> None:
-        self._out = out
-        self._open: tuple[Grid, Table] | None = None
-        """The table that reached the end of the previous page."""
-        self._margins: set[str] = set()
+def _write(page: pypdfium2.PdfPage, carried: Open, out: Output) -> Open:
+    groups = [group for each in runs(page.get_textpage()) for group in _groups(layout(each))]
+    left_open = None
+    for place, group in enumerate(groups):
+        width = max(map(len, group))
+        columns = [joined([line[n] for line in group if len(line) == width]) for n in range(width)]
+        rows = [_placed(line, columns) for line in group]
+        if len(columns) == 1 or None in rows:
+            for row, line in zip(rows, group, strict=True):
+                out.line(" | ".join(row or (cell.text for cell in line)).strip(" "))
+            continue
+        # A running title or a page number may stand between a table's parts.
+        at_foot = place >= len(groups) - 2 and -group[-1][0].bottom < page.get_height() / 4
+        table = Table(headed=None if at_foot or len(rows) > _SHORT_TABLE else False)
+        if carried and place < 2 and _line_up(columns, carried[0]):
+            table = carried[1]
+        out.table(filter(None, rows), table)
+        left_open = (columns, table) if at_foot else None
+    return left_open
 
-    @property
-    def open_grid(self) -> Grid | None:
-        return self._open[0] if self._open else None
 
-    def write(self, blocks: list[Box | Grid], height: float) -> None:
-        carried, self._open = self._open, None
-        margins = set()
-        for block in blocks:
-            if isinstance(block, Grid):
-                table = carried[1] if carried and block.continues(carried[0]) else Table(headed=block.headed)
-                self._out.table(block.rows, table)
-                carried, self._open = None, (block, table) if block.bottom > height * _LOW else None
-                continue
-            self._out.line(block.text)
-            pattern = re.sub(r"\d+", "#", block.text)
-            at_top, at_bottom = block.top < height * _MARGIN, block.bottom > height * (1 - _MARGIN)
-            if at_top:
-                margins.add(pattern)
-            # A first page often has no running title, so one that stands very high counts as it is.
-            running = at_top and (pattern in self._margins or block.bottom < height * _MARGIN / 2)
-            if not (running or at_bottom or _PAGE_NUMBER.fullmatch(block.text)):
-                carried = self._open = None
-        self._margins = margins
+def _groups(lines: list[Line]) -> list[list[Line]]:
+    """Rows that follow each other within three lines' height, and every other line by itself."""
+    groups: list[list[Line]] = []
+    for above, line in pairwise([[], *lines]):
+        gap = (joined(line).top - joined(above or line).bottom) / (min(cell.height for cell in line) or 1)
+        if min(len(line), len(above)) < 2 or not -1 < gap < 3:
+            groups.append([])
+        groups[-1].append(line)
+    return groups
+
+
+def _line_up(line: Line, columns: Line) -> bool:
+    """Whether each cell keeps clear of its neighbours' columns. A number need not be right under its heading."""
+    pairs = chain(zip(line, columns[1:], strict=False), zip(columns, line[1:], strict=False))
+    return len(line) == len(columns) and all(a.right < b.left for a, b in pairs)
+
+
+def _placed(line: Line, columns: Line) -> Row | None:
+    """The cells in their columns, so that an empty one shifts none. None if that is in doubt."""
+    if _line_up(line, columns):
+        return [cell.text for cell in line]
+    row = [""] * len(columns)
+    for cell in line:
+        places = [place for place, column in enumerate(columns) if cell.overlap(column) > 0]
+        if len(places) != 1 or row[places[0]]:
+            return None
+        row[places[0]] = cell.text
+    return row

@@ -1,83 +1,129 @@
-"""Finds the lines and the tables on one page of a PDF, in reading order."""
+"""Puts a page's runs of text in reading order: what stands side by side is a row, unless it is columns of prose.
 
-from collections import defaultdict
-from typing import Any
+A PDF knows only where each letter stands. The order of drawing is a hint, since a cell's or a paragraph's lines
+mostly come one after another, but many a report draws all its values and then all their labels.
+"""
 
-from pdfplumber.page import Page
-from pdfplumber.utils.text import extract_text, extract_words
+import re
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, pairwise
 
-from bot.documents.formats.pdf_columns import Box, Grid, blocks
-from bot.documents.tables import Spanned
+from bot.documents.formats.pdf_text import COLUMN_GAP, RIGHT_TO_LEFT, Box, joined
 
-_BORDER_WIDTH = 3
-_EDGE = 0.06
-"""The share of a page's height in which only a running title stands, which is often drawn last."""
+Line = list[Box]
+"""Its cells, in reading order."""
 
-
-def layout(page: Page, before: Grid | None) -> list[Box | Grid]:
-    loose, grids = _printed_once(page.chars), []
-    for table in page.filter(_is_border).find_tables():
-        chars = [char for char in loose if _inside(char, table.bbox)]
-        grid = _ruled(table, chars)
-        if len(grid.columns) > 1 and _rules_part_rows(grid, chars, before):
-            grids.append(grid)
-            loose = [char for char in loose if not _inside(char, table.bbox)]
-    found = sorted(_blocks(loose, before), key=lambda block: block.top > page.height * _EDGE)
-    for grid in grids:
-        above = [index for index, block in enumerate(found) if block.top < grid.top]
-        found.insert(above[-1] + 1 if above else 0, grid)
-    return found
+_MARK = re.compile(r"[^\w#$€£¥₩%-]|\(?\w{1,2}[.)]")
 
 
-def _printed_once(chars: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Bold is often faked by printing twice, which makes 115500 of 150. The library's cure is quadratic."""
-    kept = []
-    lefts: dict[tuple[str, int], list[float]] = defaultdict(list)
-    for char in chars:
-        text, top = char["text"], round(char["top"])
-        beside = (left for near in (top - 1, top, top + 1) for left in lefts.get((text, near), ()))
-        if not any(abs(left - char["x0"]) < char["width"] * 0.4 for left in beside):
-            lefts[text, top].append(char["x0"])
-            kept.append(char)
-    return kept
+def layout(runs: list[Box]) -> list[Line]:
+    text = "".join(run.text for run in runs)
+    if len(RIGHT_TO_LEFT.findall(text)) * 2 > len(text):
+        runs = [Box(run.text, -run.right, run.top, -run.left, run.bottom) for run in runs]
+    return [line for part in _parts(runs) for band in _bands(part) for line in _lines(band)]
 
 
-def _blocks(chars: list[dict[str, Any]], before: Grid | None) -> list[Box | Grid]:
-    return blocks(extract_words(chars, use_text_flow=True, x_tolerance_ratio=0.15, return_chars=True), before)
+def _parts(runs: list[Box]) -> list[list[Box]]:
+    """Stretches of the page that have one column of prose at most. Each keeps the order of drawing."""
+    for edge, _ in Counter(run.left // 3 * 3 - 1 for run in runs).most_common(8):
+        # What crosses the gutter, such as a title, parts the columns above it from those below.
+        bars = sorted(y for run in runs if run.left < edge < run.right for y in (run.top, run.bottom))
+        sections = defaultdict(list)
+        for run in runs:
+            sections[bisect(bars, run.top + run.height / 2)].append(run)
+        parts: list[list[Box]] = [[]]
+        for _, boxes in sorted(sections.items()):
+            sides = [run.left >= edge for run in boxes]
+            left, right = ([run for run in boxes if (run.left >= edge) == side] for side in (False, True))
+            # A table is drawn row by row, from one side to the other and back.
+            if sum(a != b for a, b in pairwise(sides)) < 4 and _are_columns(left, right):
+                parts += [left, right, []]
+            else:
+                parts[-1] += boxes
+        if len(parts) > 1:
+            return [inner for part in parts if part for inner in _parts(part)]
+    return [runs]
 
 
-def _is_border(item: dict[str, Any]) -> bool:
-    """Shading is none: every second row of a striped table would be a table of its own."""
-    if item["object_type"] not in ("line", "rect", "curve"):
+def _are_columns(left: list[Box], right: list[Box]) -> bool:
+    prose = _is_prose(left) + _is_prose(right)
+    if prose != 1 or not (left and right):
+        return prose == 2
+    # Amounts stand on the lines of their descriptions. A sidebar keeps to lines of its own.
+    level = sum(any(abs(a.bottom - b.bottom) < a.height * 0.15 for b in right) for a in left)
+    return level * 2 < min(len(left), len(right))
+
+
+def _is_prose(runs: list[Box]) -> bool:
+    stacks = [(stack[:-1], joined(stack).width) for stack in _stacks(runs) if len(stack) > 2]
+    full = [run for lines, width in stacks for run in lines if run.width > max(width * 0.8, run.height * 9)]
+    return sum(len(run.text) for run in full) * 3 > sum(len(run.text) for run in runs)
+
+
+def _stacks(runs: list[Box]) -> list[list[Box]]:
+    """Runs that are drawn one after another, each right under the one before."""
+    stacks: list[list[Box]] = []
+    for n, run in enumerate(runs):
+        gap = (run.top - runs[n - 1].bottom) / (run.height or 1)
+        if not (n and runs[n - 1].overlap(run) > 0 and -0.45 < gap < 0.6):
+            stacks.append([])
+        stacks[-1].append(run)
+    return stacks
+
+
+def _bands(runs: list[Box]) -> list[list[list[Box]]]:
+    """The stacks that stand side by side, from the top down."""
+    bands: list[list[list[Box]]] = []
+    bottom = 0.0
+    for stack in sorted(_stacks(runs), key=lambda stack: stack[0].top):
+        if not bands or stack[0].top + stack[0].height * 0.45 > bottom:
+            bands.append([])
+            bottom = stack[-1].bottom
+        bands[-1].append(stack)
+        bottom = max(bottom, stack[-1].bottom)
+    return bands
+
+
+def _lines(band: list[list[Box]]) -> Iterator[Line]:
+    if _is_one_row(band := sorted(band, key=lambda stack: stack[0].left)):
+        yield _cells([*map(joined, band)], band[0][0].height)
+        return
+    lines: list[Line] = []
+    for run in sorted(chain(*band), key=lambda run: run.top + run.bottom):
+        if not (lines and min(lines[-1], key=lambda other: other.height).level_with(run)):
+            lines.append([])
+        lines[-1].append(run)
+    yield from (_cells(sorted(line, key=lambda run: run.left), line[0].height) for line in lines)
+
+
+def _is_one_row(band: list[list[Box]]) -> bool:
+    """Whether the stacks are cells whose text wraps, and not the columns of several rows."""
+    cells = [*map(joined, band)]
+    if len(band) < 2 or any(a.right > b.left for a, b in pairwise(cells)):
         return False
-    return bool(item["stroke"] or min(item["width"], item["height"]) < _BORDER_WIDTH)
+    # A line without a value and the labelled line under it are no cell.
+    if len(band[0]) > 1 and all(stack[0].level_with(band[0][-1]) for stack in band[1:]):
+        return False
+    wraps = [(*pair, cell.width) for stack, cell in zip(band, cells, strict=True) for pair in pairwise(stack)]
+    is_likely = min(map(len, band)) == 1 or all(above.text.count(" ") > 2 for above, _, _ in wraps)
+    return is_likely and all(_wraps(*each) for each in wraps)
 
 
-def _rules_part_rows(grid: Grid, chars: list[dict[str, Any]], before: Grid | None) -> bool:
-    """Some tables have one box around all the rows under the header."""
-    if len(grid.rows) > 3 or grid.continues(before):
-        return True
-    unruled = [block for block in _blocks(chars, None) if isinstance(block, Grid)]
-    return all(len(other.rows) <= len(grid.rows) for other in unruled)
+def _wraps(above: Box, below: Box, width: float) -> bool:
+    next_word = below.width * (len(below.text.partition(" ")[0]) + 2) / len(below.text)
+    has_words = sum(map(str.isalpha, above.text)) * 2 > len(above.text)
+    return has_words and not above.text.endswith(":") and above.width + next_word > width
 
 
-def _inside(char: dict[str, Any], box: tuple[float, float, float, float]) -> bool:
-    x, y = (char["x0"] + char["x1"]) / 2, (char["top"] + char["bottom"]) / 2
-    return bool(box[0] <= x < box[2] and box[1] <= y < box[3])
-
-
-def _ruled(table: Any, chars: list[dict[str, Any]]) -> Grid:
-    lefts = sorted({cell[0] for cell in table.cells})
-    tops = sorted({cell[1] for cell in table.cells})
-    rows = [[""] * len(lefts) for _ in tops]
-    bands: dict[tuple[float, float], list[dict[str, Any]]] = {}
-    for cell in table.cells:
-        left, top, right, bottom = cell
-        if (top, bottom) not in bands:
-            bands[top, bottom] = [c for c in chars if top <= (c["top"] + c["bottom"]) / 2 < bottom]
-        text = extract_text([c for c in bands[top, bottom] if _inside(c, cell)], x_tolerance_ratio=0.15)
-        for row in (row for row, y in zip(rows, tops, strict=True) if top <= y < bottom):
-            for column in (column for column, x in enumerate(lefts) if left <= x < right):
-                row[column] = text if lefts[column] == left else Spanned(text)
-    columns = list(zip(lefts, [*lefts[1:], table.bbox[2]], strict=True))
-    return Grid(rows, columns, table.bbox[1], table.bbox[3], ruled=True)
+def _cells(line: Line, height: float) -> Line:
+    cells = line[:1]
+    for run in line[1:]:
+        # The indent after a list's mark is no column.
+        is_item = len(cells) == 1 and _MARK.fullmatch(cells[0].text)
+        if run.left - cells[-1].right < height * (2 if is_item else COLUMN_GAP):
+            cells[-1] = joined([cells[-1], run])
+        else:
+            cells.append(run)
+    return cells

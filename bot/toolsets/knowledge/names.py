@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import PurePosixPath
 
 _UPLOAD = re.compile(r"(.*)\.sayso-([0-9a-f]{8})\.txt", re.DOTALL)
-_WITH_HEADINGS = {".md", ".markdown", ".docx", ".html", ".htm"}
+_WITH_HEADINGS = {".md", ".markdown", ".docx", ".doc", ".odt", ".rtf", ".html", ".htm"}
 _MAX_LENGTH = 150
 
 
