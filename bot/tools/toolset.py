@@ -92,11 +92,8 @@ class Toolset(Protocol):
 
     tools: Sequence[Item] = ()
     """The tools whose calls come to `call`."""
-
-    @property
-    def executors(self) -> Sequence["Executor"]:
-        """One for each kind of action that its calls return."""
-        return ()
+    executors: Sequence["Executor"] = ()
+    """One for each kind of action that its calls return."""
 
     async def offer(self, scope: Scope) -> Offer:
         """Is asked once for each turn."""

@@ -11,7 +11,7 @@ _SPACE = re.compile(r"\s")
 _OWN_SOURCES = regex.compile(
     r"\((?:\[[^\[\]\n]{1,200}\]\(https?://(?:[^\s()]|\([^\s()]{0,100}\)){1,2000}\)(?:[,;] ?)?){1,20}\)"
 )
-"""A web answer spells out its source as `([site](url))`, and then cites that very text."""
+"""An answer from a search spells out its source as `([site](url))`, and then cites that very text."""
 
 
 @dataclass

@@ -42,7 +42,7 @@ class Responder:
             say("turn.policy_stop")
             return Finish("failed", "policy_stop")
         if access.unknown:
-            say("turn.sites_unknown")
+            say("turn.grants_unknown")
         return await self._caps.check(turn)
 
     async def respond(self, turn: Turn) -> Next:
@@ -71,7 +71,7 @@ class Responder:
             if isinstance(ended, Failed) and ended.feature != "compaction_trigger":
                 return await self._recovery.give_up(turn, ended)
         if not await self._streamer.summarise(turn):
-            turn.output.say("commands.not_compacted")
+            turn.output.say("turn.not_compacted")
             return Finish("failed", "no summary")
         await turn.conversation.rebuild("compaction_trigger")
         return None

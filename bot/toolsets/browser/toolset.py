@@ -2,7 +2,7 @@
 
 import asyncio
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import structlog
 
@@ -15,7 +15,6 @@ from bot.markup.text import read_json
 from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.tools.context import ToolContext
-from bot.tools.executor import Executor
 from bot.tools.scope import Scope
 from bot.tools.toolset import Action, Done, Offer, ToolResult, Toolset
 from bot.toolsets.browser.client import Sandbox, SandboxDown
@@ -53,10 +52,7 @@ class BrowserTools(Toolset):
 
     def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox) -> None:
         self._sites, self._sandbox = sites, sandbox
-
-    @property
-    def executors(self) -> Sequence[Executor]:
-        return [HoldExecutor(self._sites, self._sandbox)]
+        self.executors = [HoldExecutor(sites, sandbox)]
 
     async def offer(self, scope: Scope) -> Offer:
         if scope.is_closed or not scope.profile.sites:
