@@ -11,7 +11,7 @@ from aiohttp import web
 from bot.platform import Platform, TooLong
 from bot.reply.pacer import Pacer
 from bot.runtime.inbox import Inbox
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Parts:
     """Follows the proxy variables and trusts `tls`."""
     tls: ssl.SSLContext
     pacer: Pacer
-    memory: Memory
+    memory: KeyValues
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class _WithKeys(BaseModel):
         return chord(keys)
 
 
-class Click(Point, _WithKeys):
+class MouseClick(Point, _WithKeys):
     type: Literal["click", "double_click"]
     button: Literal["left", "right", "wheel", "middle", "back", "forward"] = "left"
 
@@ -80,7 +80,7 @@ class Look(BaseModel):
     type: Literal["wait", "screenshot"]
 
 
-Action = Click | Move | Scroll | Drag | Keypress | Type | Look
+Action = MouseClick | Move | Scroll | Drag | Keypress | Type | Look
 _ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="type")])
 
 
@@ -107,18 +107,18 @@ async def perform(action: Action, tabs: Tabs, journal: Journal, masker: Masker) 
             await _type(page, action.text, masker)
         case Keypress():
             await _press(action.keys, tabs, journal)
-        case Click(button="back" | "forward"):
+        case MouseClick(button="back" | "forward"):
             await _press(["Alt", "ArrowLeft" if action.button == "back" else "ArrowRight"], tabs, journal)
         case _:
             async with _holding(page, action.keys):
                 await _point_at(page, action)
 
 
-async def _point_at(page: Page, action: Click | Move | Scroll | Drag) -> None:
+async def _point_at(page: Page, action: MouseClick | Move | Scroll | Drag) -> None:
     start = action.path[0] if isinstance(action, Drag) else action
     await page.mouse.move(start.x, start.y)
     match action:
-        case Click():
+        case MouseClick():
             button: Literal["left", "right", "middle"] = (
                 "left" if action.button == "left" else "right" if action.button == "right" else "middle"
             )

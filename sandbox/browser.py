@@ -19,7 +19,7 @@ from sandbox.driver import Driver
 from sandbox.gate import Paused
 from sandbox.journal import MAX_TEXT, Failure, Journal
 from sandbox.launcher import Chromium, Launcher
-from sandbox.login import Account
+from sandbox.login import SiteAccount
 from sandbox.masking import Masker
 from sandbox.proxy import Proxy
 from sandbox.request import origin_or_none
@@ -31,11 +31,11 @@ from sandbox.wire import (
     Back,
     Delivery,
     Drop,
-    File,
     Goto,
     Hold,
     Release,
     Result,
+    Transfer,
     Upload,
     Visit,
 )
@@ -102,7 +102,7 @@ class Browser:
         saved = load_login(self._home, self.visit.site)
         self._chromium = await self._launcher.launch(Proxy(self.visit.rules.reachable, websocket_refused))
         self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
-        self._account = Account(self.visit, saved is not None, self._driver, self.journal, self._masker)
+        self._account = SiteAccount(self.visit, saved is not None, self._driver, self.journal, self._masker)
         await self._account.arrive()
         self._usable = True
 
@@ -130,7 +130,7 @@ class Browser:
         else:
             self.journal.note(f"{given[:200]} was not opened: only addresses on {', '.join(origins)} are.")
 
-    async def _upload(self, file: File) -> None:
+    async def _upload(self, file: Transfer) -> None:
         chooser = self._driver.tabs.chooser
         if len(file.data) > MAX_FILE_BYTES:
             self.journal.note(f"The file was not chosen: it is over {MAX_FILE_BYTES >> 20} MB.")

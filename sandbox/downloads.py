@@ -12,7 +12,7 @@ from playwright.async_api import Error as BrowserError
 
 from sandbox.journal import Journal
 from sandbox.tasks import Tasks, attempt
-from sandbox.wire import MAX_FILE_BYTES, File
+from sandbox.wire import MAX_FILE_BYTES, Transfer
 
 MAX_FILES = 10
 DOWNLOAD_SECONDS = 60
@@ -35,7 +35,7 @@ class Downloads:
             taken = self._journal.downloads
             if len(taken) >= MAX_FILES or len(data) + sum(len(file.data) for file in taken) > MAX_FILE_BYTES:
                 raise ValueError(_TOO_LARGE)
-            taken.append(File(name=name, data=data))
+            taken.append(Transfer(name=name, data=data))
             self._journal.note(f'The file "{name}" ({len(data):,} bytes) was downloaded for the user.')
         except (BrowserError, OSError, ValueError) as error:
             why = str(error) if isinstance(error, ValueError) else "it was interrupted"

@@ -22,7 +22,7 @@ class _Control(BaseModel):
     form: Form | None = None
 
 
-class Reading(BaseModel):
+class FrameReading(BaseModel):
     """A frame's own account of its form fields."""
 
     controls: list[tuple[str, _Control]]
@@ -45,11 +45,11 @@ async def call(page: Page, name: str, *arguments: object, seconds: float) -> lis
     return list(await asyncio.gather(*calls))
 
 
-async def read(page: Page, seconds: float) -> list[Reading]:
+async def read(page: Page, seconds: float) -> list[FrameReading]:
     readings = []
     for answer in await call(page, "read", seconds=seconds):
         try:
-            readings.append(Reading.model_validate_json(answer))
+            readings.append(FrameReading.model_validate_json(answer))
         except ValidationError:
             continue
     return readings

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sandbox.wire import Cause, File, GateEntry, Problem
+from sandbox.wire import Cause, GateEntry, Problem, Transfer
 
 MAX_NOTES = 30
 MAX_ENTRIES = 200
@@ -25,7 +25,7 @@ class Journal:
     notes: list[str] = field(default_factory=list)
     gate: list[GateEntry] = field(default_factory=list)
     opened: list[str] = field(default_factory=list)
-    downloads: list[File] = field(default_factory=list)
+    downloads: list[Transfer] = field(default_factory=list)
 
     def note(self, text: str) -> None:
         """Something that the model must hear about its own order."""

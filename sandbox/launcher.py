@@ -14,7 +14,7 @@ from playwright.async_api import Error as BrowserError
 
 from sandbox.jail import Jail, confinements, remove_abandoned
 from sandbox.proxy import Proxy
-from sandbox.settings import Settings, StartError
+from sandbox.settings import SandboxSettings, SandboxStartError
 from sandbox.tasks import Tasks, attempt, log_failure
 from sandbox.wire import ISOLATION_LEVELS
 
@@ -43,13 +43,13 @@ def find_chromium(named: str | None, playwright: Playwright) -> Path:
     if found := next(filter(None, map(shutil.which, names)), None):
         # It ignores preferences, so a page could have it prefetch any address of the site, unseen by the gate.
         if re.search("headless.shell", Path(found).name):
-            raise StartError(
+            raise SandboxStartError(
                 "SAYSO_CHROMIUM: the gate has a gap in the headless shell; give the path of Chromium"
             )
         return Path(found).resolve()
     if named:
-        raise StartError(f"SAYSO_CHROMIUM: {named} is not a program; give the path of Chromium")
-    raise StartError("No Chromium was found: run `playwright install chromium`, or set SAYSO_CHROMIUM")
+        raise SandboxStartError(f"SAYSO_CHROMIUM: {named} is not a program; give the path of Chromium")
+    raise SandboxStartError("No Chromium was found: run `playwright install chromium`, or set SAYSO_CHROMIUM")
 
 
 def _certificates(ca_file: Path | None) -> list[str]:
@@ -60,7 +60,7 @@ def _certificates(ca_file: Path | None) -> list[str]:
     except OSError:
         authorities = []
     if not authorities:
-        raise StartError(f"SAYSO_CA_FILE: {ca_file} must hold one or more CA certificates in PEM form")
+        raise SandboxStartError(f"SAYSO_CA_FILE: {ca_file} must hold one or more CA certificates in PEM form")
     return [base64.b64encode(authority).decode() for authority in authorities]
 
 
@@ -89,7 +89,7 @@ class Chromium:
 
 
 class Launcher:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SandboxSettings) -> None:
         self._settings = settings
         self._certificates = _certificates(settings.ca_file)
         self._playwright: Playwright | None = None
@@ -104,7 +104,7 @@ class Launcher:
         level, least = self.confinement.isolation, self._settings.sandbox_min_isolation
         if ISOLATION_LEVELS.index(level) < ISOLATION_LEVELS.index(least):
             allowed = f"this host allows only {level}: {self.why}"
-            raise StartError(f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but {allowed}")
+            raise SandboxStartError(f"SAYSO_SANDBOX_MIN_ISOLATION is {least}, but {allowed}")
 
     async def _probe(self) -> None:
         """Starts a real browser at each level, best first, and keeps the first that works."""
@@ -120,7 +120,7 @@ class Launcher:
             else:
                 self.why = "; ".join(dict.fromkeys(causes))
                 return
-        raise StartError(f"Chromium ({self._chromium}) does not start: {causes[-1]}")
+        raise SandboxStartError(f"Chromium ({self._chromium}) does not start: {causes[-1]}")
 
     async def _running_playwright(self) -> Playwright:
         """Its process can die alone, as when a page makes it run out of memory."""

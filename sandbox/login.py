@@ -20,7 +20,7 @@ _SIGN_IN_PATH = re.compile(r"/(log|sign)[-_]?[io]n(\.\w+)?/?$", re.IGNORECASE)
 _PASSWORD = "input[type=password]"
 
 
-class Account:
+class SiteAccount:
     def __init__(self, visit: Visit, saved: bool, driver: Driver, journal: Journal, masker: Masker) -> None:
         self._site = visit.site
         self._rules = visit.rules

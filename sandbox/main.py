@@ -14,7 +14,7 @@ from aiohttp import web
 from sandbox.launcher import Launcher
 from sandbox.pool import Pool
 from sandbox.server import make_app
-from sandbox.settings import Settings, StartError, load_settings
+from sandbox.settings import SandboxSettings, SandboxStartError, load_settings
 
 log = structlog.get_logger()
 
@@ -32,7 +32,7 @@ def main() -> None:
             logger_factory=structlog.PrintLoggerFactory(sys.stderr),
         )
         asyncio.run(_serve(settings, child="--child" in sys.argv))
-    except StartError as error:
+    except SandboxStartError as error:
         sys.exit(str(error))
 
 
@@ -51,7 +51,7 @@ def _stop_signal(child: bool) -> asyncio.Event:
     return stop
 
 
-async def _serve(settings: Settings, child: bool) -> None:
+async def _serve(settings: SandboxSettings, child: bool) -> None:
     stop = _stop_signal(child)
     async with contextlib.AsyncExitStack() as stack:
         launcher = Launcher(settings)
@@ -66,7 +66,7 @@ async def _serve(settings: Settings, child: bool) -> None:
         try:
             await web.TCPSite(runner, address.hostname, 80 if address.port is None else address.port).start()
         except OSError as error:
-            raise StartError(f"SAYSO_SANDBOX_URL: cannot listen there: {error.strerror}") from None
+            raise SandboxStartError(f"SAYSO_SANDBOX_URL: cannot listen there: {error.strerror}") from None
         url = settings.sandbox_url
         print(f"{url[:-1]}{runner.addresses[0][1]}" if address.port == 0 else url, flush=True)
         log.info("the sandbox is ready", isolation=launcher.confinement.isolation, why=launcher.why)

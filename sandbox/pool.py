@@ -9,8 +9,8 @@ from cachetools import FIFOCache
 
 from sandbox.browser import CRASHED, Browser, Step
 from sandbox.launcher import Launcher
-from sandbox.results import MAX_RECEIPTS, Key, Results
-from sandbox.settings import Settings
+from sandbox.results import MAX_RECEIPTS, CommandKey, Results
+from sandbox.settings import SandboxSettings
 from sandbox.tasks import Tasks, log_failure
 from sandbox.wire import VERSION, Act, Close, Command, Drop, Goto, Health, Order, Release, Result, Visit
 
@@ -29,13 +29,13 @@ _REOPENED = (
 
 
 class Pool:
-    def __init__(self, settings: Settings, launcher: Launcher) -> None:
+    def __init__(self, settings: SandboxSettings, launcher: Launcher) -> None:
         self._settings = settings
         self._launcher = launcher
         self._browsers: dict[str, Browser] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._evicted: FIFOCache[str, None] = FIFOCache(MAX_RECEIPTS)
-        self._running: dict[Key, asyncio.Task[Result]] = {}
+        self._running: dict[CommandKey, asyncio.Task[Result]] = {}
         self._failed_logins: dict[str, tuple[float, Visit, Result]] = {}
         self._results = Results()
         self._tasks = Tasks()
@@ -53,7 +53,7 @@ class Pool:
         )
 
     async def run(self, name: str, command: Command) -> Result:
-        key = Key(name, command.order.kind, command.key)
+        key = CommandKey(name, command.order.kind, command.key)
         if stored := self._results.get(key):
             return stored
         if key not in self._running:
@@ -67,7 +67,7 @@ class Pool:
             self._discard(name)
         await self._closing.wait(20)
 
-    async def _run_once(self, key: Key, order: Order) -> Result:
+    async def _run_once(self, key: CommandKey, order: Order) -> Result:
         started = time.monotonic()
         try:
             async with self._locks.setdefault(key.browser, asyncio.Lock()):

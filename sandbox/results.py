@@ -12,7 +12,7 @@ MAX_RECEIPTS = 20_000
 ALREADY_RAN = "This step already ran, and its screenshot is no longer kept. Take a new one."
 
 
-class Key(NamedTuple):
+class CommandKey(NamedTuple):
     browser: str
     kind: str
     command: str
@@ -36,16 +36,16 @@ class Results:
     def __init__(self, max_bytes: int = MAX_BYTES, max_receipts: int = MAX_RECEIPTS) -> None:
         self._room = max_bytes
         self._max_receipts = max_receipts
-        self._whole: OrderedDict[Key, Result] = OrderedDict()
+        self._whole: OrderedDict[CommandKey, Result] = OrderedDict()
         # By kind of order, so that no flood of clicks pushes out the receipt of a release.
-        self._receipts: dict[str, FIFOCache[Key, Result]] = {}
+        self._receipts: dict[str, FIFOCache[CommandKey, Result]] = {}
 
-    def get(self, key: Key) -> Result | None:
+    def get(self, key: CommandKey) -> Result | None:
         return self._whole.get(key) or (
             self._receipts[key.kind].get(key) if key.kind in self._receipts else None
         )
 
-    def put(self, key: Key, result: Result) -> None:
+    def put(self, key: CommandKey, result: Result) -> None:
         self._whole[key] = result
         self._room -= _weight(result)
         while self._room < 0 and len(self._whole) > 1:

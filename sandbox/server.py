@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from sandbox.pool import Pool
 from sandbox.saved_logins import save_login
-from sandbox.settings import Settings
+from sandbox.settings import SandboxSettings
 from sandbox.wire import MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
 
 _UNKNOWN_TO_0_1 = {"cause", "version", "warning"}
@@ -19,7 +19,7 @@ def _respond(request: web.Request, answer: Health | Result) -> web.Response:
     return web.json_response(text=answer.model_dump_json(exclude=unknown))
 
 
-def make_app(settings: Settings, pool: Pool) -> web.Application:
+def make_app(settings: SandboxSettings, pool: Pool) -> web.Application:
     expected = f"Bearer {settings.sandbox_token.get_secret_value()}".encode()
 
     @web.middleware

@@ -10,11 +10,11 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sandbox.wire import Isolation, origin_of
 
 
-class StartError(Exception):
+class SandboxStartError(Exception):
     """Why the sandbox cannot start, in one line for the admin."""
 
 
-class Settings(BaseSettings):
+class SandboxSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SAYSO_", env_ignore_empty=True)
 
     sandbox_url: str = "http://127.0.0.1:3980"
@@ -35,11 +35,11 @@ class Settings(BaseSettings):
         return origin_of(url)
 
 
-def load_settings() -> Settings:
+def load_settings() -> SandboxSettings:
     try:
-        return Settings()
+        return SandboxSettings()
     except ValidationError as error:
         first = error.errors()[0]
         why = "set it to a long random string, the same as the bot's" if first["type"] == "missing" else ""
         why = why or first["msg"].removeprefix("Value error, ")
-        raise StartError(f"SAYSO_{str(first['loc'][0]).upper()}: {why}") from None
+        raise SandboxStartError(f"SAYSO_{str(first['loc'][0]).upper()}: {why}") from None

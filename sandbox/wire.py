@@ -84,7 +84,7 @@ class Wire(BaseModel):
     )
 
 
-class Answer(Wire):
+class Tolerant(Wire):
     """What the sandbox sends back, or a part of it."""
 
     model_config = ConfigDict(extra="ignore")
@@ -184,11 +184,15 @@ class Visit(Wire):
     """How long a card stays open. After that a hold counts as idle, since its Drop may have been lost."""
 
 
-class File(Answer):
+class Transfer(Tolerant):
     """A download or an upload. In a command the sandbox reads it strictly, like all the rest."""
 
     name: str
     data: bytes
+
+
+File = Transfer
+"""Its name in release 0.1."""
 
 
 class Act(Wire):
@@ -216,7 +220,7 @@ class Upload(Wire):
 
     kind: Literal["upload"] = "upload"
     visit: Visit
-    file: File
+    file: Transfer
 
 
 class Release(Wire):
@@ -246,7 +250,7 @@ class Command(Wire):
     order: Order = Field(discriminator="kind")
 
 
-class HeldField(Answer):
+class HeldField(Tolerant):
     label: str
     """The page's own label, else the field's name."""
     name: str
@@ -257,7 +261,7 @@ class HeldField(Answer):
     """A checkbox or a multiple choice of the form that is not in the request, as nothing was chosen."""
 
 
-class HeldRequest(Answer):
+class HeldRequest(Tolerant):
     """One paused request, whole, with every secret masked."""
 
     method: str
@@ -269,14 +273,14 @@ class HeldRequest(Answer):
     """The body as text, for when `fields` is cut or cannot express it."""
 
 
-class Hold(Answer):
+class Hold(Tolerant):
     id: str
     requests: list[HeldRequest]
     dialog: str = ""
     """The text of a `confirm()` that was accepted on the way."""
 
 
-class Delivery(Answer):
+class Delivery(Tolerant):
     """What became of one released request."""
 
     state: Literal["sent", "not_sent", "unknown"]
@@ -294,7 +298,7 @@ def shape_of(method: str, origin: str, path: str) -> tuple[str, str, str]:
     return method, origin, "/".join(parts)
 
 
-class GateEntry(Answer):
+class GateEntry(Tolerant):
     """A request that the gate did not simply pass as a GET. It has no query and no values."""
 
     method: str
@@ -324,7 +328,7 @@ Cause = Literal[
 """What is behind `unreachable`, where it is more than a site that does not answer."""
 
 
-class Result(Answer):
+class Result(Tolerant):
     problem: Problem | None = None
     cause: str = ""
     """A `Cause`, or one of a later version."""
@@ -337,7 +341,7 @@ class Result(Answer):
     hold: Hold | None = None
     deliveries: list[Delivery] = []
     """After a Release: one for each request of the hold."""
-    downloads: list[File] = []
+    downloads: list[Transfer] = []
     opened: list[str] = []
     """The pages that were opened, secrets masked, for the audit record."""
     gate: list[GateEntry] = []
@@ -349,7 +353,7 @@ Isolation = Literal["proxy", "namespace", "full"]
 ISOLATION_LEVELS: tuple[Isolation, ...] = ("proxy", "namespace", "full")
 
 
-class Health(Answer):
+class Health(Tolerant):
     version: int = 1
     isolation: Isolation
     why: str = ""

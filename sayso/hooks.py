@@ -31,7 +31,7 @@ def webhook_secrets(config: Config) -> dict[str, str]:
     return secrets
 
 
-def route(config: Config, secrets: Mapping[str, str], desk: Triggers) -> web.RouteDef:
+def route(config: Config, secrets: Mapping[str, str], triggers: Triggers) -> web.RouteDef:
     async def hook(request: web.Request) -> web.Response:
         name = request.match_info["automation"]
         if name not in secrets:
@@ -42,7 +42,9 @@ def route(config: Config, secrets: Mapping[str, str], desk: Triggers) -> web.Rou
             challenge = {"WWW-Authenticate": 'Basic realm="sayso"'}
             return _refusal(401, "Send the secret as a Bearer token, or as the Basic password.", challenge)
         try:
-            verdict = await desk.called(name, await _body(request), request.headers.get("Idempotency-Key"))
+            verdict = await triggers.called(
+                name, await _body(request), request.headers.get("Idempotency-Key")
+            )
         except web.HTTPRequestEntityTooLarge:
             return _refusal(413, f"The body is over {request.client_max_size} bytes.")
         except RecursionError:

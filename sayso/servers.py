@@ -14,8 +14,8 @@ from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
 from adapters.console.admin import AdminPages
 from sayso.settings import Settings, SetupError
-from storage.database import Database, DatabaseDown, promptly
-from storage.memory import Memory
+from storage.database import Database, DatabaseDown, with_deadline
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
@@ -60,7 +60,7 @@ async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[s
     """Why the bot is deaf, by part."""
     found = {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
     try:
-        await promptly(database.ping(), 3)
+        await with_deadline(database.ping(), 3)
     except DatabaseDown as error:
         # Only in the log, since the cause can name hosts and users, and this port is public.
         log.warning("not ready", error=str(error))
@@ -85,7 +85,7 @@ def console_token(settings: Settings) -> str:
 
 
 def private_app(
-    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages, memory: Memory
+    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages, memory: KeyValues
 ) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})

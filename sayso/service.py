@@ -37,9 +37,9 @@ from bot.runtime.sweeper import sweep_turns
 from bot.tools.toolbox import Toolbox
 from bot.toolsets.browser.client import Sandbox
 from bot.toolsets.browser.toolset import BrowserTools
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.toolset import KnowledgeSearch
-from bot.toolsets.web import WebSearch
+from bot.toolsets.web import WebTools
 from bot.values import Locale
 from sayso import hooks, logs, servers
 from sayso.assembly import assemble
@@ -47,17 +47,17 @@ from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
-from storage.database import DatabaseDown, promptly
+from storage.database import DatabaseDown, with_deadline
 from storage.store import Store
 
 log = structlog.get_logger()
 
 
-def toolbox(config: Config, store: Store, bases: Library, sandbox: Sandbox) -> Toolbox:
+def toolbox(config: Config, store: Store, bases: KnowledgeBases, sandbox: Sandbox) -> Toolbox:
     """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
     return Toolbox(
         KnowledgeSearch(bases),
-        WebSearch(),
+        WebTools(),
         BrowserTools(config.sites, sandbox),
         ScheduleTool(store.automations),
     )
@@ -143,7 +143,10 @@ class _Service:
         self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
         replica = secrets.token_hex(6) if database.shared else "local"
         engine = self._engine = Engine(await database.engine_url(), replica)
-        platforms, bases = Platforms(self._adapters, pacer), Library(database, client, config.knowledge)
+        platforms, bases = (
+            Platforms(self._adapters, pacer),
+            KnowledgeBases(database, client, config.knowledge),
+        )
         tools = toolbox(config, store, bases, await enter(open_sandbox(settings, config, pacer.lease)))
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
         bot = self._bot = assemble(config, store, model, features, Reader(), tools, platforms, engine.enqueue)
@@ -216,7 +219,7 @@ class _Service:
             job.cancel()
         if self._replica:
             with suppress(DatabaseDown):
-                await promptly(self._replica.leave(), 2)
+                await with_deadline(self._replica.leave(), 2)
 
 
 def only_process(lock_file: Path, otherwise: str) -> IO[str]:

@@ -256,7 +256,7 @@ class AutomationStore:
             await connection.execute(_change(name, due_at=due_at))
             await connection.execute(own.values(turn_id=None))
 
-    async def fall_in(self, name: str, turn_id: int) -> bool:
+    async def requeue_behind(self, name: str, turn_id: int) -> bool:
         """Puts its triggers back if earlier ones have been, or "resolved" would be posted before "firing".
 
         True also if it has none left, as when it did this before a crash.

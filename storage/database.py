@@ -56,7 +56,7 @@ class Conflict(Exception):
     """Someone else changed the row first, and nothing of this transaction was stored."""
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry_while_down(attempt: Callable[[], Awaitable[T]]) -> T:
     """Waits out a database that is down. For storing what has happened and cannot be done again."""
     while True:
         try:
@@ -66,7 +66,7 @@ async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
             await asyncio.sleep(1)
 
 
-async def promptly(work: Awaitable[T], seconds: float) -> T:
+async def with_deadline(work: Awaitable[T], seconds: float) -> T:
     """Takes a database that hangs for one that is down. A plain timeout would wait for it to confirm the cancel."""
     task = asyncio.ensure_future(work)
     task.add_done_callback(lambda _: task.cancelled() or task.exception())

@@ -4,7 +4,7 @@ from storage.approvals import ApprovalStore
 from storage.automations import AutomationStore
 from storage.database import Database
 from storage.erasure import Erasure
-from storage.memory import Memory
+from storage.key_values import KeyValues
 from storage.overheard import Overheard
 from storage.spend import Spend
 from storage.traces import Traces
@@ -19,6 +19,6 @@ class Store:
         self.automations = AutomationStore(database, self.turns)
         self.overheard = Overheard(database)
         self.spend = Spend(database)
-        self.memory = Memory(database)
+        self.memory = KeyValues(database)
         self.erasure = Erasure(database)
         self.traces = Traces(database)

@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.guards import Guards
 from adapters.console.pages import SECTIONS, Section, refusal
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 MAX_BODY_BYTES = 64 * 1024
 """For every request but a message, which has a limit of its own."""
@@ -43,7 +43,7 @@ async def _explain_missing(request: web.Request, handler: Handler) -> web.Stream
 
 
 def console_app(
-    token: str, hosts: Sequence[str], *, metrics_token: str | None = None, memory: Memory | None = None
+    token: str, hosts: Sequence[str], *, metrics_token: str | None = None, memory: KeyValues | None = None
 ) -> web.Application:
     """Every route added to it needs the token.
 

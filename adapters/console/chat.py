@@ -9,7 +9,7 @@ from urllib.parse import quote
 from aiohttp import hdrs, web
 
 from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
-from adapters.console.events import MAX_LISTED, Events
+from adapters.console.events import MAX_LISTED, EventStreams
 from adapters.console.pages import form_of, image_type, refusal, render, words_for
 from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
@@ -67,7 +67,7 @@ class ChatPage:
     def __init__(self, threads: Threads, welcome: Welcome) -> None:
         self._threads = threads
         self._welcome = welcome
-        self._events = Events(threads)
+        self._events = EventStreams(threads)
         self._listening: Inbox | None = None
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:

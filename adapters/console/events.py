@@ -26,7 +26,7 @@ async def _wait(changed: asyncio.Event) -> None:
             await changed.wait()
 
 
-class Events:
+class EventStreams:
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
         self.closed = False

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.pages import CSRF, form_of, refusal, render, wants_page
 from adapters.console.sessions import Session, Sessions
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 SESSION_SECONDS = 7 * 24 * 3600
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -35,7 +35,7 @@ def _hostname(host: str) -> str | None:
 
 class Guards:
     def __init__(
-        self, token: str, hosts: Sequence[str], metrics_token: str | None, memory: Memory | None
+        self, token: str, hosts: Sequence[str], metrics_token: str | None, memory: KeyValues | None
     ) -> None:
         if not token or not token.isascii():
             raise ValueError("The console's token must be ASCII text, and not empty.")

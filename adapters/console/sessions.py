@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from bot.values import Value
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 _PREFIX = "session:"
 
@@ -39,7 +39,7 @@ class _InProcess:
 
 
 class Sessions:
-    def __init__(self, token: str, memory: Memory | None) -> None:
+    def __init__(self, token: str, memory: KeyValues | None) -> None:
         self._token = token
         self._memory = memory or _InProcess()
 

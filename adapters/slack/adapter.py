@@ -21,8 +21,8 @@ from adapters.slack.checks import (
 )
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
-from adapters.slack.events import Events
-from adapters.slack.files import Files
+from adapters.slack.events import SlackEvents
+from adapters.slack.files import SlackFiles
 from adapters.slack.history import read_history
 from adapters.slack.ids import PLATFORM, is_direct, place, posted_at, theirs, thread_at
 from adapters.slack.inbound import Inbound
@@ -58,7 +58,7 @@ class SlackAdapter:
         self._posts = Posts(self._api, self._directory)
         self._states = States(self._api)
         self._streaming = Streaming(self._api, self._directory, self._posts, self._states)
-        self._files = Files(self._api)
+        self._files = SlackFiles(self._api)
         self._background = Background()
         self._inbound: Inbound | None = None
         self._socket: Socket | None = None
@@ -86,7 +86,7 @@ class SlackAdapter:
         if missing := missing_essentials(self._api.scopes):
             raise StartError(f"SLACK_BOT_TOKEN lacks {missing}. {SCOPES_REMEDY}")
         url = await self._first_socket_url() if self._settings.app_token else None
-        events = Events(
+        events = SlackEvents(
             self._api, self._directory, self._messages, self._posts, self._states, self._memory, inbox
         )
         self._inbound = Inbound(self._directory, events, Clicks(self._directory, self._posts, inbox))

@@ -12,7 +12,7 @@ import structlog
 
 from adapters.slack.api import Json, cause
 from bot.process.jobs import Background
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ _ADOPT_SECONDS = 60
 class Deferred:
     def __init__(
         self,
-        memory: Memory,
+        memory: KeyValues,
         hand_on: Callable[[Json], Awaitable[bool]],
         give_up: Callable[[Json], Awaitable[None]],
     ) -> None:

@@ -14,12 +14,12 @@ from adapters.slack.states import States
 from adapters.slack.twins import Twins
 from bot.process.jobs import Background
 from bot.runtime.inbox import Inbox
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
 
-class Events:
+class SlackEvents:
     def __init__(
         self,
         api: Api,
@@ -27,7 +27,7 @@ class Events:
         messages: Messages,
         posts: Posts,
         states: States,
-        memory: Memory,
+        memory: KeyValues,
         inbox: Inbox,
     ) -> None:
         self._api = api

@@ -32,7 +32,7 @@ def attachment(file: Json) -> Attachment:
     )
 
 
-class Files:
+class SlackFiles:
     def __init__(self, api: Api) -> None:
         self._api = api
 

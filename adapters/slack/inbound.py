@@ -14,14 +14,14 @@ from slack_sdk.signature import SignatureVerifier
 from adapters.slack.api import Json, cause
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
-from adapters.slack.events import Events
+from adapters.slack.events import SlackEvents
 from bot.markup.text import read_json
 
 log = structlog.get_logger()
 
 
 class Inbound:
-    def __init__(self, directory: Directory, events: Events, clicks: Clicks) -> None:
+    def __init__(self, directory: Directory, events: SlackEvents, clicks: Clicks) -> None:
         self._events = events
         self._clicks = clicks
 

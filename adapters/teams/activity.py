@@ -53,7 +53,7 @@ class Account(Named):
         return self.user_role.lower() in ("guest", "anonymous") or "#EXT#" in self.user_principal_name.upper()
 
 
-class Conversation(Named):
+class TeamsConversation(Named):
     conversation_type: str = ""
 
 
@@ -106,7 +106,7 @@ class Incoming(Part):
     channel_id: str = ""
     sender: Account = Field(default=Account(), alias="from")
     recipient: Account = Account()
-    conversation: Conversation = Conversation()
+    conversation: TeamsConversation = TeamsConversation()
     channel_data: ChannelData = ChannelData()
     reply_to_id: str = ""
     text: str = ""

@@ -15,8 +15,8 @@ from adapters.teams.auth import Keys
 from adapters.teams.connector import Connector, Json
 from adapters.teams.conversations import Conversations
 from adapters.teams.endpoint import Endpoint
-from adapters.teams.events import Events
-from adapters.teams.files import Files
+from adapters.teams.events import TeamsEvents
+from adapters.teams.files import TeamsFiles
 from adapters.teams.markdown import escape, literal
 from adapters.teams.references import References
 from adapters.teams.replies import Replies
@@ -49,7 +49,7 @@ class TeamsAdapter:
         self._references = References(parts.memory, self._roster)
         self._conversations = Conversations(settings, self._connector, self._references, self._roster)
         self._replies = Replies(settings, self._connector)
-        self._files = Files(settings, parts, self._connector)
+        self._files = TeamsFiles(settings, parts, self._connector)
         self._endpoint = Endpoint(settings, self._keys, self._references)
         self._watcher = Background()
         self._background = Background()
@@ -64,7 +64,7 @@ class TeamsAdapter:
         await self._refresh()
         if self._token.remedy:
             raise StartError(f"Teams has {self._token.problem}. {self._token.remedy}")
-        events = Events(
+        events = TeamsEvents(
             inbox,
             self._parts.memory,
             self._references,

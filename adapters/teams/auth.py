@@ -30,7 +30,7 @@ class Rejected(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class SigningKey:
     jwk: jwt.PyJWK
     endorsements: tuple[str, ...]
 
@@ -41,7 +41,7 @@ class Keys:
     def __init__(self, url: str, http: aiohttp.ClientSession) -> None:
         self._url = url
         self._http = http
-        self._keys: dict[str, Key] = {}
+        self._keys: dict[str, SigningKey] = {}
         self._lock = asyncio.Lock()
         self._fetched = self._missed = -math.inf
         self._failure: str | None = None
@@ -55,7 +55,7 @@ class Keys:
             if time.monotonic() - self._fetched > KEYS_MAX_AGE:
                 await self._fetch()
 
-    async def find(self, kid: str) -> Key:
+    async def find(self, kid: str) -> SigningKey:
         if kid not in self._keys:
             async with self._lock:
                 if kid not in self._keys and time.monotonic() - self._missed > REFETCH_SECONDS:
@@ -94,13 +94,13 @@ class Keys:
             self._fetched, self._failure = time.monotonic(), None
 
 
-def _read_keys(published: list[dict[str, object]]) -> dict[str, Key]:
+def _read_keys(published: list[dict[str, object]]) -> dict[str, SigningKey]:
     keys = {}
     for entry in published:
         if entry["kty"] == "RSA":
             listed = entry.get("endorsements")
             endorsements = tuple(listed) if isinstance(listed, list) else ()
-            keys[str(entry["kid"])] = Key(jwt.PyJWK(entry, "RS256"), endorsements)
+            keys[str(entry["kid"])] = SigningKey(jwt.PyJWK(entry, "RS256"), endorsements)
     if not keys:
         raise ValueError("no RSA key is published")
     return keys

@@ -29,7 +29,7 @@ WORTH_A_RETRY = {412, 502, 503, 504}
 DEFAULT_RETRY_AFTER = 2
 
 
-class Refused(PlatformError):
+class ConnectorRefusal(PlatformError):
     """An answer that means something only to the caller."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
@@ -146,4 +146,4 @@ def _error(response: aiohttp.ClientResponse, answer: Json) -> PlatformError:
         return Gone(code)
     if code == "ActivityNotFoundInConversation":
         return CannotEdit(code)
-    return Refused(status, code, text_at(answer, "error", "message").lower())
+    return ConnectorRefusal(status, code, text_at(answer, "error", "message").lower())

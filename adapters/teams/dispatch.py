@@ -8,7 +8,7 @@ from botbuilder.schema import Activity, ChannelAccount, InvokeResponse, Resource
 
 from adapters.teams.activity import Incoming
 from adapters.teams.connector import Json
-from adapters.teams.events import Events
+from adapters.teams.events import TeamsEvents
 
 INCOMING = "sayso.incoming"
 ANSWER = "sayso.answer"
@@ -22,7 +22,7 @@ def _incoming(context: TurnContext) -> Incoming:
 class _Handler(TeamsActivityHandler):  # type: ignore[misc]
     """Reactions fall to the SDK's hooks, which do nothing."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: TeamsEvents) -> None:
         self._events = events
 
     async def on_message_activity(self, context: TurnContext) -> None:
@@ -81,7 +81,7 @@ class _Handler(TeamsActivityHandler):  # type: ignore[misc]
 
 
 class Dispatcher(BotAdapter):  # type: ignore[misc]
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: TeamsEvents) -> None:
         super().__init__()
         self._handler = _Handler(events)
 

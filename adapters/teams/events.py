@@ -9,7 +9,7 @@ from adapters.teams import cards
 from adapters.teams.activity import Account, Incoming, text_at
 from adapters.teams.connector import Json
 from adapters.teams.conversations import Conversations
-from adapters.teams.files import Files
+from adapters.teams.files import TeamsFiles
 from adapters.teams.inbound import html_of, read_message
 from adapters.teams.markdown import literal, one_line
 from adapters.teams.references import Reference, References, our_id, person_id, root_of
@@ -19,7 +19,7 @@ from bot.platform import PlatformError
 from bot.process.jobs import Background
 from bot.runtime.inbox import Inbox
 from bot.values import Message, Person, known_locale, known_timezone
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 # Parsing more than this would hold up other people's streams.
 INLINE_CHARS = 8000
@@ -27,13 +27,13 @@ MAX_QUOTED = 5
 
 
 @dataclass(frozen=True)
-class Events:
+class TeamsEvents:
     inbox: Inbox
-    memory: Memory
+    memory: KeyValues
     references: References
     roster: Roster
     conversations: Conversations
-    files: Files
+    files: TeamsFiles
     after_ack: Background
 
     async def message(self, activity: Incoming) -> None:

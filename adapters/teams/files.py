@@ -37,7 +37,7 @@ OFFER_SECONDS = 24 * 3600
 _OFFERS = "teams:offer:"
 
 
-class Files:
+class TeamsFiles:
     def __init__(self, settings: TeamsSettings, parts: Parts, connector: Connector) -> None:
         self._settings = settings
         self._http = parts.http

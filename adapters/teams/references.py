@@ -11,7 +11,7 @@ from adapters.teams.activity import Incoming
 from adapters.teams.cache import MAX_ENTRIES
 from adapters.teams.roster import Roster
 from bot.values import Thread, Value
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 # Another replica may change a reference, so our copy is checked against the stored one now and then.
 TRUST_SECONDS = 600
@@ -77,7 +77,7 @@ def root_of(activity: Incoming) -> str:
 
 
 class References:
-    def __init__(self, memory: Memory, roster: Roster) -> None:
+    def __init__(self, memory: KeyValues, roster: Roster) -> None:
         self._memory = memory
         self._roster = roster
         self._known: TTLCache[str, Reference] = TTLCache(MAX_ENTRIES, TRUST_SECONDS)

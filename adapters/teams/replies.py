@@ -7,7 +7,7 @@ from cachetools import TTLCache
 from adapters.teams import pages
 from adapters.teams.activity import text_at
 from adapters.teams.cache import MAX_ENTRIES
-from adapters.teams.connector import Connector, Json, Refused
+from adapters.teams.connector import Connector, ConnectorRefusal, Json
 from adapters.teams.settings import TeamsSettings
 from bot.platform import (
     CannotEdit,
@@ -65,7 +65,7 @@ class Replies:
             raise StreamRefused("proactive")
         try:
             stream_id = text_at(await self._send(thread, write, _frame(write)), "id")
-        except Refused as refusal:
+        except ConnectorRefusal as refusal:
             if refusal.status < 500:
                 self._refusals[thread.channel] = True
             raise StreamRefused(str(refusal)) from refusal
@@ -83,7 +83,7 @@ class Replies:
         except Unavailable as error:
             # Every frame holds all the text, so repeating one does no harm.
             raise Unavailable(str(error)) from error
-        except Refused as refusal:
+        except ConnectorRefusal as refusal:
             if "canceled by user" in refusal.message:
                 raise StoppedByUser(str(refusal)) from refusal
             if "too large" in refusal.message:

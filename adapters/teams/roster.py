@@ -35,7 +35,7 @@ T = TypeVar("T")
 P = TypeVar("P", bound=Part)
 
 
-class Listing(Part):
+class MemberList(Part):
     members: tuple[Account, ...] = ()
     conversations: tuple[Named, ...] = ()
     continuation_token: str = ""
@@ -81,7 +81,7 @@ class Roster:
         page = {"pageSize": str(PAGE_SIZE)}
         while len(members) < MAX_LISTED:
             listing = await self._get(
-                Listing, service_url, "conversations", conversation, "pagedmembers", query=urlencode(page)
+                MemberList, service_url, "conversations", conversation, "pagedmembers", query=urlencode(page)
             )
             members += listing.members
             if not listing.members or not listing.continuation_token:
@@ -104,7 +104,7 @@ class Roster:
 
     async def channels(self, service_url: str, team: str) -> tuple[Named, ...] | None:
         async def load() -> tuple[Named, ...]:
-            listing = await self._get(Listing, service_url, "teams", team, "conversations")
+            listing = await self._get(MemberList, service_url, "teams", team, "conversations")
             if not listing.conversations:
                 raise _untold("empty_answer")
             return listing.conversations

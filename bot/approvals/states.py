@@ -20,7 +20,7 @@ from bot.reply.platforms import Platforms
 from bot.state.inputs import Enqueue, new_turn
 from bot.tools.executor import Outcome
 from bot.tools.toolbox import Toolbox
-from storage.database import patiently
+from storage.database import retry_while_down
 from storage.records import AuditEntry
 from storage.store import Store
 
@@ -104,7 +104,9 @@ class Approvals:
         request = approval.request
         platform = self._platforms[request.thread.platform]
         posted = await platform.show_card(request.channel or request.thread, self.card(approval))
-        await patiently(partial(self._rows.shown, approval.id, "open", posted=posted.model_dump_json()))
+        await retry_while_down(
+            partial(self._rows.shown, approval.id, "open", posted=posted.model_dump_json())
+        )
         return posted
 
     async def refresh(self, approval_id: str) -> None:

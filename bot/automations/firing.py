@@ -38,7 +38,7 @@ class FiringHandler(InputHandler[Fired]):
 
     async def begin(self, turn: Turn, given: Fired) -> Next:
         firing, output, allowed = given.firing, turn.output, turn.access.allowed
-        if output.silent and firing.triggers and await self._store.fall_in(firing.automation, turn.id):
+        if output.silent and firing.triggers and await self._store.requeue_behind(firing.automation, turn.id):
             return Finish("done", "left to the next firing, behind earlier triggers")
         # An alert is shown whoever owns it. A tick that may not run is a matter for its owner alone.
         shown = allowed or firing.triggers

@@ -14,7 +14,7 @@ from bot.state.firing import Firing
 from bot.turn.turn import Turn
 from bot.values import Thread
 from storage.automations import AutomationStore
-from storage.database import patiently
+from storage.database import retry_while_down
 
 log = structlog.get_logger()
 
@@ -52,7 +52,9 @@ async def _post_title(store: AutomationStore, turn: Turn, firing: Firing) -> Thr
     if keys := {*firing.thread_keys} - {*known}:
         until = now + firing.thread_hours * 3600
         # To start the step over would post the title again.
-        await patiently(partial(store.keep_thread, firing.automation, keys, thread.model_dump_json(), until))
+        await retry_while_down(
+            partial(store.keep_thread, firing.automation, keys, thread.model_dump_json(), until)
+        )
     return thread
 
 

@@ -26,7 +26,7 @@ _QUOTE_LABELS = {"forwarded": "Forwarded message", "quoted": "Quoted message", "
 
 
 @dataclass(frozen=True)
-class Context:
+class ThreadContext:
     messages: Sequence[Message] = ()
     text: str = ""
     """For the model."""
@@ -43,10 +43,10 @@ def body_of(message: Message) -> str:
     return paragraphs(*parts)
 
 
-async def read_context(store: Store, turn: Turn, message: Message) -> Context:
+async def read_context(store: Store, turn: Turn, message: Message) -> ThreadContext:
     """What was said before this message and has not been heard. Each message is returned only once."""
     state = turn.conversation.state
-    context, unread = Context(), state.unread
+    context, unread = ThreadContext(), state.unread
     if not message.opens_thread and message.thread.kind != "direct":
         unread = unread or Unread(after=state.context_until)
         found = await _said_since(store, turn, message, unread)
@@ -92,7 +92,7 @@ async def _history(turn: Turn, after: float) -> PartialHistory:
     return history
 
 
-def _fitted(turn: Turn, found: PartialHistory) -> Context:
+def _fitted(turn: Turn, found: PartialHistory) -> ThreadContext:
     """The opening message, and as many of the newest as fit."""
     each = CONTEXT_CHARS // min(len(found) or 1, 5)
     opening = [message for message in found[:1] if message.opens_thread]
@@ -122,7 +122,7 @@ def _fitted(turn: Turn, found: PartialHistory) -> Context:
         lines.append(
             "[You were not sent this thread's opening message, and cannot read back on this platform.]"
         )
-    return Context([message for message, _ in kept], "\n".join(lines), " ".join(notices))
+    return ThreadContext([message for message, _ in kept], "\n".join(lines), " ".join(notices))
 
 
 def _opening_was_never_sent(turn: Turn) -> bool:

@@ -1,6 +1,6 @@
 """Puts a person's message before the model: who and when, what was said meanwhile, and the files."""
 
-from bot.chat.context import Context, body_of, read_context
+from bot.chat.context import ThreadContext, body_of, read_context
 from bot.chat.files import AttachedFiles
 from bot.markup.text import DATE_TIME, clock, one_line, paragraphs, quoted
 from bot.state.inputs import Asked
@@ -59,7 +59,7 @@ class MessageHandler(InputHandler[Asked]):
             context = await self._catch_up(turn, message)
             turn.conversation.tell_model(paragraphs(f"{heading}\n{quoted(body_of(message))}", context.text))
 
-    async def _catch_up(self, turn: Turn, message: Message) -> Context:
+    async def _catch_up(self, turn: Turn, message: Message) -> ThreadContext:
         context = await read_context(self._store, turn, message)
         quotes = (quote for each in (*context.messages, message) for quote in each.quotes)
         authors = [*(each.author.id for each in context.messages), *(quote.author_id for quote in quotes)]

@@ -82,16 +82,16 @@ Paths = Annotated[
 ]
 
 
-class Section(BaseModel):
+class ConfigTable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Cap(Section):
+class Cap(ConfigTable):
     daily: Dollars | None = None
     monthly: Dollars | None = None
 
 
-class Profile(Section):
+class Profile(ConfigTable):
     channels: list[Id] = []
     """A person's id stands for their direct messages."""
     external: bool = False
@@ -122,7 +122,7 @@ class Profile(Section):
         return own or self.locale
 
 
-class ApprovalPolicy(Section):
+class ApprovalPolicy(ConfigTable):
     """Who may use a site or a server, and who decides on its actions."""
 
     users: list[Id] | None = None
@@ -161,7 +161,7 @@ class Site(ApprovalPolicy, SiteRules):
         return SiteRules(**{name: getattr(self, name) for name in SiteRules.model_fields})
 
 
-class Knowledge(Section):
+class Knowledge(ConfigTable):
     path: Annotated[Path, AfterValidator(_beside_config)] | None = None
     vector_store: str | None = None
     base_url: HttpUrl | None = None
@@ -174,7 +174,7 @@ class Knowledge(Section):
         return self
 
 
-class Automation(Section):
+class Automation(ConfigTable):
     channel: Id
     prompt: str = Field(min_length=1)
     schedule: Annotated[str, AfterValidator(check_line)] | None = None
@@ -210,7 +210,7 @@ class Automation(Section):
         return "schedule" if self.schedule else "match" if self.match else "webhook"
 
 
-class Price(Section):
+class Price(ConfigTable):
     """Dollars for a million tokens, or for a thousand searches."""
 
     input: Dollars
@@ -221,21 +221,21 @@ class Price(Section):
     file_search: Dollars = 2.5
 
 
-class Api(Section):
+class ModelApi(ConfigTable):
     disable: list[Feature] = []
     compact_threshold: int = Field(200_000, ge=1000)
     timeout_seconds: float = Field(120, gt=0)
     """The longest silence on a stream."""
 
 
-class Config(Section):
+class Config(ConfigTable):
     admins: list[Id] = []
     """People or channels that are told about caps, credit and policy stops."""
     messages_per_minute: int = Field(30, ge=1)
     retention_days: float | None = Field(None, ge=2)
     redact: list[Pattern] = []
     cap: Cap = Cap()
-    api: Api = Api()
+    api: ModelApi = ModelApi()
     prices: dict[str, Price] = {}
     profiles: dict[str, Profile]
     knowledge: dict[str, Knowledge] = {}

@@ -12,7 +12,7 @@ from pathlib import PurePath
 import olefile
 
 from bot.documents.limits import MAX_PARTS, MAX_UNPACKED_BYTES, MB
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Extract, Unreadable
 
 _DRM = (b"\x9b DRMONE", b"SCDSA", b"<DOCUMENT SAFER", b"<## NASCA DRM", b".pfile")
@@ -37,18 +37,18 @@ def extract(
     name: str, data: bytes, max_characters: int, seen: Sequence[str] = (), seconds: float = 600
 ) -> Extract:
     """Raises only `Unreadable`. OCR stops in time for the rest to be read within `seconds`."""
-    return _extract(name, data, Output(max_characters, seen, time.monotonic() + seconds * 2 / 3))
+    return _extract(name, data, TextBuffer(max_characters, seen, time.monotonic() + seconds * 2 / 3))
 
 
-def write_into(out: Output, name: str, data: bytes) -> None:
+def write_into(out: TextBuffer, name: str, data: bytes) -> None:
     """Adds a file that is inside another."""
-    inner = _extract(name, data, Output(sys.maxsize, (), out.ocr_until))
+    inner = _extract(name, data, TextBuffer(sys.maxsize, (), out.ocr_until))
     out.line(inner.text)
     out.omitted.update(inner.omitted)
     out.guessed_encoding = out.guessed_encoding or inner.guessed_encoding
 
 
-def _extract(name: str, data: bytes, out: Output) -> Extract:
+def _extract(name: str, data: bytes, out: TextBuffer) -> Extract:
     try:
         return _read(PurePath(name).suffix.lower(), data, out)
     except Unreadable:
@@ -62,10 +62,10 @@ def _extract(name: str, data: bytes, out: Output) -> Extract:
         raise Unreadable("damaged") from error
 
 
-def _read(suffix: str, data: bytes, out: Output) -> Extract:
+def _read(suffix: str, data: bytes, out: TextBuffer) -> Extract:
     reader = _reader(suffix, data)
     # Imported on demand: a worker that only ever sees sheets does not pay for PDF.
-    read: Callable[[str, bytes, Output], Extract | None]
+    read: Callable[[str, bytes, TextBuffer], Extract | None]
     read = import_module(f"bot.documents.formats.{reader}").read
     result = read(suffix, data, out) or out.finish()
     if not result.text and not result.media_type:

@@ -12,7 +12,7 @@ from bot.documents.tables import Row, Table
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 
 
-class Output:
+class TextBuffer:
     def __init__(self, max_characters: int, seen: Sequence[str], ocr_until: float) -> None:
         self.seen = seen
         """What the model can be shown as it is, of "images" and "pdf". The rest goes through OCR."""

@@ -5,13 +5,13 @@ from typing import get_args
 import structlog
 
 from bot.config import Feature
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
 
 class Features:
-    def __init__(self, memory: Memory, server: str, disabled: list[Feature]) -> None:
+    def __init__(self, memory: KeyValues, server: str, disabled: list[Feature]) -> None:
         self._memory = memory
         self._server = server
         self._allowed: frozenset[Feature] = frozenset(get_args(Feature)) - frozenset(disabled)

@@ -10,7 +10,7 @@ from bot.config import Config
 from bot.platform import Platform, PlatformError
 from bot.reply.pacer import Pacer
 from bot.values import platform_of
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
@@ -44,7 +44,7 @@ class Platforms(dict[str, Platform]):
 class Notices:
     """Says the bot's sentences to people or channels, outside any thread."""
 
-    def __init__(self, config: Config, platforms: Platforms, memory: Memory) -> None:
+    def __init__(self, config: Config, platforms: Platforms, memory: KeyValues) -> None:
         self._config, self._platforms, self._memory = config, platforms, memory
 
     async def send(self, to: str | None, key: str, /, **values: object) -> bool:

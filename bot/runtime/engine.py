@@ -17,7 +17,13 @@ from typing import Any
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
 
-from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, EngineConnection, patiently, promptly
+from storage.database import (
+    IDLE_TRANSACTION_SECONDS,
+    DatabaseDown,
+    EngineConnection,
+    retry_while_down,
+    with_deadline,
+)
 from storage.turns import Queued
 
 log = structlog.get_logger()
@@ -146,7 +152,7 @@ class Engine:
 
     async def _work_off_line(self) -> None:
         while entries := [*islice(self._line, _ENQUEUES_PER_WAKE)]:
-            await patiently(partial(self._enqueue_now, entries))
+            await retry_while_down(partial(self._enqueue_now, entries))
             for entry in entries:
                 del self._line[entry]
 
@@ -156,7 +162,7 @@ class Engine:
         # A fresh context, because a step may enqueue too, and the engine forbids that.
         work = asyncio.to_thread(contextvars.Context().run, _enqueue, entries)
         try:
-            await promptly(work, _ENQUEUE_SECONDS)
+            await with_deadline(work, _ENQUEUE_SECONDS)
         except DatabaseDown:
             raise
         except Exception as failure:

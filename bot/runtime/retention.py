@@ -10,7 +10,7 @@ import structlog
 from bot.state.thread import ThreadState
 from storage.database import Database
 from storage.erasure import Cut, Erasure
-from storage.memory import Memory
+from storage.key_values import KeyValues
 
 log = structlog.get_logger()
 
@@ -82,7 +82,7 @@ class Retention:
         days: float | None,
     ) -> None:
         self._erasure = Erasure(database)
-        self._memory = Memory(database)
+        self._memory = KeyValues(database)
         self._client = client
         self._prune_workflows = prune_workflows
         self._days = days

@@ -7,7 +7,7 @@ from bot.tools.scope import Scope
 from bot.tools.toolset import Offer, Toolset
 
 
-class WebSearch(Toolset):
+class WebTools(Toolset):
     async def offer(self, scope: Scope) -> Offer:
         profile = scope.profile
         if not profile.web_search:

@@ -23,7 +23,7 @@ from bot.tools.scope import Scope
 from bot.turn.conversation import Conversation
 from bot.turn.spend import charges
 from bot.turn.turn import InputHandler, Turn
-from storage.database import patiently
+from storage.database import retry_while_down
 from storage.records import ResponseRecord
 from storage.turns import Checkpoint, StoredTurn, Turns
 
@@ -101,7 +101,7 @@ class Checkpoints:
         self._written = written
         last = f"{self.turn.scope.thread.channel} {written[-1].id}" if written else ""
         ids = _WRITTEN.dump_json(written).decode()
-        await patiently(partial(self._turns.remember_written, self.turn.id, ids, last))
+        await retry_while_down(partial(self._turns.remember_written, self.turn.id, ids, last))
 
     def _note_first_text(self) -> None:
         self._first_text_at = time.time()
@@ -110,7 +110,7 @@ class Checkpoints:
     async def save(self) -> None:
         """Stores the step. It waits out a database that is down: a response that was paid for may be at stake."""
         point = self._checkpoint()
-        await patiently(partial(self._turns.save, point))
+        await retry_while_down(partial(self._turns.save, point))
         self._version += 1
         if point.thread_state is not None:
             self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1

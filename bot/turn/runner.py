@@ -23,7 +23,7 @@ from bot.turn.delivery import Postponed
 from bot.turn.phases import Phases, give_up
 from bot.turn.turn import InputHandler
 from bot.values import platform_of
-from storage.database import Conflict, patiently
+from storage.database import Conflict, retry_while_down
 from storage.turns import Queued, StoredTurn, Turns
 
 log = structlog.get_logger()
@@ -61,11 +61,11 @@ class Runner:
                     await asyncio.Future()
                 try:
                     # Our own checkpoint is enough before the end, and the engine's would only delay the last words.
-                    if (phase := await patiently(partial(self._try, queued, rescue))) != "finish":
+                    if (phase := await retry_while_down(partial(self._try, queued, rescue))) != "finish":
                         return phase
                 except Postponed as wait:
                     log.warning("a reply waits for its platform", error=str(wait))
-                    await patiently(partial(self._turns.note_wait, queued.id, str(wait)))
+                    await retry_while_down(partial(self._turns.note_wait, queued.id, str(wait)))
                     await asyncio.sleep(wait.seconds)
 
     async def _try(self, queued: Queued, rescue: bool) -> Phase:

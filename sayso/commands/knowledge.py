@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
     from bot.config import Config
-    from bot.toolsets.knowledge.tools import Progress, Report
+    from bot.toolsets.knowledge.context import Progress, SyncReport
     from storage.database import Database
 
 app = typer.Typer(help="Mirror folders of documents into vector stores.", no_args_is_help=True)
@@ -84,7 +84,7 @@ def sync(
     """Upload what changed in each folder, and remove what is gone. An interrupted run resumes."""
     loaded = load_config(config)
 
-    async def run() -> list["Report"]:
+    async def run() -> list["SyncReport"]:
         from bot.toolsets.knowledge.sync import sync
 
         async with _connected(loaded) as (database, client):
@@ -102,7 +102,7 @@ def sync(
         raise typer.Exit(1)
 
 
-def _lines(report: "Report", dry_run: bool) -> Iterator[str]:
+def _lines(report: "SyncReport", dry_run: bool) -> Iterator[str]:
     changes = {"added": report.added, "changed": report.changed, "removed": report.removed}
     counts = [f"{len(paths):,} {verb}" for verb, paths in changes.items()]
     counts += [f"{report.unchanged:,} unchanged", f"{len(report.skipped):,} skipped"]

@@ -49,7 +49,7 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
     from playwright.async_api import async_playwright
 
     from sandbox.launcher import find_chromium
-    from sandbox.settings import StartError
+    from sandbox.settings import SandboxStartError
 
     try:
         async with async_playwright() as playwright:
@@ -59,7 +59,7 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
             await page.goto(rules.login.url if rules.login else rules.origins[0], wait_until="commit")
             await asyncio.to_thread(input, "Sign in as the service account, then press Enter here. ")
             return json.dumps(await page.context.storage_state(indexed_db=True)).encode()
-    except StartError as error:
+    except SandboxStartError as error:
         raise SetupError(str(error)) from None
     except BrowserError as error:
         cause = error.message.splitlines()[0]

@@ -8,7 +8,7 @@ from sayso.demo.intranet import LAYOUT, Leave, LeaveKind
 from sayso.demo.model import Computer, Function, Request, Step, click, type_text
 from sayso.demo.model.context import CALLS, kind_of
 from sayso.demo.model.wire import Json
-from sayso.demo.notes import Asked, read_message, read_outcome
+from sayso.demo.notes import DemoQuestion, read_message, read_outcome
 
 EMPLOYEE = "Alex Example"
 """Who the console's user is at Example Corp."""
@@ -33,7 +33,7 @@ def is_wanted(text: str) -> bool:
     return ordered and bool(_NOUN.search(text))
 
 
-def begin(request: Request, asked: Asked, intranet: str) -> list[Step | str]:
+def begin(request: Request, asked: DemoQuestion, intranet: str) -> list[Step | str]:
     if "computer" not in request.tools:
         return [
             "The browser is paused until the open request is approved or denied. Ask me again after that."
@@ -73,7 +73,7 @@ def go_on(request: Request, note: str, intranet: str) -> list[Step | str]:
     return ["I could not finish the form, so your leave is not filed. Please ask me again."]
 
 
-def _leave_in(asked: Asked) -> Leave:
+def _leave_in(asked: DemoQuestion) -> Leave:
     friday = next_weekday(asked.today, calendar.FRIDAY)
     first, last = days_in(asked.text, asked.today) or (friday, friday)
     kinds = [kind for pattern, kind in _KINDS.items() if re.search(pattern, asked.text, re.I)]

@@ -14,18 +14,18 @@ _LONGEST = 2000
 
 
 @dataclass(frozen=True)
-class Asked:
+class DemoQuestion:
     text: str
     today: date
     has_files: bool
 
 
-def read_message(item: Json) -> Asked | None:
+def read_message(item: Json) -> DemoQuestion | None:
     match = _MESSAGE.match(text_of(item)) if item.get("role") == "user" else None
     if match is None:
         return None
     text, files, _ = match["text"].partition("Attached file `")
-    return Asked(text.strip()[:_LONGEST], date.fromisoformat(match["day"]), bool(files))
+    return DemoQuestion(text.strip()[:_LONGEST], date.fromisoformat(match["day"]), bool(files))
 
 
 def read_task(item: Json) -> str | None:

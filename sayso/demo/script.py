@@ -7,7 +7,7 @@ from sayso.demo.model import FileCitation, FileSearch, Request, Say, Step
 from sayso.demo.model.context import text_of
 from sayso.demo.model.stores import Library, words_of
 from sayso.demo.model.wire import Json
-from sayso.demo.notes import Asked, read_message, read_task
+from sayso.demo.notes import DemoQuestion, read_message, read_task
 
 SUGGESTIONS = (
     "How many days of annual leave do I get?",
@@ -55,7 +55,7 @@ class DemoScript:
             steps = self._answer(request, asked)
         return [Say(step, pace=_PACE) if isinstance(step, str) else step for step in steps]
 
-    def _answer(self, request: Request, asked: Asked) -> list[Step | str]:
+    def _answer(self, request: Request, asked: DemoQuestion) -> list[Step | str]:
         if asked.has_files:
             return [f"{_WHO}, so I cannot read your files. Set `OPENAI_API_KEY`, and the real model will."]
         if _GREETING.fullmatch(asked.text) or "file_search" not in request.tools:

@@ -12,7 +12,7 @@ from bot.config import Cap, Config
 from bot.model.features import Features
 from bot.reply.pacer import Pacer
 from bot.toolsets.browser.client import Sandbox
-from bot.toolsets.knowledge.library import BaseStatus, Library
+from bot.toolsets.knowledge.bases import BaseStatus, KnowledgeBases
 from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.doctor.model import ModelCheck
 from sayso.doctor.sites import check_approvers, check_sites
@@ -22,7 +22,7 @@ from sayso.platforms import chat_platforms
 from sayso.service import toolbox
 from sayso.settings import Settings, SetupError
 from storage.database import Database
-from storage.memory import Memory
+from storage.key_values import KeyValues
 from storage.store import Store
 
 
@@ -51,8 +51,8 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
 async def _provider(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
     async with open_model(settings, config) as model, open_http(settings) as http:
         client = model.client
-        features = Features(Memory(database), settings.openai_base_url, config.api.disable)
-        library = Library(database, client, config.knowledge)
+        features = Features(KeyValues(database), settings.openai_base_url, config.api.disable)
+        library = KnowledgeBases(database, client, config.knowledge)
         tools = toolbox(config, Store(database), library, Sandbox(http, None, ""))
         for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
             for check in await ModelCheck(config, model, features, tools, name).run():
@@ -83,7 +83,7 @@ async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:
 
 async def _platforms(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
     async with open_http(settings) as http:
-        adapters = chat_platforms(Parts(http, settings.tls, Pacer(), Memory(database)))
+        adapters = chat_platforms(Parts(http, settings.tls, Pacer(), KeyValues(database)))
         if not adapters:
             yield Check("Platforms", True, "only the console; set SLACK_* or TEAMS_* to turn one on")
         for adapter in adapters:

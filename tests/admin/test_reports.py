@@ -17,7 +17,7 @@ from bot.approvals.approval import ApprovalRequest
 from bot.config import Config
 from bot.state.progress import Task
 from bot.tools.toolbox import Toolbox
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.values import Person, Thread
 from storage import history, tables
 from storage.records import ResponseRecord, add_records
@@ -30,7 +30,7 @@ DAY = 86400
 @pytest.fixture
 async def get(database):
     app, config = console_app(CONSOLE_TOKEN, []), Config.model_validate({})
-    AdminPages(database, config, Library(database, None, {}), Toolbox()).add_to(app)
+    AdminPages(database, config, KnowledgeBases(database, None, {}), Toolbox()).add_to(app)
     async with TestClient(TestServer(app), headers=SIGNED_IN) as client:
 
         async def get(path, status=200):

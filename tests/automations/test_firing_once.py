@@ -152,12 +152,14 @@ async def test_a_firing_does_not_overtake_one_that_was_put_back(replicas):
     await replicas.call({"title": "resolved"})
     await replicas.at(NOON - 1)
     first, second = replicas.queued
-    assert not await store.fall_in("hook", second)
+    assert not await store.requeue_behind("hook", second)
 
     await store.put_back("hook", first, NOON + 60, since=0)
 
-    assert await store.fall_in("hook", second)
-    assert await store.fall_in("hook", second), "after a crash, it would post what the next firing takes too"
+    assert await store.requeue_behind("hook", second)
+    assert await store.requeue_behind("hook", second), (
+        "after a crash, it would post what the next firing takes too"
+    )
     titles = [title for each in await replicas.at(NOON + 60, "hook") for title in each.titles or [each.title]]
     assert titles == ["firing", "resolved"]
 

@@ -11,7 +11,7 @@ from adapters.console import ConsoleAdapter, console_app
 from bot.cards import ClickAnswer
 from bot.reply.pacer import Pacer
 from storage.database import Database
-from storage.memory import Memory
+from storage.key_values import KeyValues
 from tests.harness.service import CONSOLE_TOKEN
 
 BEARER = {"Authorization": f"Bearer {CONSOLE_TOKEN}"}
@@ -52,7 +52,7 @@ async def local_console(folder, *, url=None, token=CONSOLE_TOKEN, **options):
     adapter = ConsoleAdapter(Parts(http=None, tls=None, pacer=Pacer(), memory=None), database, **options)
     inbox = RecordingInbox()
     await adapter.start(inbox)
-    app = console_app(token, ["sayso.example.com"], memory=Memory(database))
+    app = console_app(token, ["sayso.example.com"], memory=KeyValues(database))
     app.add_routes(adapter.routes())
     async with TestClient(TestServer(app)) as http:
         yield Local(adapter, inbox, http, str(http.make_url("")).rstrip("/"))

@@ -18,7 +18,7 @@ from bot.model.features import Features
 from bot.platform import Limits
 from bot.reply.pacer import Pacer
 from bot.reply.platforms import Platforms
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 from sandbox import wire
 from sayso.assembly import assemble
 from sayso.service import toolbox
@@ -97,7 +97,7 @@ class Bot:
     async def start(self, config):
         config, store = Config.model_validate(config), Store(self._database)
         self.store, self._platforms = store, Platforms([self.platform], Pacer())
-        bases = Library(self._database, self._client, config.knowledge)
+        bases = KnowledgeBases(self._database, self._client, config.knowledge)
         parts = assemble(
             config,
             store,

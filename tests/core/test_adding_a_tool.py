@@ -14,7 +14,8 @@ from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 
 ROOT = Path(__file__).parents[2]
-FILE, LINE = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text("utf-8"), re.DOTALL)
+PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
+FILE, LINE = re.search(r"(?s)```python\n(.*?)```.*?`toolbox` with `(.*?)`", PAGE).groups()
 ANNOUNCE = m.Function("announce", {"text": "The office is closed on Friday."})
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.config import Config
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.sync import sync
 from sayso.demo.model import ModelServer
 from storage.database import Database
@@ -55,7 +55,7 @@ class World:
         return await sync(self.database, self.client, self.config, names, **options)
 
     def library(self):
-        return Library(self.database, self.client, self.config.knowledge)
+        return KnowledgeBases(self.database, self.client, self.config.knowledge)
 
     def writes(self):
         return Counter(method for method, _ in self.calls if method != "GET")

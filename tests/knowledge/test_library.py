@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from bot.draft import Source
-from bot.toolsets.knowledge import library
+from bot.toolsets.knowledge import bases as module
 from bot.toolsets.knowledge.places import check_config, check_profile
 
 FOLDERS = "".join(f"[knowledge.{name}]\npath = '{name}'\n" for name in ("hr", "it", "law", "pay"))
@@ -67,12 +67,12 @@ async def test_a_search_reads_nothing_while_fresh_and_then_notices_a_new_store(w
     shelf = world.library()
     assert (await shelf.search(["handbook"])).tool is None
     await world.sync()
-    monkeypatch.setattr(library, "_FRESH_SECONDS", 3600)
+    monkeypatch.setattr(module, "_FRESH_SECONDS", 3600)
     first = await shelf.search(["handbook"])
     world.model.library.delete_store(*first.tool["vector_store_ids"])
     await world.sync()
     assert await shelf.search(["handbook"]) == first
-    monkeypatch.setattr(library, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(module, "_FRESH_SECONDS", 0)
     second = await shelf.search(["handbook"])
     assert (found(world, second), second.reach & first.reach) == (["Rules"], set())
     [status] = await shelf.status()

@@ -21,7 +21,8 @@ def test_one_class_has_each_name():
 
 
 def test_the_turn_names_no_toolset_and_no_kind_of_input():
-    named = r"(?i:browser|sandbox|web_?search|knowledge|schedule|automation|firing)|\b(Asked|Commanded|Flooded|Decided|Fired)\b"
+    toolsets = "browser|sandbox|web|knowledge|schedule|automation|firing"
+    named = rf"(?i:(?<![a-z])({toolsets}))|\b(Asked|Commanded|Flooded|Decided|Fired)\b"
     files = sorted((ROOT / "bot/turn").glob("*.py"))
     assert files
     assert [file.name for file in files if re.search(named, file.read_text("utf-8"))] == []

@@ -10,8 +10,8 @@ import pytest
 from sandbox.browser import Browser
 from sandbox.launcher import find_chromium
 from sandbox.pool import Pool
-from sandbox.results import ALREADY_RAN, Key, Results
-from sandbox.settings import Settings, StartError
+from sandbox.results import ALREADY_RAN, CommandKey, Results
+from sandbox.settings import SandboxSettings, SandboxStartError
 from sandbox.wire import Act, Close, Command, Delivery, Release, Result, Visit
 from tests.harness.sandbox import Sandbox
 from tests.harness.waiting import until
@@ -77,7 +77,7 @@ async def test_a_command_that_fails_unforeseen_is_answered_and_frees_its_place(m
         raise RuntimeError
 
     monkeypatch.setattr(Browser, "step", broken)
-    pool = Pool(Settings(sandbox_token="a", sandbox_max_browsers=1), None)
+    pool = Pool(SandboxSettings(sandbox_token="a", sandbox_max_browsers=1), None)
     look = Command(
         key="1", order=Act(visit=Visit(site="hr", rules={"origins": ["https://hr.test"]}), actions=[])
     )
@@ -88,11 +88,11 @@ async def test_a_command_that_fails_unforeseen_is_answered_and_frees_its_place(m
 
 def test_old_results_shrink_and_clicks_never_push_out_a_release():
     results, sent = Results(max_bytes=50_000, max_receipts=10), [Delivery(state="sent", status=200)]
-    results.put(Key("b", "release", "1"), Result(screenshot=bytes(10_000), deliveries=sent))
+    results.put(CommandKey("b", "release", "1"), Result(screenshot=bytes(10_000), deliveries=sent))
     for number in range(100):
-        results.put(Key("b", "act", str(number)), Result(screenshot=bytes(10_000)))
-    assert results.get(Key("b", "release", "1")) == Result(deliveries=sent, notes=[ALREADY_RAN])
-    kept = [result for number in range(100) if (result := results.get(Key("b", "act", str(number))))]
+        results.put(CommandKey("b", "act", str(number)), Result(screenshot=bytes(10_000)))
+    assert results.get(CommandKey("b", "release", "1")) == Result(deliveries=sent, notes=[ALREADY_RAN])
+    kept = [result for number in range(100) if (result := results.get(CommandKey("b", "act", str(number))))]
     assert (len(kept), sum(bool(result.screenshot) for result in kept)) == (13, 3)
 
 
@@ -185,7 +185,7 @@ async def test_every_request_needs_the_token(sandbox):
 def test_the_headless_shell_is_refused(tmp_path):
     shell = tmp_path / "chrome-headless-shell"
     shell.touch(0o700)
-    with pytest.raises(StartError, match="headless shell"):
+    with pytest.raises(SandboxStartError, match="headless shell"):
         find_chromium(str(shell), None)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from adapters.slack import directory
 from storage.database import Database
-from storage.memory import Memory
+from storage.key_values import KeyValues
 from tests.fakes.slack import FakeSlack
 from tests.slack.rig import Notes, listening
 
@@ -18,7 +18,7 @@ async def database(tmp_path_factory):
 @pytest.fixture
 async def memory(database):
     """Empty, or the adapter would take up the deferred messages of the test before."""
-    memory = Memory(database)
+    memory = KeyValues(database)
     for key in await memory.under(""):
         await memory.delete(key)
     return memory

@@ -15,7 +15,7 @@ from bot.cards import ClickAnswer
 from bot.reply.pacer import Pacer
 from bot.words import Words
 from storage.database import Database
-from storage.memory import Memory
+from storage.key_values import KeyValues
 from tests.fakes.teams import FakeTeams
 
 
@@ -55,7 +55,7 @@ class Door:
         return Words((person and person.locale) or "en")
 
 
-class CountingMemory(Memory):
+class CountingMemory(KeyValues):
     writes = 0
 
     async def put(self, key, value):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.toolsets.knowledge.library import BaseStatus, Library
+from bot.toolsets.knowledge.bases import BaseStatus, KnowledgeBases
 from storage.knowledge import KnowledgeRecords, LastSync
 
 MAX_LISTED = 200
@@ -31,7 +31,7 @@ class Shelf:
         return "synced" if self.base.synced_at else "unsynced"
 
 
-async def shelves(library: Library, records: KnowledgeRecords, search: str) -> list[Shelf]:
+async def shelves(library: KnowledgeBases, records: KnowledgeRecords, search: str) -> list[Shelf]:
     def matching(files: dict[str, str]) -> list[tuple[str, str]]:
         return sorted(file for file in files.items() if search.casefold() in " ".join(file).casefold())
 

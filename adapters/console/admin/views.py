@@ -23,7 +23,7 @@ from bot.draft import SOURCES
 from bot.markup.text import visible
 from bot.state.inputs import INPUT
 from bot.tools.toolbox import Toolbox
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.remote import explain
 from bot.words import catalogue
 from storage.approvals import StoredApproval
@@ -82,7 +82,7 @@ def _timeline(detail: TurnDetail) -> list[EventLine | ResponseRecord]:
 
 
 class AdminPages:
-    def __init__(self, database: Database, config: Config, library: Library, toolbox: Toolbox) -> None:
+    def __init__(self, database: Database, config: Config, library: KnowledgeBases, toolbox: Toolbox) -> None:
         self._database = database
         self._config = config
         self._library = library

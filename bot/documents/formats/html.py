@@ -7,7 +7,7 @@ from lxml import etree
 
 from bot.documents.formats import office
 from bot.documents.formats.archives import packed, unpacked
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 
 _BOOK = {
     "mimetype": b"application/epub+zip",
@@ -19,7 +19,7 @@ _BOOK = {
 _HWPX_TAGS = {"p": "div", "tbl": "table", "tr": "tr", "tc": "td", "lineBreak": "br"}
 
 
-def write_html(html: str, out: Output) -> None:
+def write_html(html: str, out: TextBuffer) -> None:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     page = etree.fromstring(f"{html}<p>".encode(errors="replace"), parser)
     etree.strip_elements(page, "head", "title", "template", "noscript", "svg", with_tail=False)
@@ -36,7 +36,7 @@ def write_html(html: str, out: Output) -> None:
     _write(page, out)
 
 
-def read(_suffix: str, data: bytes, out: Output) -> None:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     parts, parser = unpacked(data), etree.XMLParser(resolve_entities=False)
     names = [name for name in parts if re.fullmatch(r"Contents/section\d+\.xml", name)]
     body = etree.SubElement(etree.Element("html"), "body")
@@ -50,5 +50,5 @@ def read(_suffix: str, data: bytes, out: Output) -> None:
     _write(body.getparent(), out)
 
 
-def _write(page: Any, out: Output) -> None:
+def _write(page: Any, out: TextBuffer) -> None:
     office.read(".epub", packed(_BOOK | {"a.xhtml": etree.tostring(page, encoding="utf-8")}), out)

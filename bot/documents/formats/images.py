@@ -13,7 +13,7 @@ from PIL import Image, ImageOps, ImageSequence
 from PIL.TiffImagePlugin import TiffImageFile
 
 from bot.documents.limits import MAX_PIXELS, MB
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Extract, Omission, Unreadable
 
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF"]
@@ -26,7 +26,7 @@ _OCR = ("tesseract", "-", "-", "-l", "kor+eng", "--psm", "4", "-c", "preserve_in
 Image.MAX_IMAGE_PIXELS = None
 
 
-def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> Extract | None:
     if is_heic := data[4:8] == b"ftyp" and data[8:11] != b"avi":
         try:
             import_module("pillow_heif").register_heif_opener()
@@ -55,7 +55,7 @@ def read(_suffix: str, data: bytes, out: Output) -> Extract | None:
     return Extract(omitted=omitted, media_type="image/jpeg", media=_save(image, "JPEG"))
 
 
-def recognise(picture: Callable[[], Image.Image], out: Output) -> None:
+def recognise(picture: Callable[[], Image.Image], out: TextBuffer) -> None:
     """Writes its text, if Tesseract is installed and finds any before the time is up."""
     text = ""
     if not out.full and (seconds := out.ocr_until - time.monotonic()) > 0:

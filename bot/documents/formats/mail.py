@@ -11,20 +11,20 @@ import oxmsg
 from bot.documents.extract import write_into
 from bot.documents.formats.html import write_html
 from bot.documents.formats.text import decode
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
 
 
-def read(_suffix: str, data: bytes, out: Output) -> None:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     if data.startswith(olefile.MAGIC):
         _outlook(oxmsg.Message.load(data), out)
     else:
         _mime(email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=default), out)
 
 
-def _outlook(message: oxmsg.Message, out: Output) -> None:
+def _outlook(message: oxmsg.Message, out: TextBuffer) -> None:
     to = ", ".join(each.email_address for each in message.recipients if each.email_address)
     sender = default.header_fetch_parse("From", message.sender or "")
     _write_headers([message.subject, sender, to, None, message.sent_date], out)
@@ -36,7 +36,7 @@ def _outlook(message: oxmsg.Message, out: Output) -> None:
         _attach(attachment.file_name or "", attachment.file_bytes or b"", out)
 
 
-def _mime(message: Any, out: Output) -> None:
+def _mime(message: Any, out: TextBuffer) -> None:
     _write_headers([message[name] for name in _HEADERS], out)
     for part in _parts(message):
         name, data = part.get_filename() or "", part.get_payload(decode=True)
@@ -67,19 +67,19 @@ def _parts(part: Any) -> Iterator[Any]:
             yield from _parts(each)
 
 
-def _text(data: bytes, charset: str | None, out: Output) -> str:
+def _text(data: bytes, charset: str | None, out: TextBuffer) -> str:
     try:
         return data.decode(charset or "ascii")
     except (UnicodeError, LookupError):
         return decode(data, out)
 
 
-def _write_headers(values: list[object], out: Output) -> None:
+def _write_headers(values: list[object], out: TextBuffer) -> None:
     for name, value in zip(_HEADERS, values, strict=True):
         out.line(f"{name}: {value}" if value else "")
 
 
-def _attach(name: str, data: bytes, out: Output) -> None:
+def _attach(name: str, data: bytes, out: TextBuffer) -> None:
     out.line(f"## Attachment {name}".strip())
     try:
         write_into(out, name, data)

@@ -9,7 +9,7 @@ import anydoc
 
 from bot.documents.formats.archives import packed, unpacked
 from bot.documents.limits import MAX_PAGES
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 from bot.documents.tables import Row, Spanned, Table
 
@@ -20,7 +20,7 @@ _SLIDE = "\ue000slide"
 _MARKED = rf"\g<0><p:sp><p:txBody><a:p><a:r><a:t>{_SLIDE}</a:t></a:r></a:p></p:txBody></p:sp>".encode()
 
 
-def read(_suffix: str, data: bytes, out: Output) -> None:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     if anydoc.format_from_bytes(data) == "pptx":
         parts, out.unit = unpacked(data), "pages"
         slides = [name for name in parts if re.fullmatch(r"ppt/slides/[^/]+\.xml", name)]
@@ -44,7 +44,7 @@ def read(_suffix: str, data: bytes, out: Output) -> None:
         out.line(f"[^{note.id}]: {_flat(note.blocks)}")
 
 
-def _write(blocks: list[anydoc.Block], out: Output) -> None:
+def _write(blocks: list[anydoc.Block], out: TextBuffer) -> None:
     for block in blocks:
         if block.table is None:
             out.line("\n".join(_lines(block)))

@@ -14,7 +14,7 @@ from bot.documents.formats.images import recognise
 from bot.documents.formats.pdf_layout import Line, layout
 from bot.documents.formats.pdf_text import joined, runs
 from bot.documents.limits import MAX_PAGES
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Extract, Unreadable
 from bot.documents.tables import Row, Table
 
@@ -25,7 +25,7 @@ Open = tuple[Line, Table] | None
 """The table that reached the foot of a page, and its columns."""
 
 
-def read(_suffix: str, data: bytes, out: Output) -> Extract:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> Extract:
     out.unit, carried = "pages", None
     with closing(_open(data)) as document:
         # Blank pages do not count.
@@ -87,7 +87,7 @@ def _is_scan(page: pypdfium2.PdfPage) -> bool:
     return bool(characters < 60 and sum(areas) > width * height * 0.7)
 
 
-def _write(page: pypdfium2.PdfPage, carried: Open, out: Output) -> Open:
+def _write(page: pypdfium2.PdfPage, carried: Open, out: TextBuffer) -> Open:
     groups = [group for each in runs(page.get_textpage()) for group in _groups(layout(each))]
     left_open = None
     for place, group in enumerate(groups):

@@ -15,7 +15,7 @@ import xlrd
 
 from bot.documents.formats.archives import packed, unpacked
 from bot.documents.formats.cell_formats import Codes, of_xls, of_xlsx, show_number
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 from bot.documents.tables import Row, Spanned
 
@@ -26,7 +26,7 @@ _NUMBERS = {name: number for number, name in enumerate(_COLUMNS)}
 _SHOWN_AS = re.compile(rb'office:value-type="(?:percentage|currency)"([^>]*?) office:value="[^"]*"')
 
 
-def read(_suffix: str, data: bytes, out: Output) -> None:
+def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     out.unit, old = "rows", None
     parts = unpacked(data) if data.startswith(b"PK") else {}
     parts |= {name: _closed_up(xml) for name, xml in parts.items() if re.match(r"xl/worksheets/.*xml$", name)}

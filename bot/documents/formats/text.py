@@ -13,7 +13,7 @@ from markdown_it.rules_block.table import escapedSplit
 
 from bot.documents.formats.html import write_html
 from bot.documents.limits import MAX_BYTES
-from bot.documents.output import Output
+from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 from bot.documents.tables import Row, Table
 
@@ -28,7 +28,7 @@ _COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m|\0")
 csv.field_size_limit(MAX_BYTES)
 
 
-def decode(data: bytes, out: Output) -> str:
+def decode(data: bytes, out: TextBuffer) -> str:
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     # The library's own favourite is CP949 for a UTF-8 table of measures such as 10×20.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
@@ -39,7 +39,7 @@ def decode(data: bytes, out: Output) -> str:
     return _COLOURS.sub("", text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read(suffix: str, data: bytes, out: Output) -> None:
+def read(suffix: str, data: bytes, out: TextBuffer) -> None:
     text = decode(data, out)
     if suffix in (".html", ".htm", ".xhtml") or (suffix in (".xls", ".doc") and text.lstrip()[:1] == "<"):
         out.unit = "rows" if suffix == ".xls" else out.unit
@@ -84,7 +84,7 @@ def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _write_markdown(text: str, out: Output) -> None:
+def _write_markdown(text: str, out: TextBuffer) -> None:
     """Only the tables are rewritten: a long one is split between chunks, and would lose its header."""
     lines, done = text.split("\n"), 0
     for token in MarkdownIt().enable("table").disable("inline").parse(text):

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from bot.markup.text import well_formed_json
 from bot.process.lease import Lease
-from sandbox.wire import VERSION, VERSION_HEADER, Answer, Command, Health, Order, Result
+from sandbox.wire import VERSION, VERSION_HEADER, Command, Health, Order, Result, Tolerant
 
-A = TypeVar("A", bound=Answer)
+A = TypeVar("A", bound=Tolerant)
 
 
 class SandboxDown(Exception):

@@ -166,7 +166,7 @@ def _site_of(sites: Mapping[str, Site], url: str, current: str) -> str:
     raise _NotRun(f"that address is not allowed. Only http(s) addresses on these origins open: {origins}")
 
 
-async def _attached(ctx: ToolContext, name: str) -> wire.File:
+async def _attached(ctx: ToolContext, name: str) -> wire.Transfer:
     # Of several with one name, the asker's newest comes last and wins. macOS takes a name's syllables apart.
     in_order = sorted(ctx.state.attachments, key=lambda each: each.posted_by == ctx.scope.person.id)
     attachments = {unicodedata.normalize("NFC", each.name): each for each in in_order}
@@ -179,4 +179,4 @@ async def _attached(ctx: ToolContext, name: str) -> wire.File:
     except PlatformError as error:
         ctx.output.say("browser.no_upload", name=code(name), most=wire.MAX_FILE_BYTES // 2**20)
         raise _NotRun("the file is too big, or could not be fetched from the chat.") from error
-    return wire.File(name=name, data=data)
+    return wire.Transfer(name=name, data=data)

@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 import openai
 
 from bot.documents.result import Extract, Unreadable
+from bot.toolsets.knowledge.context import SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import Listing, load, unreadable
 from bot.toolsets.knowledge.names import title_of, upload_name
 from bot.toolsets.knowledge.remote import explain
-from bot.toolsets.knowledge.tools import Report, Tools
 from bot.words import Words
 from storage.knowledge import Base, Document
 
@@ -32,7 +32,13 @@ _english = Words("en")
 
 class Mirror:
     def __init__(
-        self, tools: Tools, report: Report, base: Base, folder: Path, chunk_tokens: int, settings: str
+        self,
+        tools: SyncContext,
+        report: SyncReport,
+        base: Base,
+        folder: Path,
+        chunk_tokens: int,
+        settings: str,
     ) -> None:
         self._tools = tools
         self._report = report

@@ -11,11 +11,11 @@ import openai
 
 from bot.config import Config
 from bot.documents.extractor import Extractor, has_tesseract
+from bot.toolsets.knowledge.context import Progress, SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import list_folder
 from bot.toolsets.knowledge.mirror import Mirror
 from bot.toolsets.knowledge.places import kept_apart, place_of
 from bot.toolsets.knowledge.remote import Remote, explain
-from bot.toolsets.knowledge.tools import Progress, Report, Tools
 from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
 
@@ -39,12 +39,12 @@ async def _tools(
     redact: Callable[[str], str],
     progress: Progress,
     dry_run: bool,
-) -> AsyncIterator[Tools]:
+) -> AsyncIterator[SyncContext]:
     records, extractor = KnowledgeRecords(database), Extractor(seconds=_READ_SECONDS)
     threads = ThreadPoolExecutor(2, "knowledge")
     try:
         async with records.sync_lock():
-            yield Tools(records, Remote(client), extractor, threads, redact, progress, dry_run)
+            yield SyncContext(records, Remote(client), extractor, threads, redact, progress, dry_run)
     except Conflict:
         raise SyncError("Another sync is running. Wait for it to end.") from None
     finally:
@@ -60,7 +60,7 @@ async def sync(
     *,
     dry_run: bool = False,
     progress: Progress = _quiet,
-) -> list[Report]:
+) -> list[SyncReport]:
     """Mirrors the named bases, or all that have a path."""
     for name in names:
         if name not in config.knowledge:
@@ -70,7 +70,7 @@ async def sync(
         if config.knowledge[name].path is None:
             raise SyncError(f"[knowledge.{name}] names a vector_store, so there is no folder to sync.")
     folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
-    reports = [Report(name) for name in dict.fromkeys(names or folders)]
+    reports = [SyncReport(name) for name in dict.fromkeys(names or folders)]
     async with _tools(database, client, config.mask, progress, dry_run) as tools:
         for report in reports:
             if not dry_run:
@@ -83,7 +83,7 @@ async def sync(
                 await tools.records.note_sync(report.name, error=report.error, skipped=report.skipped)
         if not names:
             reports += [
-                Report(name, notes=[_left_over(name)])
+                SyncReport(name, notes=[_left_over(name)])
                 for name in await tools.records.bases()
                 if name not in folders
             ]
@@ -94,7 +94,7 @@ def _left_over(name: str) -> str:
     return f"It is no longer a folder in the config. `sayso knowledge remove {name}` deletes its uploads."
 
 
-async def _sync_base(tools: Tools, config: Config, report: Report) -> None:
+async def _sync_base(tools: SyncContext, config: Config, report: SyncReport) -> None:
     name, knowledge = report.name, config.knowledge[report.name]
     folder = knowledge.path
     assert folder
@@ -121,7 +121,7 @@ async def _sync_base(tools: Tools, config: Config, report: Report) -> None:
     await mirror.run(listing, documents)
 
 
-async def _store(tools: Tools, place: str, report: Report) -> str | None:
+async def _store(tools: SyncContext, place: str, report: SyncReport) -> str | None:
     """The store at this place. A dry run makes none."""
     label, store_id = await tools.records.store(place) or (None, None)
     if store_id:

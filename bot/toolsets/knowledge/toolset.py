@@ -5,11 +5,11 @@ from bot.markup.markdown import code
 from bot.model.events import Citation
 from bot.tools.scope import Scope
 from bot.tools.toolset import Offer, Toolset
-from bot.toolsets.knowledge.library import Library
+from bot.toolsets.knowledge.bases import KnowledgeBases
 
 
 class KnowledgeSearch(Toolset):
-    def __init__(self, bases: Library) -> None:
+    def __init__(self, bases: KnowledgeBases) -> None:
         self._bases = bases
 
     async def offer(self, scope: Scope) -> Offer:

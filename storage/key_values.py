@@ -9,7 +9,7 @@ from storage.database import Database
 from storage.tables import memory
 
 
-class Memory:
+class KeyValues:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -20,7 +20,7 @@ Progress = Callable[[str, Stage, int, int], None]
 
 
 @dataclass
-class Report:
+class SyncReport:
     name: str
     added: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Tools:
+class SyncContext:
     records: KnowledgeRecords
     remote: Remote
     extractor: Extractor
@@ -52,7 +52,7 @@ class Tools:
         """A few at a time. The first error ends them all."""
         waiting, done = iter(items), 0
 
-        async def lane() -> None:
+        async def worker() -> None:
             nonlocal done
             for item in waiting:
                 await work(item)
@@ -62,7 +62,7 @@ class Tools:
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(_AT_ONCE):
-                    group.create_task(lane())
+                    group.create_task(worker())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 

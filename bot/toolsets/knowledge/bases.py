@@ -14,7 +14,7 @@ from bot.config import Knowledge
 from bot.draft import Source
 from bot.toolsets.knowledge.names import split_upload_name
 from bot.toolsets.knowledge.places import ATTRIBUTE, MAX_STORES, SHARED
-from storage.database import Database, DatabaseDown, promptly
+from storage.database import Database, DatabaseDown, with_deadline
 from storage.knowledge import Base, KnowledgeRecords
 
 log = structlog.get_logger()
@@ -49,7 +49,7 @@ class BaseStatus:
     synced_at: float | None = None
 
 
-class Library:
+class KnowledgeBases:
     def __init__(
         self, database: Database, client: openai.AsyncOpenAI, knowledge: Mapping[str, Knowledge]
     ) -> None:
@@ -92,7 +92,7 @@ class Library:
     async def source(self, file_id: str, filename: str) -> Source:
         # This runs in mid-answer, and a link is not worth losing that.
         with suppress(DatabaseDown):
-            if document := await promptly(self._records.document(file_id), _LOOKUP_SECONDS):
+            if document := await with_deadline(self._records.document(file_id), _LOOKUP_SECONDS):
                 url = _link(self._knowledge.get(document.base), document.path)
                 name = None if url else f"{document.base}/{document.path}"
                 return Source(title=document.title, url=url, document=name)
