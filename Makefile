@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COVERAGE := $(CURDIR)/.coverage_cache
+# uv installs in seconds what takes pip minutes.
+PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/pip install --disable-pip-version-check)
 
-.PHONY: demo test lint pytest programs bench install chromium
+.PHONY: demo test quick lint pytest quick-pytest programs bench install chromium
 
 # Hundreds of processes start in the tests, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -12,12 +15,20 @@ demo: install chromium
 test:
 	@$(MAKE) --no-print-directory -j 2 lint pytest
 
+quick:
+	@$(MAKE) --no-print-directory -j 2 lint quick-pytest
+
+quick-pytest: .venv/dev
+	$(BIN)/pytest -n 2 -q -m 'not programs and not slow'
+
 # More workers than cores, because the tests spend much of their time waiting on real processes.
 pytest: .venv/dev programs
 	scripts/system-packages browser
 	@# Compiles the tests once, where each worker would.
 	$(BIN)/pytest --collect-only -qq >/dev/null || true
-	$(BIN)/pytest -n 4 --no-loadscope-reorder -q --durations 10
+	@rm -rf $(COVERAGE) && mkdir $(COVERAGE)
+	COVERAGE_FOLDER=$(COVERAGE) $(BIN)/pytest -n 4 --no-loadscope-reorder -q --durations 10
+	@COVERAGE_FOLDER=$(COVERAGE) $(BIN)/python -m tests.harness.covered
 
 programs:
 	scripts/system-packages tests
@@ -40,11 +51,11 @@ chromium: install
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sayso needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	$(PIP) --quiet -c constraints.txt -e .
 	@touch $@
 
 .venv/dev: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(PIP) --quiet -c constraints.txt -e '.[dev]'
 	@# The tests use only its pages, and its dependencies are large.
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt --no-deps miniwob
+	$(PIP) --quiet -c constraints.txt --no-deps miniwob
 	@touch $@

@@ -1,9 +1,16 @@
-"""How a parallel run shares out the tests."""
+"""Which tests `make quick` leaves out, and how a parallel run shares out the tests."""
 
 import gc
+import inspect
 
 import pytest
 from xdist.scheduler import LoadScopeScheduling
+
+import tests.harness.covered  # noqa: F401 - before any of the source is imported
+
+# A test is marked `programs` if it is in one of these folders, or if it or a fixture of it names one of these.
+PROGRAM_FOLDERS = ("tests/apps/", "tests/faults/", "tests/pins/", "tests/sandbox/")
+PROGRAM_STARTERS = {"Postgres", "Sandbox", "Service", "Stage", "plain_browser", "running_service"}
 
 # The files of each share a service or a browser, which every further worker would have to start again.
 TOGETHER = ("tests/sandbox/", "tests/admin/", "tests/teams/", "tests/contract/")
@@ -37,6 +44,17 @@ class ByGroup(LoadScopeScheduling):
 
 def pytest_xdist_make_scheduler(config, log):
     return ByGroup(config, log)
+
+
+def pytest_itemcollected(item):
+    fixtures = [
+        each.func for definitions in item._fixtureinfo.name2fixturedefs.values() for each in definitions
+    ]
+    names = {
+        name for function in (item.function, *fixtures) for name in inspect.unwrap(function).__code__.co_names
+    }
+    if item.nodeid.startswith(PROGRAM_FOLDERS) or names & PROGRAM_STARTERS:
+        item.add_marker(pytest.mark.programs)
 
 
 @pytest.hookimpl(trylast=True)

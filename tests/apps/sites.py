@@ -92,6 +92,7 @@ async def django_admin(folder):
 @asynccontextmanager
 async def gitea():
     """With the user "sayso" and its repository "printers"."""
+    assert GITEA.exists(), "Gitea is missing. Install it: scripts/system-packages tests"
     # Gitea refuses to run as root, and another user may be unable to enter pytest's folders or the checkout.
     with tempfile.TemporaryDirectory(prefix="sayso-gitea-") as name:
         folder, port = Path(name), free_port()

@@ -7,12 +7,7 @@ import pytest
 
 from sayso.demo import model as m
 from tests.apps.office import office_with, toml
-from tests.apps.sites import GITEA, ROOT, gitea
-
-pytestmark = pytest.mark.skipif(
-    not GITEA.exists(),
-    reason="Gitea is not installed: `scripts/system-packages tests` needs micromamba for it",
-)
+from tests.apps.sites import ROOT, gitea
 
 ISSUES = "/sayso/printers/issues"
 

@@ -174,6 +174,7 @@ class History:
         return "\n".join(texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 async def test_a_chain_keeps_its_prefix_answers_its_calls_and_loses_nothing(seed, database):
     async with m.ModelServer() as model, aclosing(Bot(database, model.url)) as bot:

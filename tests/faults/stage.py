@@ -81,7 +81,7 @@ class Stage(AsyncExitStack):
             config=f"messages_per_minute = 1000\n{config}",
             env=self.slack.env | self.teams.env | {"SAYSO_DATABASE_URL": self.database or ""} | env,
         )
-        self.push_async_callback(service.kill)
+        self.push_async_exit(service)
         self.services.append(service)
         if len(self.services) == 1:
             self.connect(service)

@@ -165,6 +165,8 @@ async def test_a_hold_still_bars_the_approver_who_was_quoted(guarded):
 
 async def test_a_thread_still_bars_the_approver_who_was_quoted(guarded):
     case = guarded.quoted
+    # Or else the message would be quoted once more, and bar its author anew.
+    await case.chat.delete(case.chat.workspace.messages[case.thread.ts], announced=False)
     await case.chat.reply(case.thread, "Yes")
     await _only_admin_can_approve(guarded.stage, case)
     await _ordered_in_its_old_chain(guarded, case)

@@ -7,13 +7,20 @@ with its own settings, files and signals. What a library reads from the environm
 import asyncio
 import multiprocessing
 import os
+import signal
+
+LAST_SIGNAL = signal.SIGUSR1
+"""Ends a process at once, as SIGKILL does, but lets a fork say what it has covered."""
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "sayso.cli", "sayso.service"])
+_context.set_forkserver_preload(["tests.harness.covered", __name__, "sayso.cli", "sayso.service"])
 
 
 def _become_sayso(arguments, folder, env, output):
     from sayso.cli import app
+
+    # Coverage is saved on `os._exit`, which a kill never reaches.
+    signal.signal(LAST_SIGNAL, lambda *_: os._exit(1))
 
     os.chdir(folder)
     os.environ.clear()

@@ -13,6 +13,7 @@ from sandbox.wire import VERSION, VERSION_HEADER, Command, Health, Result
 from tests.harness.service import _INHERITED
 
 TOKEN = "sandbox-token-for-tests"
+_COMMAND = (sys.executable, "-m", "tests.harness.covered", "sandbox", "--child")
 
 
 class Sandbox:
@@ -21,14 +22,14 @@ class Sandbox:
     It keeps its port across a restart, and ends with the test run even if that is killed.
     """
 
-    def __init__(self, folder, *, env=None, command=(sys.executable, "-m", "sandbox", "--child")):
+    def __init__(self, folder, *, env=None, command=_COMMAND):
         self.command = command
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url = "http://127.0.0.1:0"
         self.process = None
         self.env = {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            **{name: os.environ[name] for name in (*_INHERITED, "COVERAGE_FOLDER") if name in os.environ},
             "PYTHONPATH": str(Path(__file__).parents[2]),
             "SAYSO_HOME": str(self.folder / "home"),
             **(env or {}),

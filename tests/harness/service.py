@@ -11,7 +11,7 @@ from pathlib import Path
 
 import aiohttp
 
-from tests.harness.forks import fork_sayso
+from tests.harness.forks import LAST_SIGNAL, fork_sayso
 from tests.harness.waiting import until
 
 CONSOLE_TOKEN = "console-token-for-tests"
@@ -122,4 +122,7 @@ class Service:
         return self
 
     async def __aexit__(self, *_):
+        # One that is stuck or suspended handles no signal.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.stop(LAST_SIGNAL), 5)
         await self.kill()

@@ -186,6 +186,7 @@ async def test_no_credit_ends_the_run_with_its_cause(world, code):
     assert code in report.error
 
 
+@pytest.mark.slow
 async def test_a_run_cut_short_after_any_request_is_finished_by_the_next(world):
     for last in itertools.count(1):
         world.write({"a.md": f"Apples {last}"})

@@ -99,8 +99,7 @@ async def test_chromium_as_root_has_no_capabilities_and_is_warned_of(tmp_path, s
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     """A folder set up as docs/deployment.md says, and the services that Compose makes of it."""
-    if not COMPOSE.exists():
-        pytest.skip("Compose is not installed: `scripts/system-packages tests` needs micromamba for it")
+    assert COMPOSE.exists(), "Compose is missing. Install it: scripts/system-packages tests"
     folder = tmp_path_factory.mktemp("compose")
     shutil.copy(ROOT / "compose.yaml", folder)
     (folder / ".env").write_text(

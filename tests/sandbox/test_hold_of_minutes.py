@@ -26,6 +26,7 @@ document.title = 'Saved';
 """
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(300)
 async def test_a_page_with_timeouts_of_3_s_succeeds_after_two_minutes(pilot):
     await pilot.open(button(IMPATIENT))
