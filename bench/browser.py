@@ -23,9 +23,9 @@ from playwright.async_api import Error as BrowserError
 
 from bench.figure import HEADING, Figure, limit, ms, ratio
 from sandbox.wire import Act, Close, Goto, Release, SiteRules, Visit
-from sayso.demo.model import screenshot
 from tests.apps.sites import PASSWORD, SECRET, django_admin
 from tests.apps.twin import Twin, perform
+from tests.fakes.model import screenshot
 from tests.harness.chromium import plain_browser
 from tests.harness.sandbox import Sandbox
 

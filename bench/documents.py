@@ -20,8 +20,8 @@ from bot.config import Config
 from bot.documents.extractor import Extractor
 from bot.toolsets.knowledge.mirror import MAX_CHARACTERS
 from bot.toolsets.knowledge.sync import sync
-from sayso.demo.model import ModelServer
 from storage.database import Database
+from tests.fakes.model import ModelServer
 
 ROWS = (10_000, 100_000)
 FILES = (500, 5_000)

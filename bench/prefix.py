@@ -8,7 +8,7 @@ import openai
 
 from bench.figure import Figure
 from bench.rig import Shape, rig
-from sayso.demo.model import ModelServer
+from tests.fakes.model import ModelServer
 
 TURNS, TURNS_IN_DAY = 20, 4
 SPEAKERS = ("ana", "ben", "admin")

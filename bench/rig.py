@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from sayso.demo import model as fake
+from tests.fakes import model as fake
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 

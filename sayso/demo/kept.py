@@ -1,17 +1,11 @@
-"""What the scripted model keeps on disk, so that it remembers through a restart as a real provider does."""
+"""What the demo keeps on disk, so that it remembers through a restart."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from aiohttp import web
 
-from sayso.demo.model.chains import Chains
-from sayso.demo.model.context import Request
-from sayso.demo.model.stores import File, Library, Store
-from sayso.demo.model.wire import ApiError
-
-_LIBRARY = TypeAdapter(tuple[dict[str, File], dict[str, Store]])
+from sayso.demo.model.items import Json
 
 
 def replace_file(file: Path, content: bytes) -> None:
@@ -21,31 +15,29 @@ def replace_file(file: Path, content: bytes) -> None:
     draft.replace(file)
 
 
-class KeptChains(Chains):
-    """Each stored response is a file. At start they are played again, in order."""
+class Kept:
+    """Objects by their `id`, each in a file."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__()
         folder.mkdir(exist_ok=True)
         self._folder = folder
-        for file in sorted(folder.glob("*.json")):
-            request = Request(**json.loads(file.read_bytes()))
-            # If a file was removed by hand, the service finds that chain lost, and rebuilds it.
-            with suppress(ApiError):
-                self.extend(request)
-                super().store(request)
+        self._objects: dict[str, Json] = {
+            file.stem: json.loads(file.read_bytes()) for file in folder.glob("*.json")
+        }
 
-    def store(self, request: Request) -> None:
-        super().store(request)
-        if request.id in self.heads:
-            kept = {name: getattr(request, name) for name in ("id", "body", "items", "response")}
-            replace_file(self._folder / f"{len(self.heads):08}-{request.id}.json", json.dumps(kept).encode())
+    def get(self, key: str) -> Json | None:
+        return self._objects.get(key)
 
+    def values(self) -> list[Json]:
+        return list(self._objects.values())
 
-def load_library(library: Library, file: Path) -> None:
-    if file.exists():
-        library.files, library.stores = _LIBRARY.validate_json(file.read_bytes())
+    def put(self, value: Json) -> None:
+        replace_file(self._folder / f"{value['id']}.json", json.dumps(value).encode())
+        self._objects[value["id"]] = value
 
-
-def save_library(library: Library, file: Path) -> None:
-    replace_file(file, _LIBRARY.dump_json((library.files, library.stores)))
+    async def delete(self, request: web.Request) -> web.Response:
+        """Handles a DELETE whose path has an `{id}`."""
+        if self._objects.pop(key := request.match_info["id"], None) is None:
+            raise web.HTTPNotFound
+        (self._folder / f"{key}.json").unlink()
+        return web.json_response({"deleted": True})

@@ -5,9 +5,17 @@ import re
 
 from sayso.demo.dates import days_in, next_weekday
 from sayso.demo.intranet import LAYOUT, Leave, LeaveKind
-from sayso.demo.model import Computer, Function, Request, Step, click, type_text
-from sayso.demo.model.context import CALLS, kind_of
-from sayso.demo.model.wire import Json
+from sayso.demo.model.items import (
+    CALLS,
+    DemoRequest,
+    Json,
+    click,
+    computer_call,
+    function_call,
+    kind_of,
+    type_text,
+)
+from sayso.demo.model.server import Step
 from sayso.demo.notes import DemoQuestion, read_message, read_outcome
 
 EMPLOYEE = "Alex Example"
@@ -33,7 +41,7 @@ def is_wanted(text: str) -> bool:
     return ordered and bool(_NOUN.search(text))
 
 
-def begin(request: Request, asked: DemoQuestion, intranet: str) -> list[Step | str]:
+def begin(request: DemoRequest, asked: DemoQuestion, intranet: str) -> list[Step]:
     if "computer" not in request.tools:
         return [
             "The browser is paused until the open request is approved or denied. Ask me again after that."
@@ -50,7 +58,7 @@ def begin(request: Request, asked: DemoQuestion, intranet: str) -> list[Step | s
     return [f"{guess}I am filling in the intranet's form: {_describe(leave)}.", _open_form(intranet)]
 
 
-def go_on(request: Request, note: str, intranet: str) -> list[Step | str]:
+def go_on(request: DemoRequest, note: str, intranet: str) -> list[Step]:
     """The answer to a note from the browser or about an approval."""
     leave, outcome = _leave_under_way(request.context), read_outcome(note)
     see = f"See [the intranet's list of requests]({intranet}/)."
@@ -67,9 +75,9 @@ def go_on(request: Request, note: str, intranet: str) -> list[Step | str]:
         if not outcome and f"The page is {intranet}/leave" in note:
             last_call = next(item for item in reversed(request.context) if kind_of(item) in CALLS)
             if kind_of(last_call) == "function_call":
-                return [Computer(_fill_in(leave))]
+                return [computer_call(_fill_in(leave))]
             if last_call["actions"] != _SUBMIT:
-                return [Computer(_SUBMIT)]
+                return [computer_call(_SUBMIT)]
     return ["I could not finish the form, so your leave is not filed. Please ask me again."]
 
 
@@ -101,7 +109,7 @@ def _describe(leave: Leave) -> str:
 
 
 def _open_form(intranet: str) -> Step:
-    return Function("goto", {"url": f"{intranet}/leave"})
+    return function_call("goto", url=f"{intranet}/leave")
 
 
 def _fill_in(leave: Leave) -> list[Json]:

@@ -1,7 +1,6 @@
 """Runs the real service on the sample handbook and intranet, apart from any real installation."""
 
 import os
-import secrets
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import NoReturn
@@ -12,9 +11,10 @@ from bot.words import catalogue
 from sayso import logs, service
 from sayso.clients import make_home, open_database, open_openai
 from sayso.demo.intranet import Intranet
-from sayso.demo.kept import KeptChains, load_library, save_library
+from sayso.demo.kept import Kept
 from sayso.demo.leave import EMPLOYEE
-from sayso.demo.model import ModelServer
+from sayso.demo.model.server import ScriptedModel
+from sayso.demo.model.uploads import Uploads
 from sayso.demo.script import SUGGESTIONS, DemoScript
 from sayso.settings import Settings, SetupError, load_settings
 
@@ -38,14 +38,11 @@ async def run() -> NoReturn:
         intranet = await stack.enter_async_context(Intranet(settings.home / "intranet.json").serve())
         config = _config(intranet, scripted)
         if scripted:
-            model = ModelServer(key=secrets.token_hex(16), chains=KeptChains(settings.home / "responses"))
-            model.default = DemoScript(model.library, intranet)
-            load_library(model.library, settings.home / "uploads.json")
-            await stack.enter_async_context(model)
-            settings.openai_api_key, settings.openai_base_url = model.key, model.url
+            uploads = Uploads(Kept(settings.home / "uploads"))
+            model = ScriptedModel(DemoScript(uploads, intranet), Kept(settings.home / "responses"), uploads)
+            settings.openai_api_key = model.key
+            settings.openai_base_url = await stack.enter_async_context(model.serve())
         await _sync_handbook(settings, config)
-        if scripted:
-            save_library(model.library, settings.home / "uploads.json")
         banner = catalogue()["console.demo_scripted" if scripted else "console.demo"]
         greeting = (
             f"The sample intranet: {intranet}/\n{banner['en']}\n"

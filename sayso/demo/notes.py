@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from sayso.demo.model.context import text_of
-from sayso.demo.model.wire import Json
+from sayso.demo.model.items import Json, text_of
 
 _MESSAGE = re.compile(r"\[\w+ (?P<day>\d{4}-\d\d-\d\d) [^\]]*\] [^\n]*:\n(?P<text>.*)", re.DOTALL)
 _OUTCOME = re.compile(r"\[Approval\] The request [^\n]*?: (?P<state>[a-z_]+)\. ")

@@ -3,7 +3,8 @@
 import calendar
 import re
 
-from sayso.demo.model import Function, Step
+from sayso.demo.model.items import function_call
+from sayso.demo.model.server import Step
 
 _DAYS = {
     **{name.lower(): str(number % 7) for number, name in enumerate(calendar.day_name, 1)},
@@ -28,16 +29,14 @@ def is_wanted(text: str) -> bool:
     return bool(_EVERY.search(text) or _ABOUT.search(text)) and not _QUESTION.match(text)
 
 
-def propose(text: str) -> list[Step | str]:
+def propose(text: str) -> list[Step]:
     every, at = _EVERY.search(text), _AT.search(text)
     task = " ".join(_AT.sub("", _EVERY.sub("", text)).split()).strip(" ,.:")
     if not every or not task:
         return [f"Say when and what, as in “{EXAMPLE}”. To see a run soon, begin with “Every minute”."]
     task = task[0].upper() + task[1:]
     return [
-        Function(
-            "propose_schedule", {"title": task, "prompt": task, "schedule": _cron(every, at), "timezone": ""}
-        )
+        function_call("propose_schedule", title=task, prompt=task, schedule=_cron(every, at), timezone="")
     ]
 
 
@@ -52,7 +51,7 @@ def _cron(every: re.Match[str], at: re.Match[str] | None) -> str:
     return f"{minute} {hour} * * {'*' if '*' in days else ','.join(days)}"
 
 
-def report(output: str) -> list[Step | str]:
+def report(output: str) -> list[Step]:
     """The answer to the tool's output."""
     if output.startswith("Not proposed"):
         return [f"I could not propose that schedule. Try “{EXAMPLE}”."]

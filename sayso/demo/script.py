@@ -3,10 +3,10 @@
 import re
 
 from sayso.demo import leave, schedule
-from sayso.demo.model import FileCitation, FileSearch, Request, Say, Step
-from sayso.demo.model.context import text_of
-from sayso.demo.model.stores import Library, words_of
-from sayso.demo.model.wire import Json
+from sayso.demo.model.items import DemoRequest, Json, message, text_of
+from sayso.demo.model.search import words_of
+from sayso.demo.model.server import Step
+from sayso.demo.model.uploads import Uploads
 from sayso.demo.notes import DemoQuestion, read_message, read_task
 
 SUGGESTIONS = (
@@ -15,7 +15,6 @@ SUGGESTIONS = (
     "File annual leave for next Thursday and Friday",
     schedule.EXAMPLE,
 )
-_PACE = 0.02
 _LEAST_SCORE = 0.5
 _WHO = "I am the demo's scripted model, not an AI"
 _OFFER = (
@@ -31,31 +30,29 @@ _WEB = re.compile(r"\b(web|internet|online|google|news|weather)\b", re.I)
 
 
 class DemoScript:
-    def __init__(self, library: Library, intranet: str) -> None:
-        self._library = library
+    def __init__(self, uploads: Uploads, intranet: str) -> None:
+        self._uploads = uploads
         self._intranet = intranet
 
-    def __call__(self, request: Request) -> list[Step]:
+    def __call__(self, request: DemoRequest) -> list[Step]:
         newest = next(item for item in reversed(request.context) if item.get("role") in ("user", None))
         asked = read_message(newest)
         if not request.declared:
-            steps: list[Step | str] = [f"{_WHO}, so I cannot read or summarise this."]
-        elif task := read_task(newest):
+            return [f"{_WHO}, so I cannot read or summarise this."]
+        if task := read_task(newest):
             reminder = _REMINDER.match(task)
-            steps = [f"Your reminder: {reminder[1]}."] if reminder else self._look_up(request, task)
-        elif asked is None and _answers_a_proposal(request, newest):
-            steps = schedule.report(text_of(newest))
-        elif asked is None:
-            steps = leave.go_on(request, text_of(newest), self._intranet)
-        elif schedule.is_wanted(asked.text) and "propose_schedule" in request.tools:
-            steps = schedule.propose(asked.text)
-        elif leave.is_wanted(asked.text):
-            steps = leave.begin(request, asked, self._intranet)
-        else:
-            steps = self._answer(request, asked)
-        return [Say(step, pace=_PACE) if isinstance(step, str) else step for step in steps]
+            return [f"Your reminder: {reminder[1]}."] if reminder else self._look_up(request, task)
+        if asked is None and _answers_a_proposal(request, newest):
+            return schedule.report(text_of(newest))
+        if asked is None:
+            return leave.go_on(request, text_of(newest), self._intranet)
+        if schedule.is_wanted(asked.text) and "propose_schedule" in request.tools:
+            return schedule.propose(asked.text)
+        if leave.is_wanted(asked.text):
+            return leave.begin(request, asked, self._intranet)
+        return self._answer(request, asked)
 
-    def _answer(self, request: Request, asked: DemoQuestion) -> list[Step | str]:
+    def _answer(self, request: DemoRequest, asked: DemoQuestion) -> list[Step]:
         if asked.has_files:
             return [f"{_WHO}, so I cannot read your files. Set `OPENAI_API_KEY`, and the real model will."]
         if _GREETING.fullmatch(asked.text) or "file_search" not in request.tools:
@@ -64,24 +61,23 @@ class DemoScript:
             return [f"{_WHO}, and I cannot search the web. Set `OPENAI_API_KEY`, and the real model will."]
         return self._look_up(request, asked.text)
 
-    def _look_up(self, request: Request, question: str) -> list[Step | str]:
-        search = FileSearch(" ".join(_ASKING.sub("", question).split())[:200], seconds=0.4)
-        for result in self._library.search(request.tools["file_search"], search.query):
-            if result["score"] >= _LEAST_SCORE and (quote := _quote(result, search.query)):
-                citation = FileCitation(result["filename"], file_id=result["file_id"])
+    def _look_up(self, request: DemoRequest, question: str) -> list[Step]:
+        query = " ".join(_ASKING.sub("", question).split())[:200]
+        search = {"type": "file_search_call", "queries": [query]}
+        for result in self._uploads.search(query):
+            if result["score"] >= _LEAST_SCORE and (quote := _quote(result, query)):
+                file = {"file_id": result["id"], "filename": result["filename"]}
+                citation = {"type": "file_citation", "index": len(quote), **file}
                 introduced = any(_WHO in text_of(item) for item in request.context)
-                return [
-                    search,
-                    Say(quote, pace=_PACE, cite=[citation], more=True),
-                    "" if introduced else f"\n\n*{_WHO}: I quote the passage that best matches your words.*",
-                ]
+                note = [] if introduced else [f"*{_WHO}: I quote the passage that best matches your words.*"]
+                return [search, message(quote, citation), *note]
         return [
             search,
             f"I found nothing about that in the handbook. {_WHO}, so I only match English words. {_OFFER}",
         ]
 
 
-def _answers_a_proposal(request: Request, output: Json) -> bool:
+def _answers_a_proposal(request: DemoRequest, output: Json) -> bool:
     proposals = [item["call_id"] for item in request.context if item.get("name") == "propose_schedule"]
     return output.get("call_id") in proposals
 

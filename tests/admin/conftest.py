@@ -10,10 +10,10 @@ import aiohttp
 import pytest
 import sqlalchemy as sa
 
-from sayso.demo.model import ModelServer
 from storage import tables
 from storage.database import Database
 from tests.contract.site import Site, leave_site, send_note
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.harness.chromium import plain_browser
 from tests.harness.postgres import Postgres

@@ -3,8 +3,8 @@
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso.demo import model as m
 from tests.admin.conftest import holding, idle, rows
+from tests.fakes import model as m
 from tests.harness.service import free_port
 
 

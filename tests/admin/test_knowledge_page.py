@@ -7,8 +7,8 @@ import pytest
 from playwright.async_api import expect
 
 from adapters.console.admin.knowledge import excerpt
-from sayso.demo import model as m
 from tests.console.browser import console_page
+from tests.fakes import model as m
 from tests.harness.service import Service
 
 

@@ -6,10 +6,10 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import model as m
 from tests.admin.conftest import SIGNED_IN, idle, rows
 from tests.console.browser import PHONE, console_page, overflows
 from tests.contract.site import send_note
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'

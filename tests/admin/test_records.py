@@ -4,9 +4,9 @@ import re
 
 from playwright.async_api import expect
 
-from sayso.demo import model as m
 from tests.admin.conftest import idle, rows
 from tests.console.browser import console_page
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"

@@ -4,13 +4,13 @@ import time
 
 from bot.runtime.retention import DAY, Retention
 from bot.values import Message, Person, Thread
-from sayso.demo import model as m
 from storage.automations import Trigger
 from storage.database import Database
 from storage.records import Event, add_records
 from storage.store import Store
 from storage.turns import NewTurn
 from tests.admin.conftest import holding, idle, rows
+from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
 from tests.harness.service import Service
 from tests.harness.waiting import until

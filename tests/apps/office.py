@@ -4,9 +4,9 @@ import json
 import secrets
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from sayso.demo.model import ModelServer
 from tests.apps.sites import PASSWORD, SECRET
 from tests.apps.twin import Twin
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.harness.chromium import plain_browser
 from tests.harness.service import Service

@@ -8,10 +8,10 @@ import pytest
 
 from sandbox.masking import MASK
 from sandbox.saved_logins import save_login
-from sayso.demo import model as m
 from tests.apps.office import office_with, toml
 from tests.apps.sites import PASSWORD, SECRET, django_admin
 from tests.apps.twin import Twin
+from tests.fakes import model as m
 
 STAFF = "/admin/staff/employee/"
 LOOK = m.Computer([m.screenshot()])

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
-from sayso.demo import model as m
 from tests.apps.office import office_with, toml
 from tests.apps.sites import ROOT, gitea
+from tests.fakes import model as m
 
 ISSUES = "/sayso/printers/issues"
 

@@ -11,8 +11,8 @@ from aiohttp.test_utils import TestServer
 from openai.types.responses import ComputerAction
 
 from sandbox.wire import Act, Goto, SiteRules, Visit
-from sayso.demo import model as m
 from tests.apps.twin import Twin
+from tests.fakes import model as m
 from tests.harness.chromium import plain_browser
 from tests.harness.sandbox import Sandbox
 

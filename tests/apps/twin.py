@@ -8,7 +8,7 @@ import asyncio
 
 from sandbox.frames import SCRIPT
 from sandbox.tabs import HEIGHT, WIDTH
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 _KEYS = {"CTRL": "Control", "ENTER": "Enter", "DOWN": "ArrowDown", "LEFT": "ArrowLeft", "RIGHT": "ArrowRight"}
 _FRAMES = "new Promise((painted) => requestAnimationFrame(() => requestAnimationFrame(painted)))"

@@ -9,12 +9,12 @@ import aiohttp
 import pytest
 
 from bot.automations.overview import overview
-from sayso.demo.model import ModelServer
 from sayso.settings import load_config
 from storage.database import Database
 from tests.contract.site import Site, leave_site
 from tests.fakes.chat import Chat
 from tests.fakes.console import ConsoleChat
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams
 from tests.harness.service import Service

@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from sayso.demo import model as m
 from tests.automations.conftest import QUIET, WEBHOOK, automation, opened, table, told
 from tests.contract.site import send_note
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 YEARLY = "0 9 1 1 *"

@@ -7,8 +7,8 @@ import re
 import aiohttp
 import pytest
 
-from sayso.demo import model as m
 from tests.automations.conftest import QUIET, SECRET, WEBHOOK, automation, opened, table, told
+from tests.fakes import model as m
 from tests.fakes.slack.workspace import BOT_USER
 from tests.harness.waiting import until
 

@@ -6,9 +6,9 @@ import secrets
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import model as m
 from tests.console.browser import console_page, say
 from tests.contract.site import leave_site, send_note
+from tests.fakes import model as m
 from tests.harness.service import Service
 
 

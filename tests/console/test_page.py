@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import model as m
 from tests.console.browser import PHONE, console_page, overflows, say
 from tests.contract.site import leave_site, send_note
+from tests.fakes import model as m
 from tests.harness.service import Service
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from sayso.demo.model import ModelServer
 from tests.contract.site import Site, leave_site
 from tests.fakes.chat import Chat
 from tests.fakes.console import ConsoleChat
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams
 from tests.harness.service import Service

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 _FORM = """<!doctype html><meta charset="utf-8"><title>Leave</title>
 <form method="post" action="/leave">

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from markdown_it import MarkdownIt
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 POLICY = "https://example.com/policy"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import pytest
 import structlog
 
-from sayso.demo.model import ModelServer
 from storage.database import Database
 from tests.contract.site import Site, leave_site
 from tests.core.in_process import Bot
 from tests.core.scene import Scene
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 

@@ -8,7 +8,7 @@ import pytest
 from bot.approvals.approval import Decision
 from bot.cards import Click
 from bot.values import Message, Person, Thread
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 THREAD = Thread(id="console:chat:1", channel="console:chat", kind="channel")
 ANA, BEN, ADMIN = (Person(id=f"console:{name.lower()}", name=name) for name in ("Ana", "Ben", "Admin"))

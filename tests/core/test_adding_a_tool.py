@@ -8,8 +8,8 @@ from types import ModuleType
 import pytest
 
 from bot.tools.toolbox import Toolbox
-from sayso.demo import model as m
 from tests.core.scene import ANA
+from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 

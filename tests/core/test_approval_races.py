@@ -7,8 +7,8 @@ import pytest
 from bot.approvals.approval import Cause
 from bot.words import catalogue
 from sandbox import wire
-from sayso.demo import model as m
 from tests.core.scene import ADMIN, ANA, BEN, LOOK, THREAD, WRITE
+from tests.fakes import model as m
 
 FLAGGED = m.Computer([m.click(1, 2)], ["Risky."])
 REQUEST = wire.HeldRequest(method="POST", url="https://hr.example/leave")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso.demo import model as m
 from tests.contract.site import send_note
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 

@@ -7,9 +7,9 @@ import pytest
 from bot.platform import Unavailable
 from bot.tools import scope
 from sandbox import wire
-from sayso.demo import model as m
 from tests.core.in_process import Platform
 from tests.core.scene import ADMIN, ANA, BEN, LOOK, WRITE
+from tests.fakes import model as m
 
 PAGE = wire.Result(screenshot=b"png", url="https://hr.example/salaries", title="Secret salaries")
 

@@ -5,8 +5,8 @@ from typing import get_args
 import pytest
 
 from sandbox.wire import Cause, Result
-from sayso.demo import model as m
 from tests.core.scene import LOOK
+from tests.fakes import model as m
 
 WORDS = {
     "http_auth": "HTTP authentication",

@@ -6,8 +6,8 @@ from bot.cards import MAX_CARD_CHARS
 from bot.toolsets.browser.client import SandboxDown
 from bot.values import Attachment, Person, Quote
 from sandbox import wire
-from sayso.demo import model as m
 from tests.core.scene import ADMIN, ANA, BEN, LOOK, WRITE
+from tests.fakes import model as m
 
 BOSS = Person(id="console:boss", name="Boss")
 FLAGGED = m.Computer([m.click(1, 2)], ["Risky."])

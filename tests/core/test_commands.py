@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 

@@ -5,8 +5,8 @@ import io
 import pytest
 from PIL import Image
 
-from sayso.demo import model as m
 from tests.contract.site import send_note
+from tests.fakes import model as m
 
 # For each channel: its profile before the restart, and after it.
 CHANGES = {

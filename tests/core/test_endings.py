@@ -5,7 +5,7 @@ import json
 import aiohttp
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.service import CONSOLE_TOKEN
 from tests.harness.waiting import until
 

@@ -10,8 +10,8 @@ from prometheus_client import REGISTRY
 from bot.config import Feature
 from bot.model.features import Features
 from bot.values import Message, Person, Thread
-from sayso.demo import model as m
 from tests.core.in_process import Bot
+from tests.fakes import model as m
 
 THREAD = Thread(id="console:chat:1", channel="console:chat", kind="direct")
 ANA = Person(id="console:ana", name="Ana")
@@ -192,7 +192,7 @@ async def test_cached_tokens_miss_reasons_and_dropped_reasoning_are_counted(talk
     await talk.say("word " * 2000)
     await talk.say("second")
     await talk.say("compact")
-    monkeypatch.setattr("sayso.demo.model.server.dropped_reasoning", lambda *_: [dropped])
+    monkeypatch.setattr("tests.fakes.model.server.dropped_reasoning", lambda *_: [dropped])
     await talk.say("third")
 
     cached = sum(r.response["usage"]["input_tokens_details"]["cached_tokens"] for r in talk.model.requests)

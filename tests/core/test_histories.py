@@ -9,8 +9,8 @@ import structlog
 
 from bot.cards import Click
 from bot.values import Message, Person, Thread
-from sayso.demo import model as m
 from tests.core.in_process import Bot
+from tests.fakes import model as m
 
 THREAD = Thread(id="console:chat:1", channel="console:chat", kind="channel")
 PEOPLE = [Person(id=f"console:{name}", name=name) for name in ("ana", "ben", "cy")]

@@ -7,8 +7,8 @@ from reportlab.platypus import PageBreak
 
 from bot.chain import items
 from bot.values import Attachment
-from sayso.demo import model as m
 from tests.documents.files import paragraph, pdf, scan
+from tests.fakes import model as m
 
 RULES = pdf(paragraph("Book early."))
 UNMASKED = {"redact": []}

@@ -6,8 +6,8 @@ from bot.approvals.approval import Approval, Decision
 from bot.platform import Unavailable
 from bot.reply import writer
 from bot.turn import delivery
-from sayso.demo import model as m
 from tests.core.scene import WRITE
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 HALF, REST = "You may delete the table ", "ONLY after the backup."

@@ -3,8 +3,8 @@
 import pytest
 
 from bot.runtime.retention import DAY, Retention
-from sayso.demo import model as m
 from tests.core.scene import BEN, LOOK
+from tests.fakes import model as m
 
 
 def refusing(code, param=None):

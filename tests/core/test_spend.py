@@ -2,7 +2,7 @@ import re
 
 import aiohttp
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.service import CONSOLE_TOKEN
 
 

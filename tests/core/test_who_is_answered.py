@@ -1,6 +1,6 @@
 import asyncio
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 
 def configure(rig):

@@ -1,7 +1,7 @@
 import openai
 import pytest
 
-from sayso.demo.model import ModelServer
+from tests.fakes.model import ModelServer
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 import sqlite3
 import time
@@ -13,12 +14,12 @@ import psutil
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import model as m
 from sayso.demo import schedule
 from tests.console.browser import console_page, say
+from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
 from tests.harness.chromium import plain_browser
-from tests.harness.service import Service, free_port
+from tests.harness.service import CONSOLE_TOKEN, Service, free_port
 from tests.harness.waiting import until
 
 
@@ -219,7 +220,8 @@ async def test_the_welcome_promises_what_works_and_a_schedule_is_made_and_runs(d
 def test_a_schedule_is_read_from_a_sentence(text, line, task):
     assert schedule.is_wanted(text)
     [call] = schedule.propose(text)
-    assert (call.arguments["schedule"], call.arguments["prompt"]) == (line, task)
+    arguments = json.loads(call["arguments"])
+    assert (arguments["schedule"], arguments["prompt"]) == (line, task)
 
 
 async def test_with_a_key_the_handbook_goes_to_that_api_and_its_model_answers(tmp_path, model):
@@ -229,3 +231,16 @@ async def test_with_a_key_the_handbook_goes_to_that_api_and_its_model_answers(tm
         assert "25th" in (await chat.answer(await chat.ask("When is pay day?"))).text
     assert {"file_search", "web_search", "computer"} <= model.requests[0].tools.keys()
     assert "scripted" not in service.log()
+
+
+async def test_a_thread_goes_on_after_compact_and_its_source_opens(demo, chat):
+    thread = await chat.ask("How many sick days do I get?")
+    await chat.answer(thread)
+    await chat.reply(thread, "compact")
+    await chat.says(thread, "I have compacted")
+    await chat.reply(thread, "And parental leave?")
+    assert "18 weeks" in (await chat.answer(thread, 2)).text
+    signed_in = {"Authorization": f"Bearer {CONSOLE_TOKEN}"}
+    source = f"{demo.console_url}/admin/knowledge/document?name=handbook/leave.md"
+    async with aiohttp.request("GET", source, headers=signed_in) as response:
+        assert "10 paid sick days" in await response.text()

@@ -3,7 +3,7 @@
 import openai
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 PNG = "data:image/png;base64,AAAA"
 COMPUTER = [{"type": "computer"}]

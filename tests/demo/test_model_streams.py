@@ -5,7 +5,7 @@ import pytest
 from openai.types.responses import ResponseStreamEvent
 from pydantic import TypeAdapter
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.waiting import until
 
 LOOSE = ("web_search_call", "computer_call")

@@ -19,8 +19,8 @@ from pathlib import Path
 import aiohttp
 from PIL import Image
 
-from sayso.demo import model as m
 from storage.search import INDEX
+from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
 from tests.faults.site import order
 from tests.faults.stage import WHOLE, Case, Stage

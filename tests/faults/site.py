@@ -5,7 +5,7 @@ from collections import Counter
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 
 _PAGE = """<!doctype html><title>Orders</title><style>body > *, input { display: block; height: 80px }</style>
 <form method="post" action="/orders"><input name="item" aria-label="Item" size="60"></form>

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import aiohttp
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.chat import Chat
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams

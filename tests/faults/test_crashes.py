@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.faults.site import CHECK_STOCK
 from tests.faults.stage import CHECK, ORDERED, WHOLE, Case, Stage
 from tests.harness.sandbox import Sandbox

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.faults.relay import Relay
 from tests.faults.site import order
 from tests.faults.stage import CHECK, HALF, ORDERED, REST, WHOLE, Case, Stage, problems

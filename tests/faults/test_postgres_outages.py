@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.faults.relay import Relay
 from tests.faults.stage import HALF, REST, WHOLE, Case, Stage, problems
 from tests.harness.postgres import query

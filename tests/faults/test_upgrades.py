@@ -9,10 +9,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import sayso.service  # noqa: F401 - whatever the service stores, it has imported the tables of
-from sayso.demo import model as m
 from storage.database import Database
 from storage.search import INDEX
 from storage.tables import metadata
+from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
 from tests.fakes.slack.workspace import Message, Thread
 from tests.faults.record import SHOP, SQLITE_FILES, STORED, add_guarded_service

@@ -10,8 +10,8 @@ from aiohttp.test_utils import TestServer
 from bot.config import Config
 from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.sync import sync
-from sayso.demo.model import ModelServer
 from storage.database import Database
+from tests.fakes.model import ModelServer
 
 
 class World:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sayso.demo.model import FileSearch, ModelServer, Say, SayFound
 from tests.documents.files import ole, picture, workbook
 from tests.documents.processes import workers
+from tests.fakes.model import FileSearch, ModelServer, Say, SayFound
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 

@@ -3,7 +3,7 @@
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso.demo.model import ModelServer
+from tests.fakes.model import ModelServer
 from tests.fakes.teams import FakeTeams
 from tests.harness.network import private_tls, proxy
 from tests.harness.service import Service

@@ -1,5 +1,5 @@
-from sayso.demo.model import ModelServer
 from tests.contract.site import leave_site
+from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams
 from tests.harness.service import Service, free_port

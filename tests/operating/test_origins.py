@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from sayso.demo.model import ModelServer
 from sayso.origins import cautions
 from sayso.settings import SetupError, load_config
 from tests.contract.site import leave_site
+from tests.fakes.model import ModelServer
 from tests.harness.service import Service
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import aiohttp
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
 from tests.faults.site import order
 from tests.faults.stage import Stage

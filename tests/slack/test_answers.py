@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from sayso.demo import model as m
 from tests.contract.site import leave_site, send_note
+from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 from tests.harness.waiting import until

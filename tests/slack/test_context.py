@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 from tests.harness.waiting import until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.network import private_tls, proxy
 from tests.harness.service import Service

@@ -4,7 +4,7 @@ import itertools
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.teams import FakeTeams
 from tests.harness.service import Service
 

@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.waiting import until
 from tests.teams.running import running_service
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.harness.waiting import until
 from tests.teams.running import running_service
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from sayso.demo import model as m
+from tests.fakes import model as m
 from tests.fakes.teams.driver import BOT
 from tests.harness.waiting import until
 

@@ -1,245 +1,103 @@
-"""The server: checks each request, chooses its script and plays it."""
+"""Answers each request to /v1/responses with what a script says, as a stream."""
 
-import ssl
-import time
-from collections import deque
-from typing import Self
+import asyncio
+import json
+import secrets
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso.demo.model import steps
-from sayso.demo.model.cache import PromptCache, changed_settings, diagnose, dropped_reasoning
-from sayso.demo.model.chains import Chains
-from sayso.demo.model.context import Request, kind_of
-from sayso.demo.model.events import Events
-from sayso.demo.model.player import Player
-from sayso.demo.model.scripts import DEFAULT_ANSWER, Script, Scripts
-from sayso.demo.model.shapes import check_shape, features
-from sayso.demo.model.store_routes import StoreRoutes
-from sayso.demo.model.stores import Library
-from sayso.demo.model.wire import ApiError, Json, Violation, read_json
+from sayso.demo.kept import Kept
+from sayso.demo.model.items import DemoRequest, Json, kind_of, message, name_of, new_id, text_of
+from sayso.demo.model.uploads import Uploads
 
-_HOSTED: dict[type, str] = {
-    steps.FileSearch: "file_search",
-    steps.WebSearch: "web_search",
-    steps.Computer: "computer",
-}
-_ECHOED = (
-    "model",
-    "instructions",
-    "previous_response_id",
-    "reasoning",
-    "text",
-    "metadata",
-    "safety_identifier",
-)
+Step = Json | str
+"""An output item, or the text of a message."""
+
+_DELTA_CHARS = 12
+_DELTA_SECONDS = 0.02
+_SEARCH_SECONDS = 0.4
 
 
-class ModelServer:
-    """`async with ModelServer() as model` serves the API at `model.url`, on loopback."""
-
+class ScriptedModel:
     def __init__(
-        self,
-        default: Script = DEFAULT_ANSWER,
-        *,
-        key: str = "sk-test",
-        port: int = 0,
-        fixed_prefix: bool = True,
-        tls: ssl.SSLContext | None = None,
-        chains: Chains | None = None,
+        self, script: Callable[[DemoRequest], Sequence[Step]], responses: Kept, uploads: Uploads
     ) -> None:
-        self.default = default
-        """Answers the requests that no marker's script does."""
-        self.key = key
-        self.url = ""
-        self.fixed_prefix = fixed_prefix
-        """Whether it is a violation to change a chain's settings."""
-        self.requests: list[Request] = []
-        self.violations: list[str] = []
-        self.unknown_models: set[str] = set()
-        self.refused: set[tuple[str, str | None]] = set()
-        self.call_id: str | None = None
-        """Given to every call, as some servers do."""
-        self.library = Library()
-        self._port = port
-        self._tls = tls
-        self._scripts = Scripts()
-        self._chains = chains or Chains()
-        self._cache = PromptCache()
-        app = web.Application(middlewares=[self._guard], client_max_size=512 * 2**20)
-        app.add_routes(StoreRoutes(self.library).routes())
+        self.key = secrets.token_hex(16)
+        self._script = script
+        self._responses = responses
+        self._uploads = uploads
+
+    @asynccontextmanager
+    async def serve(self) -> AsyncIterator[str]:
+        """Yields the API's address, on loopback."""
+        app = web.Application(middlewares=[self._check_key], client_max_size=512 * 2**20)
+        app.add_routes(self._uploads.routes())
         app.router.add_post("/v1/responses", self._respond)
-        app.router.add_delete("/v1/responses/{id}", self._delete)
-        # Cancellation is how a handler that waits learns that its client has gone.
-        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-
-    async def __aenter__(self) -> Self:
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=2048, ssl_context=self._tls).start()
-        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._runner.cleanup()
-
-    def on(self, marker: str, *responses: Script) -> None:
-        """Scripts the next responses of the conversation whose newest marker, in a user message, is this one.
-
-        Each request takes one. A callable in last place stays, and answers every request from then on.
-        """
-        self._scripts.waiting[marker] = deque(responses)
-
-    def asked(self, marker: str) -> list[Request]:
-        """The requests that fell under this marker, which `on` must have named."""
-        return [request for request in self.requests if request.marker == marker]
-
-    def stored(self, response_id: str) -> bool:
-        return response_id in self._chains.heads
-
-    def restore(self, body: Json, response: Json) -> None:
-        """Stores a response that an earlier server gave to this request."""
-        request = Request(body, body["input"], id=response["id"], response=response)
-        request.marker = self._scripts.newest_marker(request) or self._chains.marker_at(request.previous)
-        self._chains.extend(request)
-        self._chains.store(request)
-
-    def expire(self, response_id: str) -> None:
-        self._chains.expire(response_id)
-
-    def refuse_feature(self, feature: str, marker: str | None = None) -> None:
-        """Answers 400 to a parameter, a type of item, tool or tool choice, or `prompt_cache_breakpoint`."""
-        self.refused.add((feature, marker))
+        app.router.add_delete("/v1/responses/{id}", self._responses.delete)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", 0).start()
+            yield f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+        finally:
+            await runner.cleanup()
 
     @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        try:
-            if request.headers.get("Authorization") != f"Bearer {self.key}":
-                raise Violation("Incorrect API key provided.", code="invalid_api_key", status=401)
-            return await handler(request)
-        except ApiError as error:
-            if isinstance(error, Violation):
-                self.violations.append(f"{error.message} ({error.param or request.path})")
-            return error.response()
-        except Exception as error:
-            # An unknown path, a shape that no rule foresaw or a broken script must fail the test too.
-            self.violations.append(f"{request.method} {request.path}: {error!r}")
-            raise
+    async def _check_key(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.headers.get("Authorization") != f"Bearer {self.key}":
+            raise web.HTTPUnauthorized
+        return await handler(request)
 
-    def _check_model(self, model: str) -> None:
-        if model in self.unknown_models:
-            raise ApiError(f"The model '{model}' does not exist.", "model", "model_not_found", 404)
-
-    async def _delete(self, http: web.Request) -> web.Response:
-        response_id = http.match_info["id"]
-        if not self.stored(response_id):
-            raise ApiError(f"Response with id '{response_id}' not found.", status=404)
-        self.expire(response_id)
-        return web.json_response({"id": response_id, "object": "response.deleted", "deleted": True})
+    def _context_at(self, response_id: str | None) -> list[Json]:
+        context: list[Json] = []
+        while response_id:
+            if (response := self._responses.get(response_id)) is None:
+                error = json.dumps({"error": {"code": "previous_response_not_found"}})
+                raise web.HTTPBadRequest(text=error, content_type="application/json")
+            context[:0], response_id = response["items"], response["previous"]
+        return context
 
     async def _respond(self, http: web.Request) -> web.StreamResponse:
-        body = await read_json(http)
-        given = body.get("input", [])
-        request = Request(body, [{"role": "user", "content": given}] if isinstance(given, str) else given)
-        self.requests.append(request)
-        try:
-            self._admit(request)
-            script = self._script_for(request)
-            request.response = self._blank_response(request)
-            await _raise_scripted_error(script)
-            return await self._play(http, request, script)
-        except ApiError as error:
-            request.outcome, error.headers = "refused", (error.headers or {}) | _request_id(request)
-            raise
-        except ConnectionError:
-            return web.Response()
-        finally:
-            if request.outcome == "open":
-                request.outcome = "disconnected"
-
-    def _admit(self, request: Request) -> None:
-        check_shape(request.body, request.items)
-        request.marker = self._scripts.newest_marker(request) or self._chains.marker_at(request.previous)
-        self._check_model(request.body["model"])
-        for feature, param in features(request.body, request.items):
-            if {(feature, None), (feature, request.marker)} & self.refused:
-                if param.endswith(".type"):
-                    raise ApiError(f"Invalid value: '{feature}'.", param, "invalid_value")
-                raise ApiError(f"Unknown parameter: '{param}'.", param, "unknown_parameter")
-        self._chains.extend(request)
-        for store in request.declared.get("file_search", {}).get("vector_store_ids", []):
-            if store not in self.library.stores:
-                error = ApiError if store in self.library.deleted else Violation
-                raise error(f"Vector store with id '{store}' not found.", "tools", status=404)
-
-    def _script_for(self, request: Request) -> list[steps.Step]:
-        if request.items and kind_of(request.items[-1]) == "compaction_trigger":
-            return [steps.Compaction()]
-        script = self._scripts.take(request, self.default)
-        for step in script:
-            if isinstance(step, steps.ToolStep) and not step.misbehave:
-                tool = step.name if isinstance(step, steps.Function) else _HOSTED[type(step)]
-                if tool not in request.tools:
-                    self.violations.append(
-                        f"The script calls {tool}, but in force are {list(request.tools)}."
-                    )
-        limits = [entry.get("compact_threshold") for entry in request.body.get("context_management") or []]
-        if any(limit and request.state.tokens > limit for limit in limits):
-            return [steps.Compaction(), *script]
-        return script
-
-    def _blank_response(self, request: Request) -> Json:
-        body = request.body
-        response: Json = {name: body.get(name) for name in _ECHOED} | {
-            "id": request.id,
-            "object": "response",
-            "created_at": int(time.time()),
-            "status": "in_progress",
-            "error": None,
-            "incomplete_details": None,
-            "output": [],
-            "tools": body.get("tools", []),
-            "tool_choice": body.get("tool_choice", "auto"),
-            "parallel_tool_calls": body.get("parallel_tool_calls", True),
-        }
-        if request.previous:
-            head = self._chains.heads[request.previous]
-            changed = changed_settings(head.request, request)
-            response["input_transformations"] = dropped_reasoning(head, changed)
-            if changed and self.fixed_prefix:
-                self.violations.append(f"The prefix changed within a chain: {', '.join(changed)}.")
-        return response
-
-    async def _play(
-        self, http: web.Request, request: Request, script: list[steps.Step]
-    ) -> web.StreamResponse:
-        request.response["usage"] = self._cache.read(request)
-        if other := request.body.get("prompt_cache_options", {}).get("comparison_response_id"):
-            request.response["prompt_cache_diagnostics"] = diagnose(request, self._chains.heads.get(other))
-        stream = None
-        if request.body.get("stream"):
-            stream = web.StreamResponse(headers={"Content-Type": "text/event-stream", **_request_id(request)})
-            if script and isinstance(last := script[-1], steps.ErrorEvent) and last.retry_after:
-                stream.headers["Retry-After"] = str(last.retry_after)
+        body = await http.json()
+        previous = body.get("previous_response_id")
+        context = self._context_at(previous) + body["input"]
+        compact = kind_of(context[-1]) == "compaction_trigger"
+        steps = [{"type": "compaction"}] if compact else self._script(_request(body, context))
+        output = [
+            (message(step) if isinstance(step, str) else step) | {"id": new_id("item_")} for step in steps
+        ]
+        usage = {"input_tokens": len(text_of(*context)) // 4, "output_tokens": len(text_of(*output)) // 4}
+        response = {"id": new_id("resp_"), "output": output, "usage": usage}
+        if body.get("store") is not False:
+            self._responses.put({"id": response["id"], "previous": previous, "items": body["input"] + output})
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        # A turn that is stopped hangs up.
+        with suppress(ConnectionError):
             await stream.prepare(http)
-        events = Events(stream)
-        request.outcome = await Player(request, events, self.library, self.call_id).play(script)
-        if request.outcome in ("completed", "incomplete"):
-            self._chains.store(request)
-        await events.flush()
-        if steps.Abort() in script and http.transport:
-            http.transport.close()
-        return web.json_response(request.response) if stream is None else stream
+            async for event in _events(output, response):
+                await stream.write(f"data: {json.dumps(event)}\n\n".encode())
+        return stream
 
 
-def _request_id(request: Request) -> dict[str, str]:
-    return {"x-request-id": request.id.replace("resp_", "req_")}
+def _request(body: Json, context: list[Json]) -> DemoRequest:
+    declared = {name_of(tool) for holder in (body, *context) for tool in holder.get("tools", [])}
+    choice = body.get("tool_choice")
+    allowed = set() if choice == "none" else set(map(name_of, choice["tools"])) if choice else declared
+    return DemoRequest(context, declared, allowed)
 
 
-async def _raise_scripted_error(script: list[steps.Step]) -> None:
-    if script and isinstance(error := script[-1], steps.HttpError):
-        for step in script:
-            if isinstance(step, steps.Wait):
-                await step.hold()
-        headers = None if error.retry_after is None else {"Retry-After": str(error.retry_after)}
-        raise ApiError(error.message, error.param, error.code, error.status, error.type, headers)
+async def _events(output: list[Json], response: Json) -> AsyncIterator[Json]:
+    for item in output:
+        yield {"type": "response.output_item.added", "item": item | {"content": []}}
+        text = text_of(item)
+        for start in range(0, len(text), _DELTA_CHARS):
+            delta = text[start : start + _DELTA_CHARS]
+            yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": delta}
+            await asyncio.sleep(_DELTA_SECONDS)
+        if kind_of(item) == "file_search_call":
+            await asyncio.sleep(_SEARCH_SECONDS)
+        yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": response}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sayso.demo.model.context import kind_of, name_of, parts_of
-from sayso.demo.model.wire import Json, require, require_fields, require_known, require_one_of
+from sayso.demo.model.items import Json, kind_of, name_of, parts_of
+from tests.fakes.model.wire import require, require_fields, require_known, require_one_of
 
 _PARAMETERS = (
     *("model", "input", "instructions", "previous_response_id", "store", "stream", "stream_options"),

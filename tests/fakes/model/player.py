@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from typing import assert_never
 
-from sayso.demo.model import steps
-from sayso.demo.model.context import Outcome, Request, measure
-from sayso.demo.model.events import Events
-from sayso.demo.model.stores import Library
-from sayso.demo.model.wire import Json, new_id
+from sayso.demo.model.items import Json, new_id
+from tests.fakes.model import steps
+from tests.fakes.model.context import Outcome, Request, measure
+from tests.fakes.model.events import Events
+from tests.fakes.model.stores import Library
 
 _NO_IMAGES = {
     "input_tokens": 0,

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sayso.demo.model.wire import Json, new_id
+from sayso.demo.model.items import CALLS, Json, kind_of, name_of, new_id, parts_of, text_of
 
-CALLS = ("function_call", "computer_call")
 CALL_OUTPUTS = ("function_call_output", "computer_call_output")
 _DATA_URL = re.compile(r'"data:[^"]*"')
 _TOKENS_PER_ATTACHMENT = 1200
@@ -22,26 +21,6 @@ def measure(value: Any) -> tuple[int, int]:
     text = json.dumps(value, ensure_ascii=False, sort_keys=True)
     rest, attachments = _DATA_URL.subn("", text)
     return hash(text), len(rest) // 4 + attachments * _TOKENS_PER_ATTACHMENT
-
-
-def kind_of(item: Json) -> str:
-    return str(item.get("type", "message"))
-
-
-def parts_of(item: Json) -> list[Json]:
-    """The content of a message, or the output of a function, as parts."""
-    content = item.get("content", item.get("output"))
-    if isinstance(content, str):
-        return [{"type": "input_text", "text": content}]
-    return content if isinstance(content, list) else []
-
-
-def text_of(*items: Json) -> str:
-    return "\n".join(part["text"] for item in items for part in parts_of(item) if "text" in part)
-
-
-def name_of(tool: Json) -> str:
-    return str(tool.get("name", tool["type"]))
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from sayso.demo.model.stores import Attachment, File, Library, Store, checked_attributes
-from sayso.demo.model.wire import ApiError, Json, Violation, read_json, require, require_one_of
+from sayso.demo.model.items import Json
+from tests.fakes.model.stores import Attachment, File, Library, Store, checked_attributes
+from tests.fakes.model.wire import ApiError, Violation, read_json, require, require_one_of
 
 T = TypeVar("T")
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from sayso.demo.model.context import CALL_OUTPUTS, Context, Request, kind_of, name_of
-from sayso.demo.model.wire import ApiError, Json, Violation, require
+from sayso.demo.model.items import Json, kind_of, name_of
+from tests.fakes.model.context import CALL_OUTPUTS, Context, Request
+from tests.fakes.model.wire import ApiError, Violation, require
 
 
 @dataclass(frozen=True, slots=True)

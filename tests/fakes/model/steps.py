@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, Self
 
-from sayso.demo.model.wire import Json
+from sayso.demo.model.items import Json
 
 
 @dataclass(frozen=True)
@@ -199,14 +199,6 @@ Step = Output | Keepalive | Wait | Ending | HttpError
 def citation_markup(reference: str = "turn0search1") -> str:
     """The private-use markup that can leak into a model's text."""
     return f"\ue200cite\ue202{reference}\ue201"
-
-
-def click(x: int, y: int, button: str = "left") -> Json:
-    return {"type": "click", "x": x, "y": y, "button": button}
-
-
-def type_text(text: str) -> Json:
-    return {"type": "type", "text": text}
 
 
 def keypress(*keys: str) -> Json:

@@ -1,8 +1,8 @@
 """The prompt cache: what a request repeats, and what a changed prefix costs it."""
 
-from sayso.demo.model.chains import Head
-from sayso.demo.model.context import Request, kind_of, measure
-from sayso.demo.model.wire import Json
+from sayso.demo.model.items import Json, kind_of
+from tests.fakes.model.chains import Head
+from tests.fakes.model.context import Request, measure
 
 _MISS_REASONS = {
     "model": "model_changed",

@@ -1,16 +1,11 @@
-"""What every endpoint shares: ids and the API's error body."""
+"""What every endpoint shares: the API's error body, and checks of a request's shape."""
 
-import secrets
 from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import web
 
-Json = dict[str, Any]
-
-
-def new_id(prefix: str) -> str:
-    return prefix + secrets.token_hex(12)
+from sayso.demo.model.items import Json
 
 
 @dataclass(eq=False)

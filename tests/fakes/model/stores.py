@@ -8,17 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sayso.demo.model.wire import Json, new_id, require
+from sayso.demo.model.items import Json, new_id
+from sayso.demo.model.search import passages_of, score
+from tests.fakes.model.wire import require
 
 _INDEXABLE = re.compile(
     r"\.(c|cpp|cs|css|docx?|go|html|java|js|json|md|pdf|php|pptx|py|rb|sh|tex|ts|txt)$", re.I
 )
 _BINARY = (".doc", ".docx", ".pdf", ".pptx")
-_HEADING = re.compile(r"^(?=#{1,6} )", re.MULTILINE)
-_COMMON = re.compile(
-    "a|about|an|and|any|are|at|be|by|can|do|does|for|from|get|have|how|i|if|in|is|it|many|me|much|my|of|on|or"
-    "|our|please|s|should|tell|that|the|there|this|to|we|what|when|where|which|who|with|you|your"
-)
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,
     "ne": operator.ne,
@@ -29,12 +26,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "in": lambda value, values: value in values,
     "nin": lambda value, values: value not in values,
 }
-
-
-def words_of(text: str) -> set[str]:
-    return {
-        word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if not _COMMON.fullmatch(word)
-    }
 
 
 def _matches(rule: Json, attributes: Json) -> bool:
@@ -111,7 +102,7 @@ class Library:
         attributes = checked_attributes(options.get("attributes") or {})
         attachment = Attachment(file, attributes, _checked_chunking(options.get("chunking_strategy")))
         try:
-            attachment.passages = [part.strip() for part in _HEADING.split(file.text()) if part.strip()]
+            attachment.passages = passages_of(file.text())
             attachment.error = self.failing.get(
                 file.filename, None if attachment.passages else "invalid_file"
             )
@@ -126,7 +117,6 @@ class Library:
 
     def search(self, tool: Json, query: str) -> list[Json]:
         """The results of this `file_search` tool for a query, best first."""
-        wanted = words_of(query)
         results: list[Json] = []
         for store_id in tool.get("vector_store_ids", []):
             for entry in self.stores[store_id].attached.values():
@@ -139,10 +129,8 @@ class Library:
                     "attributes": entry.attributes,
                 }
                 for text in entry.passages:
-                    if shared := wanted & words_of(text):
-                        in_heading = shared & words_of(text.partition("\n")[0])
-                        score = (4 * len(shared) + len(in_heading)) / (5 * len(wanted))
-                        results.append(source | {"text": text, "score": score})
+                    if relevance := score(text, query):
+                        results.append(source | {"text": text, "score": relevance})
         return sorted(results, key=lambda result: -result["score"])[: tool.get("max_num_results", 10)]
 
 

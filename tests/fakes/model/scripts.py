@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from sayso.demo.model.context import Request, text_of
-from sayso.demo.model.steps import Say, Step
+from sayso.demo.model.items import text_of
+from tests.fakes.model.context import Request
+from tests.fakes.model.steps import Say, Step
 
 DEFAULT_ANSWER = "This is the scripted model's default answer."
 

@@ -1,0 +1,62 @@
+"""A strict stand-in for OpenAI: it checks each request against the contract, and plays scripts and faults."""
+
+from sayso.demo.model.items import click, type_text
+from tests.fakes.model.context import Request
+from tests.fakes.model.scripts import DEFAULT_ANSWER
+from tests.fakes.model.server import ModelServer
+from tests.fakes.model.steps import (
+    Abort,
+    Compaction,
+    Computer,
+    EndEarly,
+    ErrorEvent,
+    Failed,
+    FileCitation,
+    FileSearch,
+    Function,
+    HttpError,
+    Incomplete,
+    Keepalive,
+    Reasoning,
+    Refusal,
+    Say,
+    SayFound,
+    Step,
+    UrlCitation,
+    Wait,
+    WebSearch,
+    citation_markup,
+    keypress,
+    screenshot,
+)
+
+__all__ = [
+    "DEFAULT_ANSWER",
+    "Abort",
+    "Compaction",
+    "Computer",
+    "EndEarly",
+    "ErrorEvent",
+    "Failed",
+    "FileCitation",
+    "FileSearch",
+    "Function",
+    "HttpError",
+    "Incomplete",
+    "Keepalive",
+    "ModelServer",
+    "Reasoning",
+    "Refusal",
+    "Request",
+    "Say",
+    "SayFound",
+    "Step",
+    "UrlCitation",
+    "Wait",
+    "WebSearch",
+    "citation_markup",
+    "click",
+    "keypress",
+    "screenshot",
+    "type_text",
+]
