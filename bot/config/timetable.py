@@ -6,6 +6,7 @@ time. A line that runs in every hour keeps its pace through both.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -42,41 +43,45 @@ class Timetable:
         return f"{self.line} {self.timezone}"
 
     def next(self, after: float) -> float:
-        zone = ZoneInfo(self.timezone)
-        # Near a change, the wall clock can be read by the offset before it or by the one after it.
-        near = (datetime.fromtimestamp(after + by, zone) for by in (-_LONGEST_CHANGE, _LONGEST_CHANGE))
-        offsets = {moment.replace(tzinfo=UTC).timestamp() - moment.timestamp() for moment in near}
-        found = (next((at for at in self._from(after + by, zone) if at > after), None) for by in offsets)
-        return min(at for at in found if at is not None)
+        """The first tick after this time."""
+        # Near a clock change, the wall clock has two readings: by the old offset, and by the new one.
+        offsets = {self._offset_at(after - _LONGEST_CHANGE), self._offset_at(after + _LONGEST_CHANGE)}
+        return min(self._first_tick(after, wall_clock=after + offset) for offset in offsets)
 
-    def _from(self, wall: float, zone: ZoneInfo) -> Iterator[float]:
-        cron = croniter(self.line, int(wall), second_at_beginning=True)
+    def _offset_at(self, time: float) -> float:
+        """How many seconds the zone is ahead of UTC."""
+        offset = datetime.fromtimestamp(time, ZoneInfo(self.timezone)).utcoffset()
+        return offset.total_seconds() if offset else 0
+
+    def _first_tick(self, after: float, wall_clock: float) -> float:
+        """Goes through the line's times from `wall_clock` on, until one really lies after `after`."""
+        cron = croniter(self.line, int(wall_clock), second_at_beginning=True)
         hours = cron.expanded[1]
-        every_hour = hours == ["*"] or len(hours) == 24
+        runs_every_hour = hours == ["*"] or len(hours) == 24
         while True:
-            local = datetime.fromtimestamp(cron.get_next(), UTC).replace(tzinfo=zone)
-            first, second = local.timestamp(), local.replace(fold=1).timestamp()
-            yield first
-            if every_hour and second > first:
-                yield second
+            local = datetime.fromtimestamp(cron.get_next(), UTC).replace(tzinfo=ZoneInfo(self.timezone))
+            if (tick := local.timestamp()) > after:
+                return tick
+            # `fold=1` is the second time that the clock shows this, once it has been turned back.
+            if runs_every_hour and (again := local.replace(fold=1).timestamp()) > after:
+                return again
 
     def following(self, after: float) -> Iterator[float]:
         while True:
             yield (after := self.next(after))
 
     def newest(self, due: float, now: float) -> tuple[float, int]:
-        """Of the tick `due` and those since, the last by now, and how many came before it, up to a limit."""
-        count, tick = 0, due
-        while count < MOST_COUNTED and (later := self.next(tick)) <= now:
-            count, tick = count + 1, later
-        # By halving, since a long outage may hold millions.
-        beyond = now
-        while (later := self.next(tick)) <= now:
-            middle = (later + beyond) / 2
-            tick, beyond = (found, beyond) if (found := self.next(middle)) <= now else (later, middle)
-        return tick, count
+        """The last tick from `due` to `now`, and how many were missed before it, up to `MOST_COUNTED`."""
+        passed = takewhile(lambda tick: tick <= now, self.following(due))
+        *missed, newest = due, *islice(passed, MOST_COUNTED)
+        if len(missed) == MOST_COUNTED:
+            # A long outage may hold millions, so search for the first second whose next tick is yet to come.
+            seconds = range(int(newest), int(now) + 1)
+            newest = seconds[bisect_right(seconds, now, key=self.next)]
+        return newest, len(missed)
 
     def shortest_gap(self, now: float) -> float:
-        """On the wall clock. Every day that ticks has the same times, so a few days' ticks show it."""
+        """The fewest seconds between two ticks, apart from clock changes."""
+        # Every day that ticks has the same times, so a few days' ticks show it.
         ticks = takewhile(lambda tick: tick < now + _DECADE, Timetable(self.line, "UTC").following(now))
         return min((later - earlier for earlier, later in pairwise(islice(ticks, 300))), default=_DECADE)
