@@ -348,6 +348,12 @@ def test_a_web_page_gives_what_a_reader_sees():
     ]
 
 
+def test_a_sloppy_web_page_loses_nothing():
+    page = """<p @click="x" ["b]=2><input type=checkbox checked>\x01Tea<o:p> now</o:p><a:b:c>!</a:b:c><!-- c -->
+        <table><form><tr><td>in<td>form</tr></form></table><table><td>no<td>row</table>"""
+    assert lines("a.html", page + "<font>" * 300 + "end") == ["☒ Tea now!", "in | form", "no | row", "end"]
+
+
 def test_struck_out_and_raised_text_stay_marked():
     marked = "<s>90</s> 80 for 10<sup>3</sup>"
     text = lines("a.html", f"<p>{marked}<table><tr><td>Item<td>Price<tr><td>Pens<td>{marked}")

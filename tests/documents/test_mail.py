@@ -56,6 +56,10 @@ def test_a_body_is_read_though_its_charset_is_misnamed(charset):
     assert lines("a.eml", (head + "똠방각하 휴가\r\n규정").encode("cp949")) == ["똠방각하 휴가", "규정"]
 
 
+def test_spaces_at_the_ends_of_lines_do_not_leave_a_body_encoded():
+    assert lines("a.eml", mail().as_bytes().replace(b"base64\n", b"base64  \n"))[-1] == "Please approve."
+
+
 def test_a_web_archive_named_doc_is_read():
     assert lines("a.doc", MIMEText("<h1>Leave</h1>", "html", "utf-8").as_bytes()) == ["# Leave"]
 

@@ -68,7 +68,7 @@ REFUSED = [
     ("too_many_pages", "a.pdf", lambda: blank_pages(MAX_PAGES + 1)),
     ("unpacks_too_big", "a.docx", zip_bomb),
     ("too_many_pixels", "a.png", pixel_bomb),
-    ("too_complex", "a.html", lambda: b"<span>" * 5000 + b"deep"),
+    ("too_complex", "a.html", lambda: b"<div>" * 5000 + b"deep"),
     ("too_complex", "a.html", lambda: b"<table><tr><td>a<td>b<tr>" + b"<td colspan=99 rowspan=9999>x" * 50),
     ("unsupported", "a.zip", lambda: archive({"notes.txt": "hello"})),
     ("unsupported", "a.mp4", lambda: b"\0\0\0\x18ftypmp42"),

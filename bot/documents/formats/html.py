@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from lxml import etree
+from selectolax.lexbor import LexborHTMLParser
 
 from bot.documents.formats import office
 from bot.documents.formats.archives import packed, unpacked
@@ -16,19 +17,28 @@ _BOOK = {
     b'<spine><itemref idref="a"/></spine></package>',
 }
 """The library reads HTML only as the chapter of an e-book."""
+_ATTRIBUTES = ("href", "alt", "rowspan", "colspan", "start", "type")
 _HWPX_TAGS = {"p": "div", "tbl": "table", "tr": "tr", "tc": "td", "lineBreak": "br"}
 
 
 def write_html(html: str, out: TextBuffer) -> None:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = etree.fromstring(f"{html}<p>".encode(errors="replace"), parser)
+    # Lexbor mends a page as a browser does. Unmended, a table with a form around its rows would be lost.
+    mended = re.sub("[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", LexborHTMLParser(html).html or "")
+    page = etree.fromstring(mended.encode(errors="replace"), parser)
     etree.strip_elements(page, "head", "title", "template", "noscript", "svg", with_tail=False)
-    for element in page.iter("sup", "input"):
+    for element in page.iter("*"):
         # Without these, 10³ would be 103, and a ticked box the same as an empty one.
         if element.tag == "sup":
             element.text = f"^{element.text or ''}"
         elif element.get("type") in ("checkbox", "radio"):
             element.tail = ("☐ " if element.get("checked") is None else "☒ ") + (element.tail or "")
+        # XML takes no names such as o:p and @click.
+        kept = {key: value for key in _ATTRIBUTES if (value := element.get(key))}
+        element.attrib.clear()
+        element.attrib.update(kept)
+        element.tag = element.tag if re.fullmatch("[a-z0-9]+", element.tag) else "span"
+    etree.strip_tags(page, "font", "span")
     for cell in list(page.iter("th")):
         bold = etree.Element("b")
         bold.text, cell.text = cell.text, None

@@ -1,6 +1,7 @@
 """Mail with its attachments: EML, Outlook's MSG, and web archives, which are MIME too."""
 
 import email
+import re
 from collections.abc import Iterator
 from email.policy import default
 from typing import Any
@@ -21,6 +22,8 @@ def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     if data.startswith(olefile.MAGIC):
         _outlook(oxmsg.Message.load(data), out)
     else:
+        # The library does not know "base64 " with a space after it.
+        data = re.sub(rb"(?im)^(content-transfer-encoding: *[\w-]+)[ \t]+", rb"\1", data)
         _mime(email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=default), out)
 
 
