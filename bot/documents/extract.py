@@ -4,7 +4,7 @@ import re
 import sys
 import time
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from io import BytesIO
 from pathlib import PurePath
@@ -50,7 +50,10 @@ def write_into(out: TextBuffer, name: str, data: bytes) -> None:
 
 def _extract(name: str, data: bytes, out: TextBuffer) -> Extract:
     try:
-        return _read(PurePath(name).suffix.lower(), data, out)
+        suffix = PurePath(name).suffix.lower()
+        # Imported on demand: a worker that only ever sees sheets does not pay for PDF.
+        reader = import_module(f"bot.documents.formats.{_reader(suffix, data)}")
+        result: Extract = reader.read(suffix, data, out) or out.finish()
     except Unreadable:
         raise
     except (MemoryError, RecursionError) as error:
@@ -60,14 +63,6 @@ def _extract(name: str, data: bytes, out: TextBuffer) -> Extract:
     except Exception as error:
         # Each parser has its own many ways to fail on a broken file.
         raise Unreadable("damaged") from error
-
-
-def _read(suffix: str, data: bytes, out: TextBuffer) -> Extract:
-    reader = _reader(suffix, data)
-    # Imported on demand: a worker that only ever sees sheets does not pay for PDF.
-    read: Callable[[str, bytes, TextBuffer], Extract | None]
-    read = import_module(f"bot.documents.formats.{reader}").read
-    result = read(suffix, data, out) or out.finish()
     if not result.text and not result.media_type:
         raise Unreadable("no_text" if "scanned_pages" in result.omitted else "empty")
     return result

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import os
-import shutil
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -34,10 +33,6 @@ _INHERITED = (
 """The parsers of strangers' files get none of the service's secrets."""
 _ASKED_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 """A supervisor such as systemd sends these to every process of the service. They say nothing of the file."""
-
-
-def has_tesseract() -> bool:
-    return shutil.which("tesseract") is not None
 
 
 class Extractor:

@@ -322,10 +322,13 @@ def test_hwpx_gives_its_sections_in_order_with_their_tables():
         "mimetype": "application/hwp+zip",
         "Contents/section10.xml": section(f"<tbl><tr>{cell('끝')}</tr></tbl>"),
         "Contents/section2.xml": section("<tbl><tr>" + "</tr><tr>".join(rows) + "</tr></tbl>"),
-        "Contents/section0.xml": section("<t>휴가<tab/>규</t></run><run><t>정</t>"),
+        "Contents/section0.xml": section(
+            "<t>휴가<tab/>규</t></run><run><t>정</t></run></p><p><run><t>제1조</t>"
+        ),
     }
     assert lines("규정.HWPX", archive(members)) == [
         "휴가 규정",
+        "제1조",
         "부서 | 이름",
         "인사 | 김철수",
         "인사 | 이영희",
@@ -351,6 +354,12 @@ def test_a_web_page_gives_what_a_reader_sees():
 def test_a_sloppy_web_page_loses_nothing():
     page = """<p @click="x" ["b]=2><input type=checkbox checked>\x01Tea<o:p> now</o:p><a:b:c>!</a:b:c><!-- c -->
         <table><form><tr><td>in<td>form</tr></form></table><table><td>no<td>row</table>"""
+    assert lines("a.html", "<dl><dt>VPN<dd>A tunnel</dl><div>One</div>Two") == [
+        "VPN",
+        "A tunnel",
+        "One",
+        "Two",
+    ]
     assert lines("a.html", page + "<font>" * 300 + "end") == ["☒ Tea now!", "in | form", "no | row", "end"]
 
 

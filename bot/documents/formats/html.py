@@ -17,6 +17,12 @@ _BOOK = {
     b'<spine><itemref idref="a"/></spine></package>',
 }
 """The library reads HTML only as the chapter of an e-book."""
+_KNOWN = re.compile(
+    "html|body|[abps]|h[1-6]|[ou]l|li|br|pre|img|str.*|del|caption|t(able|[dhr]|head|body|foot)"
+)
+_BLOCKS = re.compile(
+    "d(iv|[dlt])|section|article|.*(head|foot|cent)er|main|nav|aside|fig.*|summary|.*quote|hr"
+)
 _ATTRIBUTES = ("href", "alt", "rowspan", "colspan", "start", "type")
 _HWPX_TAGS = {"p": "div", "tbl": "table", "tr": "tr", "tc": "td", "lineBreak": "br"}
 
@@ -26,7 +32,7 @@ def write_html(html: str, out: TextBuffer) -> None:
     # Lexbor mends a page as a browser does. Unmended, a table with a form around its rows would be lost.
     mended = re.sub("[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", LexborHTMLParser(html).html or "")
     page = etree.fromstring(mended.encode(errors="replace"), parser)
-    etree.strip_elements(page, "head", "title", "template", "noscript", "svg", with_tail=False)
+    etree.strip_elements(page, "head", "script", "style", "template", "noscript", "svg", with_tail=False)
     for element in page.iter("*"):
         # Without these, 10³ would be 103, and a ticked box the same as an empty one.
         if element.tag == "sup":
@@ -37,8 +43,9 @@ def write_html(html: str, out: TextBuffer) -> None:
         kept = {key: value for key in _ATTRIBUTES if (value := element.get(key))}
         element.attrib.clear()
         element.attrib.update(kept)
-        element.tag = element.tag if re.fullmatch("[a-z0-9]+", element.tag) else "span"
-    etree.strip_tags(page, "font", "span")
+        if not _KNOWN.fullmatch(element.tag):
+            element.tag = "div" if _BLOCKS.fullmatch(element.tag) else "span"
+    etree.strip_tags(page, "span")
     for cell in list(page.iter("th")):
         bold = etree.Element("b")
         bold.text, cell.text = cell.text, None
@@ -61,4 +68,7 @@ def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
 
 
 def _write(page: Any, out: TextBuffer) -> None:
+    # The library starts a new line only for a div that holds a block.
+    for block in list(page.iter("div")):
+        etree.SubElement(block, "p")
     office.read(".epub", packed(_BOOK | {"a.xhtml": etree.tostring(page, encoding="utf-8")}), out)

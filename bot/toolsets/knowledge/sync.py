@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -10,7 +11,7 @@ from dataclasses import replace
 import openai
 
 from bot.config import Config
-from bot.documents.extractor import Extractor, has_tesseract
+from bot.documents.extractor import Extractor
 from bot.toolsets.knowledge.context import Progress, SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import list_folder
 from bot.toolsets.knowledge.mirror import Mirror
@@ -116,7 +117,9 @@ async def _sync_base(tools: SyncContext, config: Config, report: SyncReport) -> 
     base = Base(name, place, "", None, None, 0, None)
     if not tools.dry_run:
         base = await tools.records.place_base(name, place)
-    settings = json.dumps([_TEXT_VERSION, has_tesseract(), knowledge.chunk_tokens, config.redact])
+    settings = json.dumps(
+        [_TEXT_VERSION, bool(shutil.which("tesseract")), knowledge.chunk_tokens, config.redact]
+    )
     mirror = Mirror(tools, report, replace(base, store_id=store_id), folder, knowledge.chunk_tokens, settings)
     await mirror.run(listing, documents)
 
