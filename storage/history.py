@@ -137,13 +137,16 @@ class History:
         if owner:
             found = found.where(sa.or_(turns.c.person == owner, turns.c.thread_id == owner))
         end = ((await self._rows(sa.select(sa.func.max(turns.c.id))))[0][0] or 0) + 1
-        end = min(end, before or end)
+        end = top = min(end, before or end)
         is_indexed = bool(owner) or show == "open"
         only_terms = bool(terms) and not owner and show == "all"
         ids: list[int] = []
         give_up = time.monotonic() + SEARCH_SECONDS
         while end > 1 and len(ids) <= PAGE:
             start = 0 if is_indexed or only_terms else max(end - (_INDEXED_SLICE if terms else _SLICE), 0)
+            if only_terms and self._database.shared and end == top:
+                # PostgreSQL's index has no order, and a common word fills the page from the newest turns.
+                start = max(end - _SLICE, 0)
             # With `+ 0`, a planner does not walk every turn in order of id to find the few that an index holds.
             number = turns.c.id + 0 if is_indexed else turns.c.id
             part = found.where(number >= start, number < end).order_by(number.desc())

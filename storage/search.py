@@ -38,15 +38,19 @@ def matching(
 ) -> sa.Select[int]:
     """The newest turns between two ids that have every term."""
     has_all: sa.ColumnElement[bool]
+    number: sa.ColumnElement[int] = _index.c.rowid
     if database.shared:
         query = " & ".join(term + ":*" * _is_prefix(term) for term in terms)
-        has_all = _index.c.words.bool_op("@@")(sa.func.search_query(query))
+        # As a literal, since a prepared plan would parse it again for every row.
+        has_all = _index.c.words.bool_op("@@")(sa.func.search_query(sa.literal(query, literal_execute=True)))
+        # Otherwise the planner walks back through every turn to look for a rare word.
+        number = number + 0
     else:
         has_all = sa.literal_column(INDEX).match(
             " ".join(f'"{term}"' + "*" * _is_prefix(term) for term in terms)
         )
     found = sa.select(_index.c.rowid).where(has_all, _index.c.rowid >= start, _index.c.rowid < end)
-    return found.order_by(_index.c.rowid.desc()).limit(most) if most else found
+    return found.order_by(number.desc()).limit(most) if most else found
 
 
 async def drop_erased_words(database: Database) -> None:

@@ -146,6 +146,8 @@ async def test_paging_and_search_miss_no_turn(database, get, monkeypatch):
 
     assert await found("?q=") == [[*range(120, 70, -1)], [*range(70, 20, -1)], [*range(20, 0, -1)]]
     assert await found("?q=slack:U1") == [[*range(119, 19, -2)], [*range(19, 0, -2)]]
+    monkeypatch.setattr(history, "_SLICE", 40)
+    monkeypatch.setattr(history, "SEARCH_SECONDS", 60)
     assert await found("?q=ana") == await found("?q=")
     for query, numbers in {
         "q=leave+100": [81, 5],
@@ -166,7 +168,6 @@ async def test_paging_and_search_miss_no_turn(database, get, monkeypatch):
 
     # A search that runs out of time says so, and goes on where it stopped.
     monkeypatch.setattr(history, "SEARCH_SECONDS", 0)
-    monkeypatch.setattr(history, "_SLICE", 40)
     assert "The search has read back to" in await get("/admin/turns?q=leave&inside=1")
     assert await found("?q=leave&inside=1") == [[81], [], [5]]
 

@@ -62,7 +62,8 @@ _POSTGRESQL = [
     f"CREATE TABLE turn_words AS SELECT id AS rowid, {_WORDS.format(turn='turns', prose=_prose('turns'))} "
     "AS words FROM turns",
     "ALTER TABLE turn_words ADD PRIMARY KEY (rowid), ADD FOREIGN KEY (rowid) REFERENCES turns ON DELETE CASCADE",
-    "CREATE INDEX ix_turn_words ON turn_words USING gin (words)",
+    # Whichever turn fills the list of new words waits while it is merged.
+    "CREATE INDEX ix_turn_words ON turn_words USING gin (words) WITH (gin_pending_list_limit = 256)",
     "ANALYZE turn_words",
     f"""CREATE FUNCTION search_index() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO turn_words VALUES (new.id, {_WORDS.format(turn="new", prose=_prose("new"))})
