@@ -18,6 +18,7 @@ from bot.platform import PlatformError, Throttled, Unavailable
 from bot.reply.writer import Writer
 from bot.state.progress import Task
 from bot.tools.context import ToolContext
+from bot.tools.output import Output
 from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import Action
 from bot.values import File
@@ -107,9 +108,12 @@ class Asking:
             except PlatformError as error:
                 log.warning("a card's screenshot was not delivered", error=str(error))
                 await _post_under(ctx, approval, posted, words("approval.no_screenshot"))
-        key = "approval.waiting_elsewhere" if approval.request.channel else "approval.waiting"
-        ctx.output.say(key, time=expiry_time(approval))
         return True
+
+    async def say_waiting(self, output: Output, approval_id: str) -> None:
+        if approval := await self._approvals.find(approval_id):
+            key = "approval.waiting_elsewhere" if approval.request.channel else "approval.waiting"
+            output.say(key, time=expiry_time(approval))
 
     async def _post_card(self, ctx: ToolContext, approval: Approval) -> Posted | None:
         if ctx.deadline.stopped:

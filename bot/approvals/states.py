@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal
 
 import structlog
+from pydantic import ValidationError
 
 from bot.approvals.approval import Approval, Decision, readable
 from bot.approvals.card import card_of
@@ -118,7 +119,8 @@ class Approvals:
             except (Throttled, Unavailable):
                 # It stays stale, so `refresh_stale` tries again.
                 return
-            except PlatformError as error:
+            except (PlatformError, ValidationError) as error:
+                # A payload that its executor cannot read must not hold up the cards behind it.
                 log.warning("a card could not be updated", approval=approval_id, error=str(error))
             await self._rows.shown(approval_id, approval.state)
 

@@ -36,6 +36,7 @@ class _NotProposed(Exception):
 
 
 class ScheduleTool(Toolset):
+    refuses_by_itself = True
     tools = (
         function(
             "propose_schedule",

@@ -62,6 +62,10 @@ class Access:
             for tool in offer.tools
         )
 
+    def may_call(self, name: str, state: ThreadState) -> bool:
+        offered = {tool_name(tool) for offer in self.offers for tool in offer.tools}
+        return name in offered - self.withheld(state)
+
 
 class _Removed(Executor):
     """Stands in for the executor of a stored action whose toolset has been taken out."""

@@ -32,7 +32,7 @@ class Offer:
     grants: Mapping[str, bool | None] = field(default_factory=dict)
     """The rights that the thread has through it, and whether this person holds each. None for unknown."""
     withheld: bool = False
-    """The model is asked not to call the tools for this person. It may all the same, so `call` checks too."""
+    """The tools stay declared, but may not be called for this person."""
     pauses_for_approval: bool = False
     """The tools are withheld while a card is open."""
     leaves_company: bool = False
@@ -94,6 +94,8 @@ class Toolset(Protocol):
     """The tools whose calls come to `call`."""
     executors: Sequence["Executor"] = ()
     """One for each kind of action that its calls return."""
+    refuses_by_itself: bool = False
+    """`call` also gets the calls of tools that are withheld or not offered, to refuse them in its own words."""
 
     async def offer(self, scope: Scope) -> Offer:
         """Is asked once for each turn."""

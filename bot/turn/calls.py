@@ -53,6 +53,10 @@ class Calls:
         if (toolset := self._toolbox.toolset(call)) is None:
             turn.log.event("error", f"there is no tool named {call.name}")
             return f"{items.NO_RESULT} Not run: there is no tool named {call.name}.", Done(fate="not_sent")
+        # A chain's tools stay declared, and not every server keeps the model from calling them.
+        if not (toolset.refuses_by_itself or turn.access.may_call(call.name, turn.conversation.state)):
+            turn.log.event("error", f"{call.name} is not available now")
+            return f"Not run: {call.name} is not available now.", Done(fate="not_sent")
         result = await toolset.call(call, turn.context(key))
         text = await self.take(turn, so_far(result))
         if isinstance(result, NeedsApproval):

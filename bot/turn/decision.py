@@ -98,6 +98,10 @@ class Decisions:
         else:
             approval = await self._abandon(approval)
             await self._resets.close_tools(turn)
+            if approval.state == "sent":
+                result = Done(
+                    "Its result was lost in a restart. Do not guess at it, and do not send it again."
+                )
         turn.conversation.wait_for(None)
         text, names = (
             await self._calls.take(turn, so_far(result)),

@@ -34,15 +34,20 @@ class Deliverer:
 
     async def post_card(self, turn: Turn, approval_id: str) -> Finish | None:
         try:
-            posted = await self._asking.post(turn.context(), approval_id, turn.progress.screenshot)
-            ending = Finish("stopped") if turn.deadline.stopped and not posted else None
+            if await self._asking.post(turn.context(), approval_id, turn.progress.screenshot):
+                turn.output.note_card_posted()
+                return None
+            ending = Finish("stopped") if turn.deadline.stopped else None
         except PlatformError as error:
             ending = _postpone_or_give_up(turn, error)
-        turn.output.note_card_posted()
+        turn.output.set_card(None)
         return ending
 
     async def close_reply(self, turn: Turn) -> Finish | None:
         output = turn.output
+        if turn.progress.card:
+            # Not in the card's own step: release 0.1 stores that without the sentence, and adds it here.
+            await self._asking.say_waiting(output, turn.progress.card)
         output.settle_statuses("failed" if turn.progress.status == "failed" else "done")
         if output.silent:
             return None

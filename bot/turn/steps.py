@@ -26,6 +26,7 @@ class Steps:
         except PolicyStop as stop:
             return await self._recovery.give_up(turn, stop.failed)
         except Interrupted:
+            await turn.handler.abort(turn, turn.input)
             if not turn.deadline.stopped:
                 turn.output.say("turn.out_of_time")
                 return Finish("failed", "out of time")

@@ -238,3 +238,47 @@ async def test_a_held_requests_address_is_redacted_for_the_model(scene):
 
     assert "POST /staff/[redacted] is held" in scene.model.requests[-1].text
     assert "1234567" not in scene.model.requests[-1].text
+
+
+async def test_flagged_steps_that_are_stopped_while_they_wait_for_a_browser_get_an_outcome(scene):
+    async def busy(order):
+        await scene.send("stop")
+        return wire.Result(problem="busy")
+
+    await scene.ask(FLAGGED)
+    scene.browser.before["act"] = busy
+    await scene.click("approve")
+    await scene.settle()
+
+    assert await scene.sql("SELECT state FROM approvals") == [("unknown",)]
+
+
+async def test_the_step_that_posts_a_card_is_stored_as_release_0_1_stores_it(scene):
+    """Either release may take the next step, and each says there that the card is waiting."""
+    scene.model.on("file-it", WRITE)
+    await scene.send("file-it")
+    await scene.crash_at(scene.bot.store.turns, "save", lambda point: point.turn["progress"] is None)
+    [(stored,)] = await scene.sql("SELECT progress FROM turns")
+    assert '"attached":true' in stored
+    assert '"text":""' in stored
+
+    await scene.start()
+    await scene.settle()
+
+    assert scene.text.count("This change is held") == 1
+    assert len(scene.bot.platform.files) == 1
+
+
+async def test_a_damaged_hold_does_not_keep_other_cards_from_being_updated(scene):
+    await scene.ask(WRITE)
+    scene.model.on("another", WRITE)
+    await scene.say("another", thread=THREAD.model_copy(update={"id": "console:chat:2"}))
+    first = scene.cards[0].id
+    await scene.sql(
+        f"UPDATE approvals SET question = json_remove(question, '$.hold.id') WHERE id = '{first}'"
+    )
+    await scene.sql("UPDATE approvals SET state = 'expired', stale = 1")
+
+    await scene.settle()
+
+    assert [button.action for button in scene.cards[1].buttons] == ["again"]

@@ -39,6 +39,7 @@ class _NotRun(Exception):
 
 
 class BrowserTools(Toolset):
+    refuses_by_itself = True
     tools = (
         COMPUTER,
         function("goto", "Open an address in the browser.", url="An http(s) address on one of the sites."),
