@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from bot.chain import items
 from bot.chain.items import Item
-from bot.config import Feature
+from bot.config.models import Feature
 from bot.model.events import Call, Finished
 from bot.values import Value
 

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from bot.config.models import Feature, ModelServer
 from bot.config.payload import check_path, check_title
 from bot.config.schema import Schema, check_schema
 from bot.config.timetable import check_line
@@ -29,20 +30,6 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 MOST_BURST = 20
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-
-Feature = Literal[
-    "additional_tools",
-    "allowed_tools",
-    "compaction_trigger",
-    "configuration_update",
-    "context_management",
-    "input_file",
-    "prompt_cache_breakpoint",
-    "prompt_cache_key",
-    "prompt_cache_options",
-    "safety_identifier",
-]
-"""The newer parts of the Responses API, by their names on the wire. A server may lack any of them."""
 
 
 def _platform_id(text: str) -> str:
@@ -236,6 +223,7 @@ class Config(ConfigTable):
     redact: list[Pattern] = []
     cap: Cap = Cap()
     api: ModelApi = ModelApi()
+    models: dict[str, ModelServer] = {}
     prices: dict[str, Price] = {}
     profiles: dict[str, Profile]
     knowledge: dict[str, Knowledge] = {}
@@ -294,6 +282,10 @@ class Config(ConfigTable):
     def profile_name(self, thread: Thread, person_id: str) -> str:
         direct = thread.kind == "direct" and person_id in self._owners
         return self.profile_for(person_id if direct else thread.channel)
+
+    def supports(self, model: str, capability: str) -> bool:
+        """Whether a model may be asked for it. One with a `[models.*]` table has only what that lists."""
+        return model not in self.models or capability in self.models[model].supports
 
     def words_for(self, channel: str, person: Person | None = None) -> Words:
         return Words(self.profiles[self.profile_for(channel)].locale_for(person))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from bot.config import Feature
+from bot.config.models import Feature
 from bot.values import Value
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any, get_args
 
-from bot.config import Feature
+from bot.config.models import Feature
 from bot.model.events import Failed, FailureKind
 
 _BY_CODE: dict[str, FailureKind] = {

@@ -4,7 +4,7 @@ from typing import get_args
 
 import structlog
 
-from bot.config import Feature
+from bot.config.models import Feature
 from storage.key_values import KeyValues
 
 log = structlog.get_logger()

@@ -12,7 +12,8 @@ from PIL import Image
 from adapters.base import Check
 from bot.chain import items, setup
 from bot.chain.chain import HOSTED, Chain, ModelSettings, RequestSpec, next_request, tool_name
-from bot.config import Config, Feature
+from bot.config import Config
+from bot.config.models import Feature
 from bot.documents.attachments import pdf_part
 from bot.markup.text import one_line
 from bot.model.client import Model

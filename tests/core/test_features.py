@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from prometheus_client import REGISTRY
 
-from bot.config import Feature
+from bot.config.models import Feature
 from bot.model.features import Features
 from bot.values import Message, Person, Thread
 from tests.core.in_process import Bot
