@@ -44,6 +44,8 @@ services:
         # Or Compose would take a `$` in a password for a variable.
         format: raw
     environment:
+      # A raw file keeps the quotes round its values, so the sandbox takes them off.
+      SAYSO_SANDBOX_UNQUOTE: "1"
       SAYSO_SANDBOX_URL: http://0.0.0.0:3980
       SAYSO_SANDBOX_MIN_ISOLATION: ${SAYSO_SANDBOX_MIN_ISOLATION:-}
       SAYSO_SANDBOX_MAX_BROWSERS: ${SAYSO_SANDBOX_MAX_BROWSERS:-}

@@ -1,5 +1,7 @@
 """The sandbox's environment."""
 
+import os
+import re
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -36,6 +38,11 @@ class SandboxSettings(BaseSettings):
 
 
 def load_settings() -> SandboxSettings:
+    if os.environ.get("SAYSO_SANDBOX_UNQUOTE"):
+        # Compose passes sandbox.env on either with its quotes, or without what follows a `$`.
+        for name, value in os.environ.items():
+            if quoted := re.fullmatch(r"""(['"])(.*?)\1\s*(\s#.*)?""", value):
+                os.environ[name] = quoted[2]
     try:
         return SandboxSettings()
     except ValidationError as error:

@@ -17,13 +17,15 @@ from dotenv import dotenv_values
 from bot.config import Config
 from bot.toolsets.browser.client import Sandbox as Client
 from sandbox.jail import NOBODY
+from sandbox.settings import load_settings
 from sayso.doctor.sites import check_sites
 from tests.harness.sandbox import TOKEN, Sandbox
 from tests.sandbox.site import CLICK, LOOK, Pilot, button
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = ROOT / ".tools/docker-compose/bin/docker-compose"
-PASSWORDS = ["Winter$ale2026!", "a$$b${c}", "it's #1", '"a\\nb"']
+PASSWORDS = ["Winter$ale2026!", "a$$b${c}", "it's #1", '"a\\nb']
+QUOTED = {"'Winter$ale #1'": "Winter$ale #1", '"a b"  # HR': "a b", "\"'a'\"": "'a'"}
 
 as_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can run Chromium as another user")
 
@@ -106,7 +108,7 @@ def project(tmp_path_factory):
         f"POSTGRES_PASSWORD=p\nSAYSO_SANDBOX_TOKEN=t\nOPENAI_API_KEY='{PASSWORDS[0]}'\n"
     )
     (folder / "sandbox.env").write_text(
-        "".join(f"SAYSO_SECRET_{n}={each}\n" for n, each in enumerate(PASSWORDS))
+        "".join(f"SAYSO_SECRET_{n}={each}\n" for n, each in enumerate([*PASSWORDS, *QUOTED]))
     )
     printed = subprocess.check_output(
         [COMPOSE, "config", "--format=json"], cwd=folder, env={"HOME": folder}, text=True
@@ -125,6 +127,18 @@ def test_compose_gives_each_secret_unchanged_to_the_one_service_that_needs_it(pr
         == PASSWORDS[0]
     )
     assert ("SAYSO_SECRET_0" in bot, "OPENAI_API_KEY" in sandbox) == (False, False)
+
+
+@pytest.mark.parametrize("compose", [True, False])
+def test_quotes_in_sandbox_env_are_no_part_of_a_value_but_elsewhere_they_are(project, monkeypatch, compose):
+    environment = dict(project[1]["sandbox"]["environment"])
+    if not compose:
+        del environment["SAYSO_SANDBOX_UNQUOTE"]
+    monkeypatch.setattr(os, "environ", environment)
+    load_settings()
+
+    secrets = [value for name, value in sorted(environment.items()) if name.startswith("SAYSO_SECRET_")]
+    assert secrets == [*PASSWORDS, *(QUOTED.values() if compose else QUOTED)]
 
 
 @as_root
