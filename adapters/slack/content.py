@@ -13,7 +13,7 @@ _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _REFERENCE = re.compile(r"<([@#]\w+)(?:\|([^<>]*))?>")
 _PING = re.compile(r"<(?:@(\w+)|!(?:subteam\^\w+|here|channel|everyone))[|>]")
 _TABLES = ("table", "data_table")
-_LINKS = ("url", "title_url", "image_url")
+_LINKS = ("url", "title_url", "image_url", "video_url")
 
 
 def decode(text: str) -> str:
@@ -66,7 +66,7 @@ def quotes(event: Json) -> list[Quote]:
         if _is_quote(one):
             for shared in one.get("message_blocks", ()):
                 blocks += shared.get("message", {}).get("blocks", ())
-            if text := one.get("text") or "\n".join(_shown(blocks)):
+            if text := bot_text({"text": one.get("text"), "blocks": blocks}):
                 quote = Quote(
                     kind="forwarded" if one.get("is_share") else "quoted",
                     text=text,

@@ -230,6 +230,15 @@ async def test_a_forwarded_message_is_a_quote_and_its_mention_addresses_nobody(s
     assert (message.mentions_bot, [file.name for file in message.attachments]) == (False, ["plan.txt"])
 
 
+async def test_a_forwarded_alert_keeps_its_blocks_beside_its_teaser(slack, inbox):
+    button = {"type": "button", "text": {"type": "plain_text", "text": "Open"}, "url": "https://pager.test/7"}
+    shared = {"message": {"blocks": [{"type": "actions", "elements": [button]}]}}
+    forwarded = {"is_share": True, "text": "Outage", "message_blocks": [shared]}
+    await slack.ask("why?", fields={"attachments": [forwarded]})
+
+    assert [quote.text for quote in inbox.messages[0].quotes] == ["Outage\n[Open](https://pager.test/7)"]
+
+
 async def test_an_alert_from_another_app_is_read_from_its_blocks_and_attachments(slack, inbox):
     section = {"type": "section", "text": {"type": "mrkdwn", "text": "Outage in eu-1"}}
     attachment = {"title": "db-3", "fields": [{"title": "Level", "value": "high"}], "fallback": "db-3 high"}
