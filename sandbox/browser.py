@@ -163,6 +163,7 @@ class Browser:
                     raise ValueError("a write is held")
                 elif not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
+                self.journal.acted = True
                 await driver.run(
                     actions.perform(action, driver.tabs, self.journal, self._masker), typing=typing
                 )
@@ -195,6 +196,7 @@ class Browser:
             "opened": [mask.url(url)[:MAX_TEXT] for url in journal.opened],
             "gate": [entry.model_copy(update={"path": mask.text(entry.path)}) for entry in journal.gate],
             "downloads": journal.downloads,
+            "acted": journal.acted,
         }
         journal.clear()
         return result.model_copy(update=told)

@@ -26,6 +26,7 @@ class Journal:
     gate: list[GateEntry] = field(default_factory=list)
     opened: list[str] = field(default_factory=list)
     downloads: list[Transfer] = field(default_factory=list)
+    acted: bool = False
 
     def note(self, text: str) -> None:
         """Something that the model must hear about its own order."""
@@ -45,4 +46,4 @@ class Journal:
             self.opened.append(url)
 
     def clear(self) -> None:
-        self.notes, self.gate, self.opened, self.downloads = [], [], [], []
+        self.notes, self.gate, self.opened, self.downloads, self.acted = [], [], [], [], False

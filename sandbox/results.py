@@ -52,4 +52,6 @@ class Results:
             old_key, old = self._whole.popitem(last=False)
             self._room += _weight(old)
             receipts = self._receipts.setdefault(old_key.kind, FIFOCache(self._max_receipts))
-            receipts[old_key] = Result(problem=old.problem, deliveries=old.deliveries, notes=[ALREADY_RAN])
+            receipts[old_key] = Result(
+                problem=old.problem, acted=old.acted, deliveries=old.deliveries, notes=[ALREADY_RAN]
+            )

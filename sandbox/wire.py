@@ -332,6 +332,8 @@ class Result(Tolerant):
     problem: Problem | None = None
     cause: str = ""
     """A `Cause`, or one of a later version."""
+    acted: bool | None = None
+    """Whether any action of an Act was begun. Release 0.1 does not say."""
     screenshot: bytes | None = None
     """PNG, one pixel to a click unit."""
     url: str = ""

@@ -108,7 +108,7 @@ async def test_the_cap_and_the_idle_limit_spare_a_hold(tmp_path, site):
     async with Sandbox(tmp_path, env=limits) as small:
         waiting, idle, third = Pilot(small, site), Pilot(small, site), Pilot(small, site)
         site.routes["/"] = FORM
-        await waiting.act(CLICK)
+        assert (await waiting.act(CLICK)).acted
         await idle.act(LOOK)
         look = Act(visit=third.visit, actions=[LOOK])
         assert (await third.send(look, "call-1")).problem == "busy"
@@ -121,7 +121,7 @@ async def test_the_cap_and_the_idle_limit_spare_a_hold(tmp_path, site):
         await waiting.send(Close())
         assert (await third.send(look, "call-1")).screenshot
         result = await idle.act(CLICK)
-        assert (result.hold, "this step did not run" in told(result)) == (None, True)
+        assert (result.hold, "this step did not run" in told(result), result.acted) == (None, True, False)
 
         # A hold whose card has expired, and whose Drop never came.
         await third.send(Close())

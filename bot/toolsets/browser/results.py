@@ -10,7 +10,7 @@ from bot.tools.context import ToolContext
 from bot.tools.toolset import Action, Done, Fate, NeedsApproval, ToolResult
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from bot.values import File
-from sandbox.wire import Cause, Problem, Result, shape_of
+from sandbox.wire import Cause, Result, shape_of
 
 HOLD = "hold"
 """The kind of the browser's actions."""
@@ -23,7 +23,6 @@ _PROBLEMS = {
     "crashed": "The browser crashed, and what was typed but not yet sent is gone.",
 }
 _NEEDS_ADMIN = "The page did not open. The person has been told why, and to ask an admin."
-_FATES: dict[Problem | None, Fate] = {None: "sent", "crashed": "unknown"}
 _VERBS = {
     "click": "click",
     "double_click": "click",
@@ -77,10 +76,18 @@ def read_result(
         [File(name=each.name, data=each.data, original=True) for each in result.downloads],
         grants=[grant_for(site)],
         private=session.state.browser_open,
-        fate=_FATES.get(result.problem, "not_sent"),
+        fate=_fate(result),
     )
     if result.hold is None:
         return done
     requests = [request.model_dump(exclude={"body"}) for request in result.hold.requests]
     action = Action(kind=HOLD, target=site, payload=result.hold.model_dump(mode="json"))
     return NeedsApproval(action, done, {"requests": requests})
+
+
+def _fate(result: Result) -> Fate:
+    """Of flagged steps. A reopened browser runs none and has no problem; a dead link has one after they ran."""
+    if result.problem == "crashed":
+        return "unknown"
+    acted = not result.problem if result.acted is None else result.acted
+    return "sent" if acted else "not_sent"
