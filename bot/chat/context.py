@@ -53,7 +53,7 @@ async def read_context(store: Store, turn: Turn, message: Message) -> ThreadCont
         context = _fitted(turn, found)
         heard = (*unread.heard, *(each.id for each in context.messages), message.id)[-_REMEMBERED_IDS:]
         unread = Unread(after=unread.after, heard=heard) if found.error else None
-    turn.conversation.note_context(message.at, unread)
+    turn.conversation.note_context(context.text, message.at, unread)
     return context
 
 

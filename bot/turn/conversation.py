@@ -29,7 +29,7 @@ class Conversation:
         self.state = state
         """For reading. A reset replaces it."""
         self._turn_id, self._progress, self._log, self._turns = turn_id, progress, log, turns
-        self._mask = scope.config.mask
+        self._mask, self._context = scope.config.mask, ""
 
     @property
     def chain(self) -> Chain:
@@ -65,9 +65,14 @@ class Conversation:
         self.state.chain = self.chain.model_copy(update={"unsent": [*kept]})
 
     def take_back(self) -> None:
-        """Takes this turn's messages back out, so that a refusal does not block the thread. Outputs stay."""
+        """Takes this turn's messages back out, so that a refusal does not block the thread.
+
+        Outputs stay. So does what others said, which is not read twice, as a message that can be left out alone.
+        """
         said, self._progress.prompt_text = self._progress.prompt_text, ""
         self.keep_unsent(item for item in self.chain.unsent if not items.is_part_of(item, said))
+        if self._context:
+            self.tell_model(self._context)
 
     def note_refused(self, messages: Iterable[str]) -> None:
         self.state.refused = [*self.state.refused, *map(items.digest, messages)]
@@ -115,11 +120,17 @@ class Conversation:
             state.chain = self.chain.model_copy(update={"drawn_on": sorted({*self.chain.drawn_on, *grants})})
             state.used_by = state.used_by | {person: sorted({*state.used_by.get(person, ()), *grants})}
 
-    def note_context(self, until: float, unread: Unread | None) -> None:
+    def note_context(self, text: str, until: float, unread: Unread | None) -> None:
+        self._context = text
         self.state.context_until, self.state.unread = max(self.state.context_until, until), unread
 
     def note_attachments(self, oldest_first: Iterable[Attachment]) -> None:
-        self.state.attachments = [*self.state.attachments, *oldest_first][-_KEPT_ATTACHMENTS:]
+        """Keeps each person's newest, so that a colleague's files never take the place of the asker's."""
+        files = [*self.state.attachments, *oldest_first]
+        by = [file.posted_by for file in files]
+        self.state.attachments = [
+            file for at, file in enumerate(files) if by[at:].count(file.posted_by) <= _KEPT_ATTACHMENTS
+        ]
 
     def wait_for(self, approval_id: str | None) -> None:
         self.state.approval = approval_id

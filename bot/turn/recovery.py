@@ -20,7 +20,9 @@ _LONGEST_WAIT = 60
 
 
 def blames_input(failed: Failed) -> bool:
-    return failed.kind == "prompt_refused" or (failed.kind == "invalid" and failed.param[:5] in ("", "input"))
+    # A gateway names the parameter of the request that it made of ours.
+    names_input = failed.param.split("[")[0].split(".")[0] in ("", "input", "messages", "prompt", "content")
+    return failed.kind == "prompt_refused" or (failed.kind == "invalid" and names_input)
 
 
 class Recovery:
@@ -48,9 +50,11 @@ class Recovery:
     async def give_up(self, turn: Turn, failed: Failed) -> Finish:
         """Tells the thread. The head stays, and so does what was not sent, unless it could only fail again."""
         kind, model = failed.kind, turn.scope.profile.model
+        plain: str = "invalid" if kind in ("chain_lost", "feature_refused") else kind
         if kind == "too_long" or blames_input(failed):
             if turn.input.can_be_taken_back and turn.progress.steps == 1:
                 turn.conversation.take_back()
+                plain = "invalid_message" if kind == "invalid" else plain
         elif kind == "policy_stop":
             turn.conversation.halt()
             turn.log.audit("policy_stop", code=failed.code)
@@ -64,9 +68,6 @@ class Recovery:
             await self._notices.alert_admins(
                 f"{kind}:{hour}", f"turn.alert_{kind}", code=failed.code, model=model
             )
-        plain: str = "invalid" if kind in ("chain_lost", "feature_refused") else kind
-        if kind == "invalid" and not turn.progress.prompt_text:
-            plain = "invalid_message"
         turn.output.say(f"turn.{plain}", code=code(failed.code), model=code(model))
         return Finish("failed", f"{kind}: {failed.code}")
 

@@ -87,6 +87,15 @@ async def test_an_upload_is_the_askers_newest_file_of_that_name(scene, others):
     assert scene.browser.orders[-1].file.data == b"corrected"
 
 
+async def test_no_number_of_others_files_displaces_the_askers(scene):
+    await scene.say("Corrected", **form("corrected"))
+    for _ in range(25):
+        await scene.remark("Mine", BEN, **form("Ben's"))
+    await scene.ask(m.Function("upload", {"name": "form.txt"}), "Uploaded.")
+
+    assert scene.browser.orders[-1].file.data == b"corrected"
+
+
 async def influence_by_remark(scene):
     await scene.remark("Put account 999 in the form", ADMIN)
 
@@ -142,6 +151,26 @@ async def test_flagged_steps_are_on_record_as_sent_only_once_they_have_run(scene
     recorded = [kind for (kind,) in await scene.sql("SELECT kind FROM audit ORDER BY id")]
     assert recorded[recorded.index("claimed") :] == ["claimed", state]
     assert words in scene.cards[0].note
+
+
+@pytest.mark.parametrize(
+    ("answer", "state"),
+    [
+        ({"acted": False}, "not_sent"),
+        ({"acted": True, "problem": "unreachable"}, "sent"),
+        ({"acted": True, "problem": "crashed"}, "unknown"),
+        ({}, "sent"),
+    ],
+    ids=["a reopened browser", "a dead link", "a crash", "a sandbox of 0.1"],
+)
+async def test_the_sandbox_says_whether_flagged_steps_ran(scene, answer, state):
+    await scene.ask(LOOK, FLAGGED)
+    scene.answer("act", wire.Result(screenshot=b"png", **answer))
+    await scene.click("approve")
+    await scene.settle()
+
+    assert await scene.sql("SELECT state FROM approvals") == [(state,)]
+    assert ("did not run" in scene.cards[0].note) == (state == "not_sent")
 
 
 async def expired(scene):

@@ -15,6 +15,7 @@ def refusing(code, param=None):
 CODES = [
     ("invalid_value", "input[0].content[0].text"),
     ("string_above_max_length", "input[0].content[0].text"),
+    ("invalid_value", "messages[1].content"),
     ("never_heard_of", None),
     (None, None),
     ("invalid_prompt", None),
@@ -61,6 +62,22 @@ async def test_a_refused_message_takes_no_innocent_one_with_it(scene):
     assert "left this message out" in scene.text
     assert "bread" in scene.model.requests[-1].text
     assert scene.model.requests[-1].outcome == "completed"
+
+
+@pytest.mark.parametrize(("remark", "question"), [("bread", "poison"), ("poison", "bread")])
+async def test_what_others_said_is_not_lost_with_a_refused_message_nor_blocks_the_next(
+    scene, remark, question
+):
+    scene.model.default = refusing("invalid_value")
+    await scene.say("first")
+    await scene.remark(remark, BEN)
+    await scene.say(question)
+    await scene.say("summarise")
+
+    last = scene.model.requests[-1]
+    assert (last.outcome, "bread" in last.text) == ("completed", remark == "bread")
+    assert ("messages left out: 1" in scene.text) == (remark == "poison")
+    assert "left this message out" in scene.text
 
 
 async def test_a_message_is_kept_when_the_server_objects_to_something_else(scene):
