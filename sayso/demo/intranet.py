@@ -15,7 +15,7 @@ from sayso.demo.kept import replace_file
 LeaveKind = Literal["Annual leave", "Sick leave", "Parental leave"]
 
 
-class Box(NamedTuple):
+class Spot(NamedTuple):
     left: int
     top: int
     width: int
@@ -27,16 +27,16 @@ class Box(NamedTuple):
 
 
 LAYOUT = {
-    "Leave requests": Box(16, 96, 200),
-    "Request leave": Box(16, 142, 200),
-    "Employee": Box(304, 176, 544),
-    "Annual leave": Box(304, 264, 172),
-    "Sick leave": Box(490, 264, 172),
-    "Parental leave": Box(676, 264, 172),
-    "First day": Box(304, 352, 265),
-    "Last day": Box(583, 352, 265),
-    "Note": Box(304, 440, 544),
-    "Submit request": Box(304, 514, 172),
+    "Leave requests": Spot(16, 96, 200),
+    "Request leave": Spot(16, 142, 200),
+    "Employee": Spot(304, 176, 544),
+    "Annual leave": Spot(304, 264, 172),
+    "Sick leave": Spot(490, 264, 172),
+    "Parental leave": Spot(676, 264, 172),
+    "First day": Spot(304, 352, 265),
+    "Last day": Spot(583, 352, 265),
+    "Note": Spot(304, 440, 544),
+    "Submit request": Spot(304, 514, 172),
 }
 """Where each control is, whatever the fonts and the window. The scripted model clicks by it."""
 

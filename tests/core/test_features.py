@@ -82,7 +82,8 @@ async def test_a_feature_that_is_switched_off_is_never_sent(talk, feature):
     assert using(talk, feature) == []
 
 
-@pytest.mark.parametrize("feature", get_args(Feature))
+# Only a PDF uses `input_file`: test_pdf_pages.py has that refusal.
+@pytest.mark.parametrize("feature", [each for each in get_args(Feature) if each != "input_file"])
 async def test_a_feature_that_is_refused_is_sent_once(talk, feature):
     talk.model.refuse_feature(feature)
     await use_every_feature(talk)
