@@ -18,7 +18,8 @@ class DecisionHandler(InputHandler[Decided]):
                 or Respond()
             )
         # A decision is applied even where the model may not respond to it.
-        return await self._decisions.apply(turn, given.approval_id) or await self._refusal(turn) or Respond()
+        ending = await self._decisions.apply(turn, given.approval_id) or await self._refusal(turn)
+        return ending or Respond(after_checkpoint=True)
 
     async def abort(self, turn: Turn, given: Decided) -> None:
         await self._decisions.abort(turn, given.approval_id)

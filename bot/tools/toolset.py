@@ -98,8 +98,8 @@ class Toolset(Protocol):
     """`call` also gets the calls of tools that are withheld or not offered, to refuse them in its own words."""
 
     async def offer(self, scope: Scope) -> Offer:
-        """Is asked once for each turn."""
-        return Offer(self.tools)
+        """Is asked once for each turn. By default, the tools are offered wherever no outsider reads."""
+        return Offer(() if scope.is_closed else self.tools)
 
     async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
         """Runs a call. After a crash it may run again, with the same `ctx.key`."""

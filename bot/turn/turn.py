@@ -22,6 +22,9 @@ from bot.values import Thread
 class Respond:
     """The model responds next."""
 
+    after_checkpoint: bool = False
+    """What `begin` did is stored first, because it could not be done again."""
+
 
 @dataclass(frozen=True)
 class RunCalls:

@@ -30,7 +30,7 @@ async def test_any_choice_of_folders_reaches_those_and_no_other(world):
             search = await shelf.search(names)
             assert found(world, search) == [f"{name} rules" for name in names]
             assert search == await shelf.search(names[::-1])
-            assert search.reach > (await shelf.search(names[1:])).reach
+            assert search.grants > (await shelf.search(names[1:])).grants
 
 
 async def test_a_folder_beside_a_foreign_store_waits_until_it_has_a_store_to_itself(world):
@@ -74,7 +74,7 @@ async def test_a_search_reads_nothing_while_fresh_and_then_notices_a_new_store(w
     assert await shelf.search(["handbook"]) == first
     monkeypatch.setattr(module, "_FRESH_SECONDS", 0)
     second = await shelf.search(["handbook"])
-    assert (found(world, second), second.reach & first.reach) == (["Rules"], set())
+    assert (found(world, second), second.grants & first.grants) == (["Rules"], set())
     [status] = await shelf.status()
     assert ([status.store_id], status.documents) == (second.tool["vector_store_ids"], 1)
 

@@ -107,7 +107,7 @@ class Chat:
         self.escaped = self.over_budget = self._writing = 0
         self._arrivals = defaultdict(list)
 
-    def answer(self, thread="t", channel="c", *, asker=ASKER, locale="en", written=(), remember=None):
+    def answer(self, thread="t", channel="c", *, asker=ASKER, locale="en", written=(), remember=None, **more):
         answer = Answer()
         answer.writer = Writer(
             self,
@@ -118,6 +118,7 @@ class Chat:
             remember=remember or answer.remember,
             on_stop=answer.stopped,
             on_first_text=lambda: answer.first_texts.append(now()),
+            **more,
         )
         return answer
 
