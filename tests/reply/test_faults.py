@@ -151,7 +151,7 @@ async def test_a_caller_who_will_come_back_makes_one_call_in_an_outage():
     chat.fault = lambda write: Unavailable("503")
     with pytest.raises(Unavailable):
         await chat.answer(maybe_working=True).writer.finish(Draft(TEXT, state="done"), once=True)
-    assert (chat.ops(), now()) == (["post"], chat.latency)
+    assert (chat.ops(), now()) == (["post"], pytest.approx(2 * chat.latency()))
 
 
 @virtual
