@@ -1,4 +1,4 @@
-"""The actions of the computer tool: what is accepted, and how each is done."""
+"""The actions of the computer tool and of browsing by text: what is accepted, and how each is done."""
 
 import asyncio
 import contextlib
@@ -7,13 +7,14 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page
+from playwright.async_api import Locator, Page
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
 from sandbox import frames
 from sandbox.journal import Journal
 from sandbox.keys import chord
 from sandbox.masking import Masker
+from sandbox.snapshots import Snapshots
 from sandbox.tabs import HEIGHT, WIDTH, Tabs
 
 MAX_ACTIONS = 50
@@ -21,6 +22,19 @@ MAX_TEXT = 50_000
 KEY_BY_KEY = 60
 """Longer text is inserted at once, but for its last character, which tells the page that typing went on."""
 WAIT_SECONDS = 1
+ELEMENT_MS = 3000
+"""How long an element may take to become usable."""
+_UNUSABLE = {
+    "fill": "is no field that takes this text now",
+    "select": "is no list with that option; if the page draws the list itself, click it and then the option",
+}
+_FORMS = {
+    "date": "2027-01-31",
+    "time": "14:30",
+    "datetime-local": "2027-01-31T14:30",
+    "month": "2027-01",
+    "week": "2027-W04",
+}
 
 
 class Point(BaseModel):
@@ -80,7 +94,14 @@ class Look(BaseModel):
     type: Literal["wait", "screenshot"]
 
 
-Action = MouseClick | Move | Scroll | Drag | Keypress | Type | Look
+class OnElement(BaseModel):
+    type: Literal["element"]
+    do: Literal["click", "double_click", "hover", "fill", "select"]
+    ref: str
+    text: str = Field("", max_length=MAX_TEXT)
+
+
+Action = MouseClick | Move | Scroll | Drag | Keypress | Type | Look | OnElement
 _ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="type")])
 
 
@@ -93,7 +114,11 @@ def parse(given: dict[str, Any]) -> Action:
         raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')[:300]}") from None
 
 
-async def perform(action: Action, tabs: Tabs, journal: Journal, masker: Masker) -> None:
+def is_typing(action: Action) -> bool:
+    return isinstance(action, Type | Keypress) or (isinstance(action, OnElement) and action.do == "fill")
+
+
+async def perform(action: Action, tabs: Tabs, journal: Journal, masker: Masker, snapshots: Snapshots) -> None:
     page = (await tabs.active()).page
     if isinstance(action, Look):
         await asyncio.sleep(WAIT_SECONDS if action.type == "wait" else 0)
@@ -107,11 +132,41 @@ async def perform(action: Action, tabs: Tabs, journal: Journal, masker: Masker) 
             await _type(page, action.text, masker)
         case Keypress():
             await _press(action.keys, tabs, journal)
+        case OnElement():
+            await _use(await snapshots.element(page, action.ref), action, masker)
         case MouseClick(button="back" | "forward"):
             await _press(["Alt", "ArrowLeft" if action.button == "back" else "ArrowRight"], tabs, journal)
         case _:
             async with _holding(page, action.keys):
                 await _point_at(page, action)
+
+
+async def _use(element: Locator, action: OnElement, masker: Masker) -> None:
+    try:
+        if action.do == "fill":
+            kind = (await element.get_attribute("type", timeout=ELEMENT_MS) or "").lower()
+            if kind == "password":
+                masker.learn(action.text)
+            await element.fill(action.text, timeout=ELEMENT_MS)
+            # Such a field drops, without a word, what is not in its own form.
+            if kind in _FORMS and action.text and not await element.input_value(timeout=ELEMENT_MS):
+                raise ValueError(f"{action.ref} takes a value such as {_FORMS[kind]}")
+        elif action.do == "select":
+            await element.select_option(label=action.text.splitlines(), timeout=ELEMENT_MS)
+        else:
+            await element.hover(timeout=ELEMENT_MS)
+            if action.do != "hover" and await element.is_disabled(timeout=ELEMENT_MS):
+                raise ValueError(f"{action.ref} is disabled")
+    except BrowserError:
+        # Not Playwright's message, which quotes what it was to fill in.
+        why = _UNUSABLE.get(action.do, "is hidden or covered; try its label, or close what covers it")
+        raise ValueError(f"{action.ref} {why}") from None
+    # Playwright's own click would go on trying after a held write has ended this action.
+    for count in range(1, {"click": 2, "double_click": 3}.get(action.do, 0)):
+        try:
+            await element.page.mouse.down(click_count=count)
+        finally:
+            await element.page.mouse.up(click_count=count)
 
 
 async def _point_at(page: Page, action: MouseClick | Move | Scroll | Drag) -> None:

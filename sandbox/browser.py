@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 from playwright.async_api import Error as BrowserError
 
 from sandbox import actions
-from sandbox.actions import Action, Keypress, Look, Move, Scroll, Type
+from sandbox.actions import Action, Look, Move, Scroll, Type
 from sandbox.describe import describe
 from sandbox.downloads import DOWNLOAD_SECONDS
 from sandbox.driver import Driver
@@ -24,6 +24,7 @@ from sandbox.masking import Masker
 from sandbox.proxy import Proxy
 from sandbox.request import origin_or_none
 from sandbox.saved_logins import load_login
+from sandbox.snapshots import Snapshots
 from sandbox.tasks import log_failure
 from sandbox.wire import (
     MAX_FILE_BYTES,
@@ -62,6 +63,8 @@ class Browser:
         self._launcher = launcher
         self._home = home
         self._masker = Masker()
+        self._snapshots = Snapshots(self.journal, self._masker)
+        self._by_text = False
         self._chromium: Chromium | None = None
         self._usable = False
         self._held: list[Paused] = []
@@ -81,6 +84,7 @@ class Browser:
         return self._usable
 
     async def step(self, order: Step) -> Result:
+        self._by_text = order.visit.by_text
         return await self._answer(self._step(order), [])
 
     async def decide(self, order: Release | Drop) -> Result:
@@ -110,7 +114,12 @@ class Browser:
         if not self._chromium:
             await self._start()
         await self._driver.gather_writes()
-        if isinstance(order, Act):
+        if isinstance(order, Act) and order.snapshot not in (None, self._snapshots.number or None):
+            self.journal.note(
+                f"Nothing ran: snapshot {order.snapshot} is not the newest. Use the refs below."
+            )
+        elif isinstance(order, Act):
+            self._snapshots.part = order.part or self._snapshots.part
             await self._act(order.actions)
         elif self._driver.gate.waiting:
             self.journal.note("This step did not run, because the page had begun a write by itself.")
@@ -156,7 +165,7 @@ class Browser:
                     raise ValueError(
                         f"a batch ends after {actions.MAX_ACTIONS} actions or {BATCH_SECONDS} seconds"
                     )
-                typing = isinstance(action, Type | Keypress)
+                typing = actions.is_typing(action)
                 if driver.gate.waiting and typing and driver.only_autosaves:
                     await driver.unpark()
                 elif driver.gate.waiting and not _goes_on_typing(previous, action):
@@ -165,7 +174,8 @@ class Browser:
                     await driver.read_page()
                 self.journal.acted = True
                 await driver.run(
-                    actions.perform(action, driver.tabs, self.journal, self._masker), typing=typing
+                    actions.perform(action, driver.tabs, self.journal, self._masker, self._snapshots),
+                    typing=typing,
                 )
                 previous = action
             except ValueError as error:
@@ -230,7 +240,10 @@ class Browser:
         tab = await driver.tabs.active()
         if origin_or_none(tab.page.url) in self.visit.rules.origins:
             self._url = tab.page.url
+        # First, since it teaches the masker.
+        snapshot = await self._snapshots.take(tab.page) if self._by_text and not self.hold else None
         return Result(
+            snapshot=snapshot,
             problem=problem,
             cause=cause,
             screenshot=screenshot,

@@ -24,6 +24,7 @@ def _weight(result: Result) -> int:
     return (
         4096
         + len(result.screenshot or b"")
+        + len(result.snapshot.text if result.snapshot else "")
         + sum(map(len, texts))
         + sum(len(file.data) for file in result.downloads)
         + sum(2 * len(request.body) for request in held)

@@ -11,7 +11,7 @@ from sandbox.saved_logins import save_login
 from sandbox.settings import SandboxSettings
 from sandbox.wire import MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
 
-_UNKNOWN_TO_0_1 = {"acted", "cause", "version", "warning"}
+_UNKNOWN_TO_0_1 = {"acted", "cause", "snapshot", "version", "warning"}
 
 
 def _respond(request: web.Request, answer: Health | Result) -> web.Response:

@@ -26,6 +26,9 @@ SECRET_PREFIX = "SAYSO_SECRET_"
 MAX_FILE_BYTES = 25 * 2**20
 """The most that one upload, or the downloads of one step, may weigh."""
 
+SNAPSHOT_CHARS = 12_000
+"""The most of a page's text that one result holds."""
+
 MASK = "••••••"
 """Stands for a secret in all that leaves the sandbox."""
 
@@ -68,6 +71,11 @@ def _secret(name: str) -> str:
         # The wrong value is not repeated, because it may be the password itself.
         raise ValueError(f'write the name of an environment variable, such as "{SECRET_PREFIX}HR_PASSWORD"')
     return name
+
+
+def _is_unused(value: object) -> bool:
+    """A command leaves out a later field that it does not use, since an older sandbox would refuse it."""
+    return value is None or value is False
 
 
 Origin = Annotated[str, AfterValidator(origin_of)]
@@ -182,6 +190,8 @@ class Visit(Wire):
     timezone: str = "UTC"
     hold_seconds: float = 24 * 3600
     """How long a card stays open. After that a hold counts as idle, since its Drop may have been lost."""
+    by_text: bool = Field(False, exclude_if=_is_unused)
+    """Results have a snapshot, also that of the Release or Drop which follows."""
 
 
 class Transfer(Tolerant):
@@ -202,6 +212,10 @@ class Act(Wire):
     """As the model gave them. A wrong one is named in `Result.notes` and ends the batch."""
     resume: bool = False
     """They aim at a page that the model saw earlier, so none runs if the browser has to be started anew."""
+    snapshot: int | None = Field(None, exclude_if=_is_unused)
+    """They aim at this snapshot, so none runs unless it is the newest."""
+    part: int | None = Field(None, ge=1, exclude_if=_is_unused)
+    """The part of the next snapshot to send."""
 
 
 class Goto(Wire):
@@ -328,6 +342,15 @@ Cause = Literal[
 """What is behind `unreachable`, where it is more than a site that does not answer."""
 
 
+class Snapshot(Tolerant):
+    """One part of a page as text, with every secret masked."""
+
+    number: int
+    text: str
+    part: int = 1
+    parts: int = 1
+
+
 class Result(Tolerant):
     problem: Problem | None = None
     cause: str = ""
@@ -336,6 +359,8 @@ class Result(Tolerant):
     """Whether any action of an Act was begun. Release 0.1 does not say."""
     screenshot: bytes | None = None
     """PNG, one pixel to a click unit."""
+    snapshot: Snapshot | None = None
+    """For a visit by text, unless a write is held, which may be hanging the page."""
     url: str = ""
     title: str = ""
     notes: list[str] = []

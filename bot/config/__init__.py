@@ -128,6 +128,7 @@ class ApprovalPolicy(ConfigTable):
 
 class Site(ApprovalPolicy, SiteRules):
     description: str = ""
+    browse: Literal["screenshots", "text"] = "screenshots"
     _table: dict[str, Any]
 
     @property
@@ -286,6 +287,9 @@ class Config(ConfigTable):
     def supports(self, model: str, capability: str) -> bool:
         """Whether a model may be asked for it. One with a `[models.*]` table has only what that lists."""
         return model not in self.models or capability in self.models[model].supports
+
+    def browses_by_text(self, profile: Profile, site: str) -> bool:
+        return self.sites[site].browse == "text" or not self.supports(profile.model, "computer")
 
     def words_for(self, channel: str, person: Person | None = None) -> Words:
         return Words(self.profiles[self.profile_for(channel)].locale_for(person))

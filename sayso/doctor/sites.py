@@ -7,7 +7,7 @@ from adapters.base import Check
 from bot.approvals.approvers import on_platform
 from bot.config import Config, Site
 from bot.platform import Platform, PlatformError
-from bot.toolsets.browser.client import Sandbox, SandboxDown
+from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from sandbox.wire import VERSION, Act, Close, Health, Visit
 
 _PROBLEMS = {
@@ -51,7 +51,12 @@ async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
         if health.version < VERSION:
             yield Check.warning("Sandbox", "it is older than the bot", "Upgrade it, and restart it.")
         for name, site in config.sites.items():
-            yield await _visit(sandbox, name, site)
+            profiles = (each for each in config.profiles.values() if name in each.sites)
+            yield await _visit(
+                sandbox, name, site, any(config.browses_by_text(each, name) for each in profiles)
+            )
+    except SandboxTooOld as error:
+        yield Check("Sandbox", False, str(error), "Upgrade it, and restart it.")
     except SandboxDown as error:
         remedy = "Start `sayso sandbox`, and check SAYSO_SANDBOX_URL, SAYSO_SANDBOX_TOKEN and NO_PROXY."
         yield Check("Sandbox", False, str(error), remedy)
@@ -66,9 +71,9 @@ def _isolation(health: Health) -> Check:
     return Check("Sandbox", True, detail)
 
 
-async def _visit(sandbox: Sandbox, name: str, site: Site) -> Check:
-    browser = secrets.token_hex(16)
-    result = await sandbox.send(browser, "look", Act(visit=Visit(site=name, rules=site.rules), actions=[]))
+async def _visit(sandbox: Sandbox, name: str, site: Site, by_text: bool) -> Check:
+    browser, visit = secrets.token_hex(16), Visit(site=name, rules=site.rules, by_text=by_text)
+    result = await sandbox.send(browser, "look", Act(visit=visit, actions=[]))
     await sandbox.send(browser, "close", Close())
     if result.problem:
         other = (result.problem, "Look at the sandbox's log.")

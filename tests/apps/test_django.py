@@ -9,6 +9,7 @@ import pytest
 from sandbox.masking import MASK
 from sandbox.saved_logins import save_login
 from tests.apps.office import office_with, toml
+from tests.apps.reader import READ, use
 from tests.apps.sites import PASSWORD, SECRET, django_admin
 from tests.apps.twin import Twin
 from tests.fakes import model as m
@@ -25,6 +26,16 @@ sites = ["staff"]
 [profiles.saved]
 channels = ["{channel}"]
 sites = ["saved"]
+
+[profiles.text]
+channels = ["{text}"]
+sites = ["text"]
+
+[sites.text]
+origins = ["{url}"]
+browse = "text"
+approvers = ["{admin}"]
+login = {login}
 
 [sites.staff]
 origins = ["{url}"]
@@ -45,7 +56,7 @@ origins = ["{url}"]
 async def running(tmp_path_factory):
     def configure(slack):
         people = {"admin": slack.person("admin"), "channel": slack.channel("saved")}
-        return CONFIG.format(url=app.url, login=toml(app.login), **people)
+        return CONFIG.format(url=app.url, login=toml(app.login), text=slack.channel("text"), **people)
 
     async with (
         django_admin(tmp_path_factory.mktemp("django")) as app,
@@ -148,6 +159,32 @@ async def test_an_edit_changes_nothing_when_denied_and_one_value_when_approved(o
     await slack.click(await slack.card(thread, 2), "Approve")
     await slack.says(thread, "It is changed.")
     assert staff(office) == before | {"Chen Sample": row | {"email": "chen@example.com"}}
+
+
+async def test_by_text_an_edit_has_the_same_card_and_the_model_gets_no_picture(office):
+    before = staff(office)
+    script = (
+        READ,
+        use(("click", 'link "Employees"')),
+        use(("fill", 'textbox "Search"', "Farah"), ("press", "", "Enter")),
+        use(("click", 'link "Farah Sample"')),
+        use(("select", 'combobox "Department:"', "Legal"), ("click", 'button "Signed contract:"')),
+        m.Function("upload", {"name": "farah.txt"}),
+        use(("fill", 'textbox "Work address:"', "farah@example.com"), ("click", 'button "Save"')),
+        "That is all.",
+    )
+
+    thread = await office.ask("Move Farah", *script, channel="text", files=[("farah.txt", b"signed")])
+    card = await decide(office, thread, "Approve", before)
+
+    for row in ("Work address: farah@example.com", "Department: Legal (2)", "Signed contract: farah.txt"):
+        assert row in card.text
+    assert office.files(thread)["page.png"].startswith(b"\x89PNG")
+    changes = {"email": "farah@example.com", "team": 2, "contract": "farah.txt"}
+    assert staff(office) == before | {"Farah Sample": before["Farah Sample"] | changes}
+    last = office.model.requests[-1]
+    assert "was changed successfully" in last.text
+    assert "data:image" not in repr(last.context)
 
 
 async def test_a_bulk_delete_removes_nobody_when_denied_and_the_chosen_when_approved(office):

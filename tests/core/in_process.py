@@ -80,7 +80,7 @@ class Browser:
         if isinstance(order, wire.Release):
             self.released.append(order.hold)
             return wire.Result(deliveries=[wire.Delivery(state="sent", status=200)])
-        writes = isinstance(order, wire.Act) and order.actions[0]["type"] == "keypress"
+        writes = isinstance(order, wire.Act) and order.actions and order.actions[0]["type"] == "keypress"
         request = wire.HeldRequest(method="POST", url="https://hr.example/leave")
         return wire.Result(screenshot=b"png", hold=wire.Hold(id=key, requests=[request]) if writes else None)
 

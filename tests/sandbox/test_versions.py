@@ -13,7 +13,7 @@ from aiohttp import web
 
 from bot.config import Config
 from bot.toolsets.browser.client import Sandbox as Client
-from bot.toolsets.browser.client import SandboxDown
+from bot.toolsets.browser.client import SandboxDown, SandboxTooOld
 from sandbox import wire
 from sayso.doctor.sites import check_sites
 from tests.harness.sandbox import TOKEN
@@ -96,6 +96,29 @@ async def test_a_sandbox_of_0_1_reads_every_command(site, client):
         await client.send("a", "1", order)
     sent = [read_as_0_1("Command", json.loads(arrival.body)) for arrival in site.writes]
     assert [command["order"]["kind"] for command in sent] == [order.kind for order in orders]
+
+
+async def test_a_sandbox_of_0_1_refuses_to_browse_by_text_and_doctor_names_the_cure(
+    site, client, monkeypatch
+):
+    def as_0_1(_):
+        try:
+            read_as_0_1("Command", json.loads(site.writes[-1].body))
+        except jsonschema.ValidationError:
+            return web.Response(status=400, text="order.act.visit.by_text: Extra inputs are not permitted")
+        return web.json_response({})
+
+    monkeypatch.setattr("secrets.token_hex", lambda _: "a")
+    site.routes["/browsers/a/commands"] = as_0_1
+    answers(site, "/health", {"isolation": "full", "browsers": 0, "max_browsers": 8})
+    visit = VISIT.model_copy(update={"by_text": True})
+    with pytest.raises(SandboxTooOld, match="older than the bot"):
+        await client.send("a", "1", wire.Goto(visit=visit, url="/"))
+    assert len(site.writes) == 1
+
+    config = {"profiles": {"default": {"sites": ["hr"]}}, "sites": {"hr": SITE | {"browse": "text"}}}
+    *_, refusal = [check async for check in check_sites(Config.model_validate(config), client)]
+    assert (refusal.ok, refusal.remedy) == (False, "Upgrade it, and restart it.")
 
 
 async def test_doctor_warns_of_a_sandbox_of_0_1_that_gives_no_warning(site, client):

@@ -21,6 +21,10 @@ class SandboxDown(Exception):
         """The command may have arrived, and so may have run."""
 
 
+class SandboxTooOld(SandboxDown):
+    """It does not know a part of the command, and so ran none of it."""
+
+
 def _read(kind: type[A], answer: bytes) -> A:
     try:
         return kind.model_validate_json(well_formed_json(answer.decode(errors="replace")))
@@ -58,7 +62,7 @@ class Sandbox:
                 answer = await self._request("POST", f"/browsers/{browser}/commands", body, self._timeout)
             except SandboxDown as error:
                 reached = error.reached = reached or error.reached
-                if time.monotonic() >= give_up:
+                if time.monotonic() >= give_up or isinstance(error, SandboxTooOld):
                     raise
                 await asyncio.sleep(0.5)
                 continue
@@ -82,7 +86,7 @@ class Sandbox:
                     raise SandboxDown("it refuses SAYSO_SANDBOX_TOKEN")
                 if response.status == 400:
                     what = (await response.text(errors="replace"))[:200]
-                    raise SandboxDown(f"it refuses the command ({what}); it may be older than the bot")
+                    raise SandboxTooOld(f"it refuses the command ({what}); it may be older than the bot")
                 if response.status != 200:
                     raise SandboxDown(f"it answered HTTP {response.status}", reached=response.status >= 500)
                 return await response.read()

@@ -8,6 +8,7 @@ from bot.markup.markdown import code
 from bot.markup.text import cut, one_line, quoted
 from bot.tools.context import ToolContext
 from bot.tools.toolset import Action, Done, Fate, NeedsApproval, ToolResult
+from bot.toolsets.browser import by_text
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from bot.values import File
 from sandbox.wire import Cause, Result, shape_of
@@ -30,14 +31,15 @@ _VERBS = {
     "keypress": "type",
     "type": "type",
     "scroll": "scroll",
+    "fill": "type",
+    "select": "click",
 }
 
 
 def step_name(actions: Sequence[dict[str, Any]]) -> str:
     """A word for what the actions do. Never what was typed: not all readers may see that before the card."""
-    return next(
-        (_VERBS[kind] for action in reversed(actions) if (kind := str(action.get("type"))) in _VERBS), "look"
-    )
+    kinds = (str(action.get("do") or action.get("type")) for action in reversed(actions))
+    return next((_VERBS[kind] for kind in kinds if kind in _VERBS), "look")
 
 
 def show_step(ctx: ToolContext, site: str, step: str) -> None:
@@ -69,9 +71,10 @@ def read_result(
         known = result.cause in get_args(Cause)
         lines.append(_NEEDS_ADMIN if known else _PROBLEMS[result.problem])
         ctx.output.say_once(f"browser.{result.cause if known else result.problem}", site=code(site))
+    # Notes quote pages, so they are marked as material.
+    text = heading + quoted(cut("\n".join(lines), _NOTE_CHARS))
     done = Done(
-        # Notes quote pages, so they are marked as material.
-        heading + quoted(cut("\n".join(lines), _NOTE_CHARS)),
+        f"{text}\n{by_text.for_model(result.snapshot)}" if result.snapshot else text,
         result.screenshot,
         [File(name=each.name, data=each.data, original=True) for each in result.downloads],
         grants=[grant_for(site)],

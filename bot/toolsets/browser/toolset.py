@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import structlog
 
+from bot.chain.chain import tool_name
 from bot.chain.items import COMPUTER
 from bot.chain.setup import function
 from bot.config import Site
@@ -17,7 +18,8 @@ from bot.platform import PlatformError
 from bot.tools.context import ToolContext
 from bot.tools.scope import Scope
 from bot.tools.toolset import Action, Done, Offer, ToolResult, Toolset
-from bot.toolsets.browser.client import Sandbox, SandboxDown
+from bot.toolsets.browser import by_text
+from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from bot.toolsets.browser.holds import HoldExecutor
 from bot.toolsets.browser.results import HOLD, read_result, show_step, step_name
 from bot.toolsets.browser.session import BrowserSession, grant_for
@@ -49,6 +51,7 @@ class BrowserTools(Toolset):
             "Give the browser's open file chooser a file that a person attached in this thread.",
             name="The attached file's name.",
         ),
+        *by_text.TOOLS,
     )
 
     def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox) -> None:
@@ -61,10 +64,15 @@ class BrowserTools(Toolset):
         sites = {name: self._sites[name] for name in scope.profile.sites}
         admitted = await asyncio.gather(*(scope.admits(site.users) for site in sites.values()))
         own = [code(name) for name, may in zip(sites, admitted, strict=True) if may]
-        lines = (f"- {name}: {site.origins[0]} {site.description}".rstrip() for name, site in sites.items())
+        as_text = {name: scope.config.browses_by_text(scope.profile, name) for name in sites}
+        ways = set(as_text.values())
+        lines = (
+            f"- {name}{' (by text)' * as_text[name]}: {site.origins[0]} {site.description}".rstrip()
+            for name, site in sites.items()
+        )
         return Offer(
-            self.tools,
-            "\n".join([_INSTRUCTIONS, *lines]),
+            [tool for tool in self.tools if any(_suits(tool_name(tool), as_text=way) for way in ways)],
+            "\n".join([_INSTRUCTIONS, *[by_text.INSTRUCTIONS] * any(ways), *lines]),
             grants=dict(zip(map(grant_for, sites), admitted, strict=True)),
             withheld=not own,
             pauses_for_approval=True,
@@ -75,7 +83,7 @@ class BrowserTools(Toolset):
         session = BrowserSession(self._sandbox, ctx)
         try:
             site, order = await _order(session, call, ctx)
-            step = step_name(call.actions) if call.name == "computer" else call.name
+            step = step_name(order.actions) if isinstance(order, wire.Act) else call.name
             show_step(ctx, site, step)
             session.update(site=site)
             result = await _send(session, order, ctx)
@@ -85,7 +93,7 @@ class BrowserTools(Toolset):
         except SandboxDown as error:
             log.error("the sandbox failed", error=str(error))
             ctx.log.event("error", f"sandbox: {error}")
-            ctx.output.say_once("browser.down")
+            ctx.output.say_once("browser.too_old" if isinstance(error, SandboxTooOld) else "browser.down")
             ran = (
                 "It is not known how much of this ran, but no write was sent" if error.reached else "Not run"
             )
@@ -99,6 +107,10 @@ class BrowserTools(Toolset):
 
     async def close(self, ctx: ToolContext) -> None:
         await BrowserSession(self._sandbox, ctx).close()
+
+
+def _suits(tool: str, *, as_text: bool) -> bool:
+    return tool not in (("computer",) if as_text else ("read_page", "use_page"))
 
 
 async def _send(session: BrowserSession, order: wire.Order, ctx: ToolContext) -> wire.Result:
@@ -127,7 +139,12 @@ async def _order(session: BrowserSession, call: Call, ctx: ToolContext) -> tuple
         raise _NotRun("this person may not use the browser here.")
     if call.name == "goto":
         site = _site_of(session.sites, _argument(call, "url"), site)
+    as_text = ctx.scope.config.browses_by_text(ctx.scope.profile, site)
+    if not _suits(call.name, as_text=as_text):
+        tools = "read_page and use_page" if as_text else "the computer tool"
+        raise _NotRun(f"the browser is in {site}, which takes {tools}. goto opens another site.")
     visit = wire.Visit(
+        by_text=as_text,
         site=site,
         rules=session.sites[site].rules,
         locale=ctx.scope.profile.locale,
@@ -137,6 +154,12 @@ async def _order(session: BrowserSession, call: Call, ctx: ToolContext) -> tuple
     match call.name:
         case "computer":
             return site, wire.Act(visit=visit, actions=call.actions, resume=session.state.browser_open)
+        case "read_page" | "use_page":
+            try:
+                order = by_text.order_for(call, visit)
+            except ValueError as error:
+                raise _NotRun(str(error)) from None
+            return site, order.model_copy(update={"resume": session.state.browser_open})
         case "goto":
             return site, wire.Goto(visit=visit, url=_argument(call, "url"))
         case "back":
