@@ -69,16 +69,14 @@ class Reader:
         share = _fair_share([len(result.text) for result in results if isinstance(result, Extract)])
         return [_reading(file.name, each, share, words) for file, each in zip(files, results, strict=True)]
 
-    async def _fetch(
-        self, file: Attachment, download: Download, words: Words, seen: list[str]
-    ) -> Extract | str:
+    async def _fetch(self, file: Attachment, get: Download, words: Words, seen: list[str]) -> Extract | str:
         """The extract, or why there is none."""
         too_big = words("files.too_big", limit=MAX_FILE_BYTES // MB)
         if (file.size or 0) > MAX_FILE_BYTES:
             return too_big
         try:
             async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                data = await download(file, MAX_FILE_BYTES)
+                data = await get(file, MAX_FILE_BYTES)
         except TooLong:
             return too_big
         except NoFilesHere:

@@ -17,11 +17,8 @@ from bot.documents.result import Extract, Unreadable
 
 _DRM = (b"\x9b DRMONE", b"SCDSA", b"<DOCUMENT SAFER", b"<## NASCA DRM", b".pfile")
 """How Fasoo, SoftCamp, MarkAny, NASCA and Microsoft Purview start the files that they wrap."""
-_IMAGE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*|BM....\x00{4}"
-    rb"|....ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)",
-    re.DOTALL,
-)
+_IMAGE = rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*|BM....\x00{4}"
+_IMAGE += rb"|....ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)"
 _READERS = {
     "sheets": r"xl/workbook\.(xml|bin)|.*opendocument\.spreadsheet.*|Workbook|Book",
     "office": r"word/document2?\.xml|ppt/presentation\.xml|application/.*(opendocument\.(text|pres)|epub).*"
@@ -33,11 +30,9 @@ _READERS = {
 _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".hwpx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
 
 
-def extract(
-    name: str, data: bytes, max_characters: int, seen: Sequence[str] = (), seconds: float = 600
-) -> Extract:
+def extract(name: str, data: bytes, limit: int, seen: Sequence[str] = (), seconds: float = 600) -> Extract:
     """Raises only `Unreadable`. OCR stops in time for the rest to be read within `seconds`."""
-    return _extract(name, data, TextBuffer(max_characters, seen, time.monotonic() + seconds * 2 / 3))
+    return _extract(name, data, TextBuffer(limit, seen, time.monotonic() + seconds * 2 / 3))
 
 
 def write_into(out: TextBuffer, name: str, data: bytes) -> None:
@@ -79,7 +74,7 @@ def _reader(suffix: str, data: bytes) -> str:
         return _zip_reader(data)
     if data.startswith(olefile.MAGIC):
         return _ole_reader(data)
-    if _IMAGE.match(data):
+    if re.match(_IMAGE, data):
         return "images"
     if data[4:8] == b"ftyp":
         raise Unreadable("unsupported")

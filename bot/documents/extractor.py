@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -13,23 +14,13 @@ from typing import Any
 import structlog
 
 from bot.documents.limits import MAX_BYTES, MB
-from bot.documents.result import Extract, Unreadable
-from bot.documents.wire import LENGTHS, preamble
+from bot.documents.result import LENGTHS, Extract, Unreadable, preamble
 
 log = structlog.get_logger()
 
 _IDLE_SECONDS = 120
 """A worker keeps the memory of its largest file, so one that is not needed goes."""
-_INHERITED = (
-    "PATH",
-    "PYTHONPATH",
-    "PYTHONHOME",
-    "HOME",
-    "LANG",
-    "LD_LIBRARY_PATH",
-    "TMPDIR",
-    "TESSDATA_PREFIX",
-)
+_INHERITED = re.compile("(PYTHON)?(PATH|HOME)|LANG|LD_LIBRARY_PATH|TMPDIR|TESSDATA_PREFIX")
 """The parsers of strangers' files get none of the service's secrets."""
 _ASKED_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 """A supervisor such as systemd sends these to every process of the service. They say nothing of the file."""
@@ -43,7 +34,7 @@ class Extractor:
         self._idle: dict[Process, asyncio.TimerHandle] = {}
 
     async def extract(self, name: str, data: bytes, max_characters: int, seen: Sequence[str] = ()) -> Extract:
-        """Raises `Unreadable`. Text past `max_characters` is counted, and left off. `seen` is for `Output`."""
+        """Raises `Unreadable`. Text past `max_characters` is counted, and left off."""
         if len(data) > MAX_BYTES:
             raise Unreadable("too_big", MAX_BYTES // MB)
         job = {"name": name, "max_characters": max_characters, "seen": seen, "seconds": self._seconds}
@@ -96,7 +87,7 @@ class Extractor:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env={"OMP_THREAD_LIMIT": "1"} | {key: os.environ[key] for key in _INHERITED if key in os.environ},
+            env={"OMP_THREAD_LIMIT": "1"} | {k: v for k, v in os.environ.items() if _INHERITED.fullmatch(k)},
             # Ctrl-C is for the parent, which then ends its workers.
             process_group=0,
         )

@@ -1,15 +1,15 @@
 """What comes of reading a file: an extract, or a refusal with its cause."""
 
+import json
+import struct
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from bot.words import Words
 
-_Limit = Literal[
-    "too_big", "too_many_pages", "unpacks_too_big", "too_many_pixels", "too_much_text", "too_slow"
-]
-_Fault = Literal["too_complex", "encrypted", "drm", "damaged", "empty", "reader_failed"]
+_Limit = Literal["too_big", "too_many_pages", "unpacks_too_big", "too_many_pixels", "too_much_text"]
+_Fault = Literal["too_slow", "too_complex", "encrypted", "drm", "damaged", "empty", "reader_failed"]
 Cause = Literal[_Limit, _Fault, "old_format", "unsupported", "no_text", "no_heic"]
 """Each has a sentence in words/files.toml."""
 
@@ -17,6 +17,12 @@ Omission = Literal[
     "hidden_sheets", "scanned_pages", "unsaved_formulas", "further_pages", "recognised_pages", "attachments"
 ]
 Unit = Literal["rows", "pages", "characters"]
+LENGTHS = struct.Struct("!II")
+
+
+def preamble(header: dict[str, Any], body: bytes) -> bytes:
+    """Between the service and a worker pass two lengths, some JSON, then bytes."""
+    return LENGTHS.pack(len(encoded := json.dumps(header).encode()), len(body)) + encoded
 
 
 class Unreadable(Exception):

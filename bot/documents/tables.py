@@ -12,6 +12,7 @@ Row = list[str]
 _LOOK_AHEAD = 60
 _YEAR = re.compile(r"(19|20)\d\d")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*원?|\S+@\S+")
+_PERIOD = re.compile(r"(19|20)\d\d(-.*|[./]\d+[./].*)?|\d\d?([-./])\d\d?\3\d\d(\d\d)?")
 
 
 class Spanned(str):
@@ -25,6 +26,10 @@ def _own(row: Row) -> Row:
 def _is_value(cell: str) -> bool:
     """A number, a date, an address, or a code such as SKU-12."""
     return bool(_FIGURE.fullmatch(cell[:99])) or len(cell) < min(25, sum(map(str.isdigit, cell)) * 4)
+
+
+def _is_amount(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell[:99])) and not _PERIOD.fullmatch(cell)
 
 
 def _are_names(headings: Row) -> bool:
@@ -51,6 +56,7 @@ class Table:
         """`headed` is what the file itself says of the first row, if it says anything."""
         self._headed, self._sheet = headed, sheet
         self._headings: Row = []
+        self._last: Row = []
         self._unused: set[int] = set()
 
     def lines(self, rows: Iterable[Row]) -> Iterator[tuple[Literal["heading", "row"], str]]:
@@ -71,31 +77,42 @@ class Table:
                 after_title = True
                 yield "row", row[0]
             else:
-                if after_gap and self._headings and not self._headed and not any(map(_is_value, row)):
-                    # It heads another table, or only has "n/a" for its numbers.
-                    looks_new = after_title or len(own) != len(_own(self._headings))
-                    is_header = _are_names(row) and _contrasts(row, [below]) > (not looks_new)
-                    self._headings = row if is_header and len(own) >= len(_own(below)) else []
-                yield ("heading", self._plain(row)) if row is self._headings else ("row", self._labelled(row))
-                after_gap = after_title = False
+                unlike: Row = []
+                if self._headings and not self._headed:
+                    pairs = zip_longest(row, self._last, fillvalue="") if after_gap else ()
+                    unlike = [cell for cell, last in pairs if _is_amount(last) and not _is_amount(cell)]
+                    self._headings = self._headings_from(row, below, _own(unlike), after_gap, after_title)
+                is_header = row is self._headings
+                text = self._plain(row) if unlike or is_header else self._labelled(row)
+                yield "heading" if is_header else "row", text
+                # After a note or a subtotal the table may go on.
+                if is_header or not unlike:
+                    self._last, after_gap, after_title = row, False, False
+
+    def _headings_from(self, row: Row, below: Row, unlike: Row, after_gap: bool, after_title: bool) -> Row:
+        """Words, years or dates under amounts may head another table, or only be an "n/a"."""
+        if any(map(_is_value, row)):
+            return [] if unlike and len(unlike) * 2 > sum(map(_is_amount, self._last)) else self._headings
+        if not after_gap:
+            return [] if _are_names(row) and _contrasts(row, [self._last]) > 1 else self._headings
+        looks_new = after_title or len(_own(row)) != len(_own(self._headings))
+        is_header = _are_names(row) and _contrasts(row, [below]) > (not looks_new)
+        return row if is_header and len(_own(row)) >= len(_own(below)) else []
 
     def _find_header(self, rows: list[Row]) -> int:
         """The number of the row, or 0. Titles and notes above a header are narrower than the table."""
         widths = [len(_own(row)) for row in rows]
         common = max((w for w in widths if w > 1), key=lambda w: (widths.count(w) * w, w), default=0)
         # The corner above a column of names may be empty.
-        index = next(
-            (n for n, row in enumerate(rows) if widths[n] + (row[:1] == [""]) >= common > 1 < widths[n]), 0
-        )
-        if not common or not _are_names(headings := self._stacked(rows, index)):
+        wide = (n for n, row in enumerate(rows) if widths[n] + (row[:1] == [""]) >= common > 1 < widths[n])
+        if not common or not _are_names(headings := self._stacked(rows, index := next(wide, 0))):
             return 0
         rest = [row for row in rows[index + 1 :] if row != rows[index]]
         rest = rest[next((n for n, row in enumerate(rest) if any(row)), 0) :]
         body = [row for row in takewhile(any, rest) if len(_own(row)) > 1]
         # In a document, a narrow or a short table is as often a form: labels, and their values beside them.
-        if (self._headed and not index) or (
-            _contrasts(headings, body) and (self._sheet or min(common, len(body)) > 2)
-        ):
+        is_table = self._sheet or min(common, len(body)) > 2
+        if (self._headed and not index) or (is_table and _contrasts(headings, body)):
             self._headings = headings
         return index + 1 if self._headings else 0
 

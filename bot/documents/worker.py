@@ -14,8 +14,7 @@ from typing import Any
 
 from bot.documents.extract import extract
 from bot.documents.limits import MAX_MEMORY
-from bot.documents.result import Unreadable
-from bot.documents.wire import LENGTHS, preamble
+from bot.documents.result import LENGTHS, Unreadable, preamble
 
 
 def _listen(jobs: SimpleQueue[tuple[dict[str, Any], bytes]]) -> None:

@@ -309,6 +309,29 @@ def test_slides_give_text_tables_charts_and_notes():
     ]
 
 
+def test_a_gap_in_a_chart_moves_no_number_to_another_category():
+    numbers = CategoryChartData()
+    numbers.categories = ["Q1", "Q2", "Q3"]
+    numbers.add_series("Plan", [1, None, 3])
+    numbers.add_series("Actual", [None, None, 6])
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 99, 99, numbers)
+    assert lines("a.pptx", saved(deck.save))[-3:] == ["Q1 | 1", "Q2", "Q3 | 3 | 6"]
+
+
+def test_a_raised_digit_in_word_or_on_a_slide_does_not_join_its_number():
+    letter, deck = docx.Document(), pptx.Presentation()
+    written = letter.add_paragraph("10")
+    written.add_run("3").font.superscript = True
+    written.add_run(" units")
+    shown = deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text_frame.paragraphs[0]
+    shown.add_run().text, (raised := shown.add_run()).text = "10", "-6"
+    raised.font._element.set("baseline", "30000")
+    assert lines("a.pptx", saved(deck.save))[-1] == "## 10^-6"
+    assert lines("a.docx", saved(letter.save)) == ["10^3 units"]
+
+
 def test_hwpx_gives_its_sections_in_order_with_their_tables():
     def section(body):
         return f'<sec xmlns="http://www.hancom.co.kr/hwpml/2011/paragraph"><p><run>{body}</run></p></sec>'
@@ -349,6 +372,12 @@ def test_a_web_page_gives_what_a_reader_sees():
         *("Owner | Ana", "Team | IT"),
         *("Menu", "Port | Use", "443 | Web"),
     ]
+
+
+def test_hidden_digits_and_choices_do_not_join_the_numbers_of_a_web_page():
+    page = """<p>Price <span style="display: none">0<b>0</b></span>5</p><p>Days<input value="12"></p>
+    <p><select><option>1<option selected>2</select></p><input type="password" value="hunter2">"""
+    assert lines("a.html", page) == ["Price 5", "Days 12", "☐ 1 ☒ 2"]
 
 
 def test_a_sloppy_web_page_loses_nothing():

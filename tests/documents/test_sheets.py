@@ -121,6 +121,34 @@ def test_rows_get_the_right_headings(table, last_row):
     assert lines("a.csv", table)[-1] == last_row
 
 
+SALES = "Region,Revenue,Cost\n" + "North,100,60\n" * 12
+
+
+@pytest.mark.parametrize(
+    ("below", "last_row"),
+    [
+        ("\nYear,2023,2024\nTax,1,2", "Tax | 1 | 2"),
+        ("\nYear,2023,2024\n\nTax,1,2", "Tax | 1 | 2"),
+        ("\nTeam,2024-01-01,2024-02-01\nOps,4,5", "Ops | 4 | 5"),
+        ("\nTeam,Jan 2024,Feb 2024\nOps,4,5", "Ops | 4 | 5"),
+        ("\nTeam,Q1,Q2\nOps,4,5", "Ops | 4 | 5"),
+        ("\nTeam,2024,Open\nOps,4,5", "Ops | 4 | 5"),
+        ("\nExchange rate,1350\nVAT,10", "VAT | 10"),
+        ("\nExchange rate,1350", "Exchange rate | 1350"),
+        ("Team,Heads,Open\nOps,4,1", "Ops | 4 | 1"),
+        ("\nSouth,200,90", "Region: South | Revenue: 200 | Cost: 90"),
+        ("\nSouth,2000,90\nEast,3,4", "Region: East | Revenue: 3 | Cost: 4"),
+        ("\nExchange rate,1350,KRW", "Exchange rate | 1350 | KRW"),
+        ("\nSouth,,90\nEast,3,4", "Region: East | Revenue: 3 | Cost: 4"),
+        ("\nSubtotal,1200\n\nSouth,200,90", "Region: South | Revenue: 200 | Cost: 90"),
+        ("\nAbroad\nSouth,200,90", "Region: South | Revenue: 200 | Cost: 90"),
+        ("South,n/a,n/a\nEast,3,4", "Region: East | Revenue: 3 | Cost: 4"),
+    ],
+)
+def test_what_stands_below_a_table_gets_its_headings_only_if_it_is_more_of_the_same(below, last_row):
+    assert lines("a.csv", SALES + below)[-1] == last_row
+
+
 def test_xlsx_and_xls_give_the_rows_of_csv():
     old = xlwt.Workbook()
     sheet = old.add_sheet("Staff")
@@ -203,6 +231,9 @@ def test_merged_cells_belong_to_every_row_and_column_that_they_cover():
     [
         (0.15, "0%", "15%"),
         (0.07, "0.0%", "7%"),
+        (0.05, "+0.0%;-0.0%", "5%"),
+        (-0.05, '"▲"0.0%;"▼"0.0%', "-5%"),
+        (1012345678, "000\\-0000\\-0000", "01012345678"),
         (15, '0"%"', "15%"),
         (42, "00000", "00042"),
         (-9.5, '"$"#,##0.00', "-$9.5"),

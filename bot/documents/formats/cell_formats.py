@@ -16,6 +16,8 @@ Codes = dict[str, str]
 """By a cell's name, such as B2: its format, or its error, which would pass for an empty cell."""
 
 _UNSHOWN = re.compile(r"\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].")
+_SIGNS = re.compile(r"\\?[+▲△▼▽]|(?<=0)\\?-(?=0)")
+"""Those of the part for numbers above zero, and the dashes of a phone number."""
 _QUOTED = re.compile(r'"[^"]*"|\\.')
 _NUMBER = re.compile(r"((?:\"[^\"]*\"|\\.|[$€£¥₩ ])*)([#0?,.]+)((?:\"[^\"]*\"|\\.|[$€£¥₩% ])*)")
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
@@ -26,7 +28,7 @@ _PLAIN = ("", 1, 1, "")
 def _parse(code: str) -> tuple[str, int, int, str]:
     """A format's prefix, its factor, its least number of digits, and its suffix."""
     plain = _UNSHOWN.sub(lambda match: f'"{match[1]}"' if match[1] else "", code[:255]).partition(";")[0]
-    match = _NUMBER.fullmatch(plain)
+    match = _NUMBER.fullmatch(_SIGNS.sub("", plain))
     # A comma at the end divides by a thousand, and the unit beside it would be wrong for the full value.
     if not match or match[2].endswith(","):
         return _PLAIN
@@ -57,9 +59,8 @@ def of_xlsx(parts: dict[str, bytes], sheet: str) -> tuple[Codes, int]:
     """Also counts the formulas without a result, as programs other than spreadsheets write them."""
 
     def find(part: str, path: str) -> Any:
-        return etree.fromstring(
-            parts.get(f"xl/{part}", b"<a/>"), etree.XMLParser(resolve_entities=False)
-        ).iterfind(path)
+        parser = etree.XMLParser(resolve_entities=False)
+        return etree.fromstring(parts.get(f"xl/{part}", b"<a/>"), parser).iterfind(path)
 
     ids = [each.get(_RELATION) for each in find("workbook.xml", "*/{*}sheet") if each.get("name") == sheet]
     paths = [each.get("Target") for each in find("_rels/workbook.xml.rels", "*") if each.get("Id") in ids]

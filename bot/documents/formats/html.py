@@ -17,12 +17,8 @@ _BOOK = {
     b'<spine><itemref idref="a"/></spine></package>',
 }
 """The library reads HTML only as the chapter of an e-book."""
-_KNOWN = re.compile(
-    "html|body|[abps]|h[1-6]|[ou]l|li|br|pre|img|str.*|del|caption|t(able|[dhr]|head|body|foot)"
-)
-_BLOCKS = re.compile(
-    "d(iv|[dlt])|section|article|.*(head|foot|cent)er|main|nav|aside|fig.*|summary|.*quote|hr"
-)
+_KNOWN = "html|body|[abps]|h[1-6]|[ou]l|li|br|pre|img|str.*|del|caption|t(able|[dhr]|head|body|foot)"
+_BLOCKS = "d(iv|[dlt])|section|article|.*(head|foot|cent)er|main|nav|aside|fig.*|summary|.*quote|hr"
 _ATTRIBUTES = ("href", "alt", "rowspan", "colspan", "start", "type")
 _HWPX_TAGS = {"p": "div", "tbl": "table", "tr": "tr", "tc": "td", "lineBreak": "br"}
 
@@ -33,23 +29,29 @@ def write_html(html: str, out: TextBuffer) -> None:
     mended = re.sub("[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", LexborHTMLParser(html).html or "")
     page = etree.fromstring(mended.encode(errors="replace"), parser)
     etree.strip_elements(page, "head", "script", "style", "template", "noscript", "svg", with_tail=False)
+    # Such as a cell's key for sorting. A hidden block is more often a tab or an answer that folds out.
+    for unseen in page.xpath("//span[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"):
+        unseen.clear(keep_tail=True)
     for element in page.iter("*"):
         # Without these, 10³ would be 103, and a ticked box the same as an empty one.
         if element.tag == "sup":
             element.text = f"^{element.text or ''}"
         elif element.get("type") in ("checkbox", "radio"):
             element.tail = ("☐ " if element.get("checked") is None else "☒ ") + (element.tail or "")
+        elif element.tag == "option":
+            element.text = f"{'☐' if element.get('selected') is None else '☒'} {element.text or ''} "
+        elif element.tag == "input" and element.get("type", "text") in ("text", "number", "date"):
+            element.text = f" {element.get('value', '')} "
         # XML takes no names such as o:p and @click.
         kept = {key: value for key in _ATTRIBUTES if (value := element.get(key))}
         element.attrib.clear()
         element.attrib.update(kept)
-        if not _KNOWN.fullmatch(element.tag):
-            element.tag = "div" if _BLOCKS.fullmatch(element.tag) else "span"
+        if not re.fullmatch(_KNOWN, element.tag):
+            element.tag = "div" if re.fullmatch(_BLOCKS, element.tag) else "span"
     etree.strip_tags(page, "span")
     for cell in list(page.iter("th")):
-        bold = etree.Element("b")
+        cell.insert(0, bold := etree.Element("b"))
         bold.text, cell.text = cell.text, None
-        cell.insert(0, bold)
     _write(page, out)
 
 

@@ -77,12 +77,10 @@ def _opaque(image: Image.Image) -> Image.Image:
     # Without a background, black text on transparency turns all black.
     flat = Image.new("RGB", image.size, "white")
     flat.info = image.info
-    layered = image.convert("RGBA")
-    flat.paste(layered, mask=layered)
+    flat.paste(layered := image.convert("RGBA"), mask=layered)
     return flat
 
 
 def _save(image: Image.Image, kind: str) -> bytes:
-    saved = BytesIO()
-    image.save(saved, kind, quality=85)
+    image.save(saved := BytesIO(), kind, quality=85)
     return saved.getvalue()

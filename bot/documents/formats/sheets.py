@@ -76,12 +76,10 @@ def _rows(sheet: calamine.CalamineSheet, codes: Codes) -> Iterator[Row]:
     merges = defaultdict(list)
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
         if left <= first_column < left + sheet.width:
-            merges[first_row].append((first_column - left, last_column - left, last_row))
+            merges[first_row + 1].append((first_column - left, last_column - left, last_row + 1))
     covering: list[tuple[str, int, int, int]] = []
-    for number, values in enumerate(sheet.to_python(), top):
-        row = [
-            _show(each, codes.get(f"{_COLUMNS[n]}{number + 1}", "")) for n, each in enumerate(values, left)
-        ]
+    for number, values in enumerate(sheet.to_python(), top + 1):
+        row = [_show(each, codes.get(f"{_COLUMNS[n]}{number}", "")) for n, each in enumerate(values, left)]
         covering = [merge for merge in covering if merge[3] >= number]
         covering += [(row[first], first, last, end) for first, last, end in merges.pop(number, ())]
         for text, first, last, _ in covering:

@@ -6,6 +6,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_LE
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from io import StringIO
 from itertools import islice
 
@@ -27,6 +28,7 @@ _ENCODINGS = ["utf_8", "ascii", "utf_16", "utf_32", *_CODE_PAGES]
 _DELIMITERS = "\t;,|"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\n')
 _COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m|\0")
+_rows = partial(csv.reader, skipinitialspace=True)
 
 csv.field_size_limit(MAX_BYTES)
 
@@ -67,28 +69,24 @@ def _is_tabbed(text: str) -> bool:
     return len(lines) > 1 and any(count >= max(2, len(lines) * 0.7) for count in tabs.values())
 
 
-def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
-    return csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
 def _delimited(text: str) -> Iterator[Row]:
     if hint := _SEPARATOR_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:50_000], candidate))
     try:
-        deque(_rows(text, delimiter, strict=True), maxlen=0)
+        deque(_rows(StringIO(text), delimiter=delimiter, strict=True), maxlen=0)
     except csv.Error as error:
         if "unexpected end of data" in str(error):
             # A quote that never closes would swallow every later row, so quotes are only text here.
             return csv.reader(StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE)
-    return _rows(text, delimiter)
+    return _rows(StringIO(text), delimiter=delimiter)
 
 
 def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
     """How many rows split into the same number of cells. `csv.Sniffer` is misled by a title line."""
-    widths = Counter(len(row) for row in islice(_rows(sample, delimiter), 200) if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    widths = Counter(map(len, islice(_rows(StringIO(sample), delimiter=delimiter), 200)))
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
 def _write_markdown(text: str, out: TextBuffer) -> None:
