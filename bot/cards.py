@@ -49,7 +49,7 @@ class Posted(Value):
     thread: Thread
     message_id: str
     link: str | None = None
-    """An address that opens the card."""
+    """An address that opens the card. One on a host under `.invalid` does so only on the card's platform."""
 
 
 class Click(Value):

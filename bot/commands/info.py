@@ -70,11 +70,12 @@ class InfoCommands:
 
 def _pending_line(scope: Scope, approval: Approval, posted: Posted) -> str:
     place = code(posted.thread.name or posted.thread.channel)
+    opens_here = ".invalid/" not in (posted.link or "") or posted.thread.platform == scope.thread.platform
     line = scope.words(
         "commands.pending_line",
         site=code(approval.action.target),
         name=literal(one_line(approval.request.requester.name, 60)),
-        place=f"[{place}]({posted.link})" if posted.link else place,
+        place=f"[{place}]({posted.link})" if posted.link and opens_here else place,
         time=clock(approval.expires_at, scope.timezone, DATE_TIME),
     )
     # Others read a channel, and what was asked elsewhere is not for them.

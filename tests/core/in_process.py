@@ -10,6 +10,7 @@ import ssl
 import aiohttp
 import openai
 
+from adapters.console.markdown import OWN_ORIGIN
 from bot.cards import Posted
 from bot.config import Config
 from bot.documents.attachments import Reader
@@ -28,9 +29,8 @@ TLS = ssl.create_default_context()
 
 
 class Platform:
-    name = "console"
-
-    def __init__(self):
+    def __init__(self, name="console"):
+        self.name = name
         self.cards, self.texts, self.files, self.states = {}, {}, [], {}
         self._ids = itertools.count()
 
@@ -47,7 +47,8 @@ class Platform:
 
     async def show_card(self, where, card):
         self.cards[card.id] = card
-        return where if isinstance(where, Posted) else Posted(thread=where, message_id=card.id)
+        link = f"{OWN_ORIGIN}/threads/1#entry-{card.id}"
+        return where if isinstance(where, Posted) else Posted(thread=where, message_id=card.id, link=link)
 
     async def people(self, ids, *, seeing=None):
         return set(ids)
@@ -87,7 +88,7 @@ class Browser:
 
 class Bot:
     def __init__(self, database, model_url):
-        self.platform, self.browser = Platform(), Browser()
+        self.platform, self.slack, self.browser = Platform(), Platform("slack"), Browser()
         self._database = database
         http = openai.DefaultAsyncHttpxClient(verify=TLS)
         self._client = openai.AsyncOpenAI(api_key="sk-test", base_url=model_url, http_client=http)
@@ -96,7 +97,7 @@ class Bot:
 
     async def start(self, config):
         config, store = Config.model_validate(config), Store(self._database)
-        self.store, self._platforms = store, Platforms([self.platform], Pacer())
+        self.store, self._platforms = store, Platforms([self.platform, self.slack], Pacer())
         bases = KnowledgeBases(self._database, self._client, config.knowledge)
         parts = assemble(
             config,

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from bot.values import Person
-from tests.core.scene import ANA, THREAD, WRITE
+from bot.values import Person, Thread
+from tests.core.scene import ADMIN, ANA, THREAD, WRITE
 
 MINA = Person(id="console:mina", name="Mina", locale="ko", timezone="Asia/Seoul")
 
@@ -35,6 +35,20 @@ async def test_an_expiry_has_its_date_in_the_asker_s_zone(scene):
     when = r"\d{4}-\d\d-\d\d \d\d:\d\d Asia/Seoul"
     assert re.search(when, scene.cards[0].note)
     assert len(re.findall(when, scene.text)) == 2
+
+
+async def test_pending_links_to_a_card_of_the_console_only_in_the_console(scene):
+    approver = Person(id="slack:U1", name="Lee")
+    await scene.start(approvers=[ADMIN.id, approver.id])
+    await scene.ask(WRITE)
+
+    await scene.say("pending")
+    await scene.say("pending", by=approver, thread=Thread(id="slack:D1:1", channel="slack:D1", kind="direct"))
+
+    (in_slack,) = scene.bot.slack.texts.values()
+    assert "#entry-" in scene.text
+    assert "file-it" in in_slack
+    assert "https:" not in in_slack
 
 
 @pytest.mark.parametrize(("action", "kept"), [("deny", True), ("approve", False)])
