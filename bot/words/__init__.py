@@ -25,3 +25,6 @@ class Words:
 
     def __call__(self, key: str, /, **values: object) -> str:
         return catalogue()[key][self.locale].format(**values)
+
+
+ENGLISH = Words("en")

@@ -6,7 +6,8 @@ import shutil
 import pytest
 from playwright.async_api import expect
 
-from adapters.console.admin.knowledge import excerpt
+from adapters.console.admin.knowledge import excerpt, translated
+from bot.words import ENGLISH, Words
 from tests.console.browser import console_page
 from tests.fakes import model as m
 from tests.harness.service import Service
@@ -31,6 +32,9 @@ async def test_documents_skipped_files_and_a_failed_sync_are_shown(tmp_path, bro
             await expect(page.locator("#document")).to_contain_text("You get <b>25</b> days")
             await expect(page.locator("#document")).not_to_contain_text("1234567")
 
+            async with console_page(browser, service.console_url, "/admin/knowledge", locale="ko") as korean:
+                await expect(korean.locator(".skipped dd")).to_have_text("내용이 비어 있습니다.")
+
             model.library.delete_store(*model.library.stores)
             await page.reload()
             await expect(page.get_by_text("no longer in a knowledge base")).to_be_visible()
@@ -40,6 +44,17 @@ async def test_documents_skipped_files_and_a_failed_sync_are_shown(tmp_path, bro
             await page.goto("/admin/knowledge")
             await expect(page.locator(".badge")).to_have_text("Sync failed")
             await expect(page.locator(".alert")).to_contain_text("cannot be read")
+        async with console_page(browser, service.console_url, "/admin/knowledge", locale="ko") as page:
+            await expect(page.locator(".alert")).to_contain_text("handbook 폴더를 읽을 수 없습니다")
+
+
+def test_stored_reasons_are_translated_with_their_numbers_and_causes():
+    def said(words):
+        pages, failure = words("files.too_many_pages", limit=1000), words("sync.unopened", reason="{busy}")
+        return f"{pages} {words('sync.kept')} {failure} Unknown."
+
+    assert translated(said(ENGLISH), Words("ko")) == said(Words("ko"))
+    assert translated(said(ENGLISH), ENGLISH) == said(ENGLISH)
 
 
 @pytest.mark.parametrize(

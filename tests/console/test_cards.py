@@ -86,6 +86,9 @@ async def test_a_blocked_request_says_so_in_the_thread_and_the_record(service, b
         await expect(page.locator(".approval", has_text=topic)).to_contain_text(
             "also blocked requests like it"
         )
+        await expect(page.locator(".approval", has_text=topic).locator(".badge")).to_have_text(
+            "Denied and blocked"
+        )
 
 
 async def test_a_reason_is_counted_shown_whole_and_kept_only_with_a_denial(service, browser, ask):

@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import get_args
 
+from bot.documents.result import Cause
 from bot.toolsets.knowledge.bases import BaseStatus, KnowledgeBases
+from bot.words import Words, catalogue
 from storage.knowledge import KnowledgeRecords, LastSync
 
 MAX_LISTED = 200
@@ -41,6 +44,18 @@ async def shelves(library: KnowledgeBases, records: KnowledgeRecords, search: st
         titles = {document.path: document.title for document in await records.documents(base.name)}
         found.append(Shelf(base, last, matching(titles), matching((last and last.skipped) or {})))
     return found
+
+
+def translated(text: str, words: Words) -> str:
+    """A sync has no reader, so it stores its sentences in English."""
+    causes = [f"files.{cause}" for cause in get_args(Cause)]
+    for key in causes + [key for key in catalogue() if key.startswith("sync.")]:
+        english = re.sub(r"\\\{(\w+).*?\}", r"(?P<\1>.+?)", re.escape(catalogue()[key]["en"]))
+        if found := re.search(english, text):
+            # A number that was stored has its commas already.
+            sentence = catalogue()[key][words.locale].replace(":,}", "}")
+            text = text.replace(found[0], sentence.format(**found.groupdict()))
+    return text
 
 
 @dataclass(frozen=True)

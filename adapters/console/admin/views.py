@@ -222,6 +222,7 @@ class AdminPages:
             shelves=await knowledge.shelves(self._library, KnowledgeRecords(self._database), search),
             search=search,
             most=knowledge.MAX_LISTED,
+            translated=knowledge.translated,
             profiles=self._config.profiles,
         )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bot.documents.limits import MAX_BYTES, MB
 from bot.documents.result import Unreadable
+from bot.words import ENGLISH
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "lost+found"}
 
@@ -44,21 +45,21 @@ def list_folder(folder: Path) -> Listing:
 
 def _reason_to_skip(path: Path, root: Path) -> str | None:
     if path.name.startswith((".", "~$")) or path.name.lower() in _LITTER:
-        return "It is hidden, or belongs to the system."
+        return ENGLISH("sync.hidden")
     if path.name.encode(errors="replace").decode() != path.name:
-        return "Its name is not UTF-8. Rename it."
+        return ENGLISH("sync.bad_name")
     if path.is_symlink():
         if not Path(os.path.realpath(path)).is_relative_to(root):
-            return "It is a link out of the folder. Copy it in."
+            return ENGLISH("sync.link_out")
         if not path.is_file():
-            return "It is a link to a folder, or to nothing."
+            return ENGLISH("sync.link_to_no_file")
     if not (path.is_dir() or path.is_file()):
-        return "It is not a regular file."
+        return ENGLISH("sync.not_a_file")
     return None
 
 
 def unreadable(error: OSError) -> str:
-    return f"It could not be opened: {error.strerror}."
+    return ENGLISH("sync.unopened", reason=error.strerror)
 
 
 def load(path: Path, settings: str) -> tuple[bytes, str]:

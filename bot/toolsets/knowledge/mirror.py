@@ -17,7 +17,7 @@ from bot.toolsets.knowledge.context import SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import Listing, load, unreadable
 from bot.toolsets.knowledge.names import title_of, upload_name
 from bot.toolsets.knowledge.remote import explain
-from bot.words import Words
+from bot.words import ENGLISH
 from storage.knowledge import Base, Document
 
 MAX_CHARACTERS = 15_000_000
@@ -26,8 +26,6 @@ _INDEXING_SECONDS = 600
 """How long to wait while no file at all finishes."""
 _WITHDRAWN = ("empty", "encrypted", "drm")
 """A file that became one of these was changed on purpose. Any other fault may be a copy in progress."""
-
-_english = Words("en")
 
 
 class Mirror:
@@ -86,7 +84,7 @@ class Mirror:
     def _skip(self, path: str, why: str, *, keep: bool = True) -> None:
         self._wanted.pop(path, None)
         kept = keep and self._keep_earlier(path)
-        self._report.skipped[path] = f"{why} Its earlier version stays searchable." if kept else why
+        self._report.skipped[path] = f"{why} {ENGLISH('sync.kept')}" if kept else why
 
     async def _mirror(self, path: str) -> None:
         try:
@@ -98,19 +96,19 @@ class Mirror:
             extract = _searchable(await self._tools.extractor.extract(path, data, MAX_CHARACTERS))
             await self._upload(path, extract.text, digest)
         except Unreadable as error:
-            why = _english(f"files.{error.cause}", limit=error.limit)
+            why = ENGLISH(f"files.{error.cause}", limit=error.limit)
             self._skip(path, why, keep=error.cause not in _WITHDRAWN)
         except OSError as error:
             self._skip(path, unreadable(error))
         except openai.BadRequestError as error:
-            self._fail(path, f"The provider refused it: {explain(error)}")
+            self._fail(path, f"{ENGLISH('sync.refused')} {explain(error)}")
         else:
             (self._report.changed if path in self._live else self._report.added).append(path)
-            self._report.notes += extract.caveats(path, _english)
+            self._report.notes += extract.caveats(path, ENGLISH)
 
     def _fail(self, path: str, why: str) -> None:
         self._skip(path, why)
-        self._report.error = "The provider did not take every file. The next sync tries them again."
+        self._report.error = ENGLISH("sync.not_all_taken")
 
     async def _upload(self, path: str, text: str, digest: str) -> None:
         tools, base = self._tools, self._base
@@ -149,7 +147,7 @@ class Mirror:
             # A list can lag behind an attachment. The next sync sees how such a file has fared.
             if (state := states.get(file_id, "completed")) != "completed":
                 reason = "it did not finish" if state == "in_progress" else state
-                self._fail(document.path, f"The provider could not index it ({reason}).")
+                self._fail(document.path, ENGLISH("sync.unindexed", reason=reason))
                 failed.add(document.path)
         for paths in (self._report.added, self._report.changed):
             paths[:] = [path for path in paths if path not in failed]

@@ -17,6 +17,7 @@ from bot.toolsets.knowledge.folder import list_folder
 from bot.toolsets.knowledge.mirror import Mirror
 from bot.toolsets.knowledge.places import kept_apart, place_of
 from bot.toolsets.knowledge.remote import Remote, explain
+from bot.words import ENGLISH
 from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
 
@@ -79,7 +80,7 @@ async def sync(
             try:
                 await _sync_base(tools, config, report)
             except openai.APIError as error:
-                report.error = f"The provider failed: {explain(error)} The next sync goes on from here."
+                report.error = ENGLISH("sync.provider_failed", reason=explain(error))
             if not dry_run:
                 await tools.records.note_sync(report.name, error=report.error, skipped=report.skipped)
         if not names:
@@ -103,14 +104,11 @@ async def _sync_base(tools: SyncContext, config: Config, report: SyncReport) -> 
     try:
         listing = await tools.in_thread(lambda: list_folder(folder))
     except OSError as error:
-        report.error = f"The folder {folder} cannot be read: {error.strerror}. Nothing was changed."
+        report.error = ENGLISH("sync.no_folder", folder=folder, reason=error.strerror)
         return
     if documents and not listing.files:
         report.skipped = listing.skipped | listing.unknown
-        report.error = (
-            f"The folder {folder} has no files, as if it were not mounted. Nothing was changed. "
-            f"If that is meant, run `sayso knowledge remove {name}`."
-        )
+        report.error = ENGLISH("sync.no_files", folder=folder, name=name)
         return
     place = place_of(name, kept_apart(config))
     store_id = await _store(tools, place, report)
