@@ -6,7 +6,7 @@ import os
 import platform
 import resource
 
-from bench import ages, answers, bursts, prefix, soak
+from bench import ages, answers, bursts, prefix, soak, tools
 from bench.figure import HEADING
 
 ROWS = {
@@ -22,6 +22,7 @@ ROWS = {
         ages.thread,
         ages.million,
         prefix.prefix,
+        tools.mcp,
         soak.soak,
         soak.memory,
     )

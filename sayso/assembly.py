@@ -1,5 +1,6 @@
 """Puts the bot together from its parts: which handler takes which input, command and click."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,8 @@ from bot.automations.triggers import Triggers
 from bot.chat.decisions import DecisionHandler
 from bot.chat.files import AttachedFiles
 from bot.chat.message import MessageHandler
-from bot.commands.handler import CommandHandler
+from bot.chat.resumed import ResumedHandler
+from bot.commands.handler import CommandHandler, RunCommand
 from bot.commands.info import InfoCommands
 from bot.commands.thread import ThreadCommands
 from bot.config import Config
@@ -27,6 +29,7 @@ from bot.runtime.flood import FloodHandler
 from bot.runtime.inbox import Inbox
 from bot.state.inputs import Enqueue
 from bot.tools.toolbox import Toolbox
+from bot.turn.audience import Audience
 from bot.turn.calls import Calls
 from bot.turn.decision import Decisions
 from bot.turn.delivery import Deliverer
@@ -62,13 +65,15 @@ def assemble(
     toolbox: Toolbox,
     platforms: Platforms,
     enqueue: Enqueue,
+    more_commands: Callable[[Audience], Mapping[str, RunCommand]] | None = None,
 ) -> Bot:
     turns, notices = store.turns, Notices(config, platforms, store.memory)
     approvals, approvers = Approvals(store, toolbox, platforms, enqueue), Approvers(turns, toolbox, platforms)
     asking = Asking(approvals, approvers, toolbox)
 
-    caps, resets, calls = Caps(store.spend, notices), Resets(approvals, toolbox), Calls(toolbox, asking)
-    streamer = Streamer(model, features, toolbox)
+    caps, resets = Caps(store.spend, notices), Resets(approvals, toolbox)
+    streamer, audience = Streamer(model, features, toolbox), Audience(toolbox, turns, enqueue)
+    calls = Calls(toolbox, asking, audience, streamer)
     recovery = Recovery(streamer, resets, notices)
     responder = Responder(features, streamer, recovery, calls, caps)
     decisions = Decisions(approvals, approvers, toolbox, calls, resets, turns)
@@ -99,6 +104,7 @@ def assemble(
             "stop": thread.stop,
             "schedules": schedules.list_own,
             "cancel_schedule": schedules.cancel_own,
+            **(more_commands(audience) if more_commands else {}),
         },
     )
     handlers: dict[str, InputHandler[Any]] = {
@@ -107,6 +113,8 @@ def assemble(
         "flood": FloodHandler(),
         "decision": DecisionHandler(decisions, responder),
         "again": DecisionHandler(decisions, responder),
+        "carried": ResumedHandler(responder),
+        "signed_in": ResumedHandler(responder),
         "firing": FiringHandler(store.automations, pausing, responder, resets),
     }
     runner = Runner(config, turns, platforms, phases, handlers, enqueue)

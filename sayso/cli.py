@@ -14,6 +14,7 @@ from sayso.commands import (
     knowledge,
     manifest_slack,
     manifest_teams,
+    mcp,
     read,
     rules,
     serve,
@@ -56,6 +57,7 @@ app.add_typer(manifest, name="manifest")
 manifest.command("slack")(manifest_slack.manifest_slack)
 manifest.command("teams")(manifest_teams.manifest_teams)
 app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(mcp.app, name="mcp")
 app.add_typer(audit.app, name="audit")
 app.command()(read.read)
 app.command()(forget.forget)

@@ -8,11 +8,11 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO, TYPE_CHECKING, NoReturn
 from urllib.parse import quote
 
 import structlog
@@ -35,6 +35,7 @@ from bot.runtime.engine import Engine
 from bot.runtime.replicas import Replica
 from bot.runtime.sweeper import sweep_turns
 from bot.tools.toolbox import Toolbox
+from bot.tools.toolset import Toolset
 from bot.toolsets.browser.client import Sandbox
 from bot.toolsets.browser.toolset import BrowserTools
 from bot.toolsets.knowledge.bases import KnowledgeBases
@@ -50,17 +51,30 @@ from sayso.settings import Settings, SetupError
 from storage.database import DatabaseDown, with_deadline
 from storage.store import Store
 
+if TYPE_CHECKING:
+    from bot.toolsets.mcp.servers import Servers
+
 log = structlog.get_logger()
 
 
-def toolbox(config: Config, store: Store, bases: KnowledgeBases, sandbox: Sandbox) -> Toolbox:
+def toolbox(
+    config: Config, store: Store, bases: KnowledgeBases, sandbox: Sandbox, mcp: "Servers | None" = None
+) -> Toolbox:
     """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
     return Toolbox(
         KnowledgeSearch(bases),
         WebTools(),
         BrowserTools(config.sites, sandbox),
         ScheduleTool(store.automations),
+        *_mcp_tools(mcp),
     )
+
+
+def _mcp_tools(servers: "Servers | None") -> Iterator[Toolset]:
+    if servers:
+        from bot.toolsets.mcp.toolset import McpTools
+
+        yield McpTools(servers)
 
 
 async def serve(
@@ -147,9 +161,21 @@ class _Service:
             Platforms(self._adapters, pacer),
             KnowledgeBases(database, client, config.knowledge),
         )
-        tools = toolbox(config, store, bases, await enter(open_sandbox(settings, config, pacer.lease)))
+        mcp, commands, routes = None, None, []
+        if config.mcp:
+            # Slow to import.
+            from sayso import mcp_servers
+
+            mcp = await enter(mcp_servers.open_servers(settings, config, store))
+            commands = partial(mcp_servers.account_commands, mcp, store, engine.enqueue)
+            routes.append(mcp_servers.callback_route(mcp.accounts))
+            await mcp.start()
+            self._every(mcp.refresh_seconds, mcp.refresh)
+        tools = toolbox(config, store, bases, await enter(open_sandbox(settings, config, pacer.lease)), mcp)
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
-        bot = self._bot = assemble(config, store, model, features, Reader(), tools, platforms, engine.enqueue)
+        bot = self._bot = assemble(
+            config, store, model, features, Reader(), tools, platforms, engine.enqueue, commands
+        )
         await bot.scheduler.register()
         if not database.shared:
             # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
@@ -157,7 +183,7 @@ class _Service:
                 await engine.enqueue(turn)
         admin = AdminPages(database, config, bases, tools)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
-        await self._listen(store, console, admin, hooks.route(config, hook_secrets, bot.triggers))
+        await self._listen(store, console, admin, [*routes, hooks.route(config, hook_secrets, bot.triggers)])
         try:
             for adapter in self._adapters:
                 await adapter.start(bot.inbox)
@@ -186,13 +212,13 @@ class _Service:
         log.info("started", platforms=[*platforms], database=database.name, replica=replica)
 
     async def _listen(
-        self, store: Store, console: ConsoleAdapter, admin: AdminPages, hook: web.RouteDef
+        self, store: Store, console: ConsoleAdapter, admin: AdminPages, own: Sequence[web.RouteDef]
     ) -> None:
         settings, token = self._settings, servers.console_token(self._settings)
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
         public = servers.public_app(
-            [*routes, hook], partial(servers.problems_of, store.database, self._adapters)
+            [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
         )
         private = servers.private_app(settings, token, console, admin, store.memory)
         for app in (public, private):

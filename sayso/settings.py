@@ -56,6 +56,8 @@ class Settings(BaseSettings):
     console_port: Port = 3979
     console_token: Token | None = None
     metrics_token: Token | None = None
+    public_url: HttpUrl | None = None
+    encryption_key: Annotated[str, Field(min_length=32)] | None = None
     console_hosts: str = ""
     sandbox_url: HttpUrl | None = None
     sandbox_token: str | None = None

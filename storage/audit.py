@@ -24,7 +24,18 @@ _PAGE = 1000
 # A key that is not named here is text, so a new one cannot outlive retention by an oversight.
 _FACTS = {
     *("approval", "automation", "cause", "channel", "code", "counts", "method", "operator", "origin", "path"),
-    *("profile", "requester", "site", "size", "stop_asking", "timetable", "triggers", "verdict", "why"),
+    *(
+        "profile",
+        "requester",
+        "site",
+        "size",
+        "stop_asking",
+        "timetable",
+        "tool",
+        "triggers",
+        "verdict",
+        "why",
+    ),
 }
 
 

@@ -198,6 +198,16 @@ replicas = sa.Table(
     sa.Column("beat_at", sa.Double, nullable=False),
 )
 
+# People's tokens, and sign-ins that are under way. Every value is encrypted.
+credentials = sa.Table(
+    "credentials",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("person", sa.Text, nullable=False, index=True),
+    sa.Column("value", sa.LargeBinary, nullable=False),
+    sa.Column("expires_at", sa.Double),
+)
+
 memory = sa.Table(
     "memory",
     metadata,

@@ -11,7 +11,7 @@ from storage.console import console_threads
 from storage.database import Database
 from storage.erasure import BATCH, KEPT, Erasure
 from storage.records import AuditEntry, add_records
-from storage.tables import approvals, audit, events, feedback, overheard, responses, turns
+from storage.tables import approvals, audit, credentials, events, feedback, overheard, responses, turns
 from storage.turns import Queued
 
 FORGOT = "forgot"
@@ -52,7 +52,10 @@ class Traces:
 
     async def spoke_in(self, person: str) -> list[Queued]:
         """The turns that they started, that quote them, or for whose approval they gave a reason."""
-        own = turns.c.person == person, turns.c.kind.in_(("message", "command", "flood"))
+        own = (
+            turns.c.person == person,
+            turns.c.kind.in_(("message", "command", "flood", "carried", "signed_in")),
+        )
         gave_reason = sa.and_(
             audit.c.kind.in_(("approved", "denied", "withdrawn")), audit.c.digest.is_not(None)
         )
@@ -121,6 +124,7 @@ class Traces:
         """What is theirs apart from turns. `overheard` is every message of theirs, in whichever thread."""
         return await self._counts(
             overheard=_count(overheard, overheard.c.person == person),
+            credentials=_count(credentials, credentials.c.person == person),
             ratings=_count(feedback, feedback.c.person == person),
             schedules=_count(automations, automations.c.owner == person, automations.c.proposal.is_not(None)),
             triggers=_count(triggers, triggers.c.author == person),
@@ -128,6 +132,7 @@ class Traces:
 
     async def remove_own(self, person: str) -> None:
         await self._erasure.delete(overheard, overheard.c.person == person)
+        await self._erasure.delete(credentials, credentials.c.person == person)
         await self._erasure.delete(feedback, feedback.c.person == person)
 
     async def record(self, entry: AuditEntry) -> None:

@@ -59,6 +59,7 @@ def abilities(config: Config) -> list[str]:
         "web": profile.web_search,
         "schedule": profile.max_schedules,
         "sites": profile.sites,
+        "tools": profile.mcp,
     }
     return [name for name, is_on in can.items() if is_on]
 
@@ -180,7 +181,12 @@ class ChatPage:
         if len(reason) > MAX_VALUE_CHARS:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
         # The operator decides on approvals as the admin, and on what they asked for as themselves.
-        person = YOU if action == "withdraw" or entry.card.id.startswith(SCHEDULE_PREFIX) else ADMIN
+        is_own = (
+            action == "withdraw"
+            or entry.card.id.startswith(SCHEDULE_PREFIX)
+            or entry.card.notify == (YOU.id,)
+        )
+        person = YOU if is_own else ADMIN
         answer = await self._inbox.click(
             Click(
                 card_id=entry.card.id,

@@ -15,7 +15,7 @@ _ADVICE = {
     "again": "Make the same call once more.",
 }
 
-HELD = "[Approval] A request is held, not sent. An approver has been asked; the browser is paused until then."
+HELD = "[Approval] A request is held, not sent."
 """For the transcript, which must not name the request: its card may be in another channel."""
 FLAGGED_REFUSED = "[Approval] Browser actions that raised a safety check were refused, and not run:"
 FLAGGED_UNAVAILABLE = "the browser is not available now."

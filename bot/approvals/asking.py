@@ -11,11 +11,9 @@ from bot.approvals.card import expiry_time, whole_text
 from bot.approvals.states import Approvals
 from bot.cards import Posted
 from bot.config import ApprovalPolicy
-from bot.draft import Draft, Reply
 from bot.markup.markdown import code
 from bot.markup.text import fenced
 from bot.platform import PlatformError, Throttled, Unavailable
-from bot.reply.writer import Writer
 from bot.state.progress import Task
 from bot.tools.context import ToolContext
 from bot.tools.output import Output
@@ -48,14 +46,14 @@ class Asking:
         """Has an approval stored with the turn's next checkpoint, and returns its id. Raises `CannotAsk`."""
         scope, thread = ctx.scope, ctx.output.thread
         channel = next(iter(on_platform(policy.approval_channels, thread.platform)), None)
-        approvers = on_platform(policy.approvers, thread.platform)
+        approvers = on_platform(policy.approvers_for(scope.person.id), thread.platform)
         try:
             watching = await scope.platform.people(approvers, seeing=channel or thread)
         except PlatformError as error:
             log.warning("could not look up the approvers", error=str(error))
             # An outage is no reason to give up the write: each click is checked anyway.
             watching = set(approvers) if isinstance(error, Throttled | Unavailable) else set()
-        eligible = watching - await self._approvers.barred(policy, thread, turn_id, task)
+        eligible = watching - await self._approvers.barred(policy, thread, turn_id, task, scope.person.id)
         if not eligible:
             ctx.output.say("approval.nobody", site=code(action.target))
             raise CannotAsk("no approver who may decide could see the card.")
@@ -133,14 +131,8 @@ class Asking:
 
 
 async def _post_under(ctx: ToolContext, approval: Approval, posted: Posted, markdown: str) -> None:
-    async def forget(_: object) -> None:
-        """Nothing rewrites this message later."""
-
-    scope = ctx.scope
-    reply = Reply(approval.turn_id, scope.words.locale, from_model=False)
-    writer = Writer(scope.platform, scope.platforms.pacer, posted.thread, reply, remember=forget)
     try:
-        await writer.finish(Draft(markdown))
+        await ctx.scope.platforms.post(posted.thread, markdown, approval.turn_id, ctx.scope.words.locale)
     except (Throttled, Unavailable):
         raise
     except PlatformError as error:

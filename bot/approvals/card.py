@@ -37,7 +37,10 @@ def card_of(approval: Approval, executor: Executor) -> Card:
     name, site = one_line(request.requester.name, 60), one_line(approval.action.target, 40)
     asked, described = one_line(request.task.asked, 300), describe(approval, executor, words)
     content = _content(described, words)
-    lead = [words("approval.asked", name=name, asked=asked), words("approval.account", site=site, name=name)]
+    lead = [
+        words("approval.asked", name=name, asked=asked),
+        described.account or words("approval.account", site=site, name=name),
+    ]
     if request.task.sent:
         lead.append(words("approval.already_sent", sent=cut("; ".join(reversed(request.task.sent)), 200)))
     is_open, note = approval.state == "open", status_text(approval, words)
@@ -77,7 +80,7 @@ def status_text(approval: Approval, words: Words) -> str:
     key = {
         "claimed": "approved",
         "denied": "denied_for_good" if decision.stop_asking else "denied",
-        "sent": "sent" if outcome.deliveries else "done",
+        "sent": "done" if all(receipt.answer == "done" for receipt in outcome.deliveries) else "sent",
         "withdrawn": f"withdrawn_{decision.cause}",
         "not_sent": f"not_sent_{outcome.cause or 'failed'}",
     }
@@ -96,6 +99,8 @@ def status_text(approval: Approval, words: Words) -> str:
 
 
 def receipt_text(receipt: Receipt, words: Words) -> str:
+    if receipt.answer:
+        return words(f"approval.answer_{receipt.answer}")
     if receipt.state != "sent" or receipt.status is None:
         return words("approval.unsent_part" if receipt.state == "not_sent" else "approval.no_answer")
     return f"HTTP {receipt.status}" + (f" → {one_line(receipt.location, 100)}" if receipt.location else "")

@@ -74,7 +74,9 @@ class Triggers:
         thread, author = message.thread, message.author
         if thread.channel not in self._patterns:
             return False
-        if thread.kind == "direct" and (not message.opens_thread or parse(message.text)):
+        if thread.kind == "direct" and (
+            not message.opens_thread or parse(message.text, self._config.personal_servers)
+        ):
             return False
         text = "\n".join([message.text, *(quote.text for quote in message.quotes)])
         patterns = self._patterns[thread.channel].items()

@@ -26,6 +26,7 @@ class ModelSettings(Value):
     effort: str
     format: Item = {"type": "text"}
     tools: list[Item] = []
+    parallel: bool = False
 
     @classmethod
     def frozen_in(cls, settings: Item) -> Self:
@@ -52,6 +53,10 @@ class Chain(Value):
     """The size of the context at the head."""
     drawn_on: list[str] = []
     """The rights, such as a site's, by which it holds more than its thread shows."""
+
+    @property
+    def tools(self) -> list[Item]:
+        return self.in_force.tools if self.in_force else []
 
     @property
     def fingerprint(self) -> str:
@@ -179,8 +184,7 @@ def _freeze(spec: RequestSpec) -> Item:
         "tools": spec.declared,
         "reasoning": {"effort": spec.settings.effort},
         "text": {"format": spec.settings.format},
-        # One browser does one thing at a time, and a held write ends the batch.
-        "parallel_tool_calls": False,
+        "parallel_tool_calls": spec.settings.parallel,
         "store": True,
         **{feature: value for feature, value in optional.items() if feature in spec.features},
     }

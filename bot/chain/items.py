@@ -35,11 +35,17 @@ def assistant(text: str) -> Item:
 
 
 def outputs(
-    call: Call, text: str, screenshot: bytes | None = None, *, acknowledge: bool = False
+    call: Call,
+    text: str,
+    screenshot: bytes | None = None,
+    pictures: Sequence[Item] = (),
+    *,
+    acknowledge: bool = False,
 ) -> list[Item]:
     """The answer to a call. A computer call's output has no place for words, so they follow it."""
     if call.name != "computer":
-        return [{"type": "function_call_output", "call_id": call.id, "output": text}]
+        content = [{"type": "input_text", "text": text}, *pictures] if pictures else text
+        return [{"type": "function_call_output", "call_id": call.id, "output": content}]
     image = _PNG_URL + base64.b64encode(screenshot or _BLANK_PNG).decode()
     output: Item = {
         "type": "computer_call_output",

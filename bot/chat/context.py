@@ -74,7 +74,7 @@ async def _said_since(store: Store, turn: Turn, message: Message, unread: Unread
         if max(unread.after, forgotten.get(each.author.id, 0)) < each.at <= message.at
         and each.id not in heard
         and each.author.kind != "outsider"
-        and not parse(each.text)
+        and not parse(each.text, turn.scope.config.personal_servers)
     )
     skipped = remembered.skipped or len(stored) > most
     return PartialHistory(sorted(wanted, key=lambda each: each.at), skipped=skipped, error=remembered.error)

@@ -14,6 +14,9 @@ class CommandHandler(InputHandler[Commanded]):
         self._commands, self._for_anyone = {**for_users, **for_anyone}, for_anyone
 
     async def begin(self, turn: Turn, given: Commanded) -> Next:
+        if given.name not in self._commands:
+            # It was taken in under another config.
+            return await self._commands["help"](turn, given) or Finish()
         if turn.access.allowed or given.name in self._for_anyone:
             return await self._commands[given.name](turn, given) or Finish()
         turn.output.say("turn.groups_unknown" if turn.access.allowed is None else "turn.not_allowed")

@@ -1,9 +1,11 @@
 """What `sayso.toml` can say. It holds no secrets."""
 
 import re
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import regex
 from pydantic import (
@@ -24,10 +26,12 @@ from bot.config.schema import Schema, check_schema
 from bot.config.timetable import check_line
 from bot.values import Locale, Person, Thread, known_timezone, platform_of
 from bot.words import Words
-from sandbox.wire import SiteRules
+from sandbox.wire import SiteRules, origin_of
 
 DEFAULT_MODEL = "gpt-6.2-sol"
 MOST_BURST = 20
+ASKER = "asker"
+"""Among `approvers`, whoever asked."""
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -40,10 +44,21 @@ def _platform_id(text: str) -> str:
     return text
 
 
+def _approver(text: str) -> str:
+    return text if text == ASKER else _platform_id(text)
+
+
 def _timezone(name: str) -> str:
     if not known_timezone(name):
         raise ValueError(f"{name!r} is not a time zone; write an IANA name such as Asia/Seoul")
     return name
+
+
+def _server_url(url: str) -> str:
+    origin_of(url)
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("the config holds no secrets: take the user out of the address, and use token_env")
+    return url
 
 
 def _pattern(text: str) -> str:
@@ -62,6 +77,7 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 Id = Annotated[str, AfterValidator(_platform_id)]
 Timezone = Annotated[str, AfterValidator(_timezone)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Dollars = Annotated[float, Field(ge=0)]
 Paths = Annotated[
     list[Annotated[str, AfterValidator(check_path)]],
@@ -91,6 +107,7 @@ class Profile(ConfigTable):
     web_search: bool = True
     knowledge: list[str] = []
     sites: list[str] = []
+    mcp: list[str] = []
     locale: Locale = "en"
     timezone: Timezone = "UTC"
     country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
@@ -113,7 +130,7 @@ class ApprovalPolicy(ConfigTable):
     """Who may use a site or a server, and who decides on its actions."""
 
     users: list[Id] | None = None
-    approvers: list[Id] = []
+    approvers: list[Annotated[str, AfterValidator(_approver)]] = []
     approval_channels: list[Id] = []
     self_approval: bool = False
     approval_minutes: float = Field(30, gt=0, le=24 * 60)
@@ -124,6 +141,9 @@ class ApprovalPolicy(ConfigTable):
         if len({platform_of(channel) for channel in self.approval_channels}) < len(self.approval_channels):
             raise ValueError("approval_channels takes at most one channel for each platform")
         return self
+
+    def approvers_for(self, asker: str) -> list[str]:
+        return [asker if each == ASKER else each for each in self.approvers]
 
 
 class Site(ApprovalPolicy, SiteRules):
@@ -149,6 +169,63 @@ class Site(ApprovalPolicy, SiteRules):
         return SiteRules(**{name: getattr(self, name) for name in SiteRules.model_fields})
 
 
+class OAuthClient(ConfigTable):
+    """What an authorization server needs beyond discovery. An empty parameter is left out of the request."""
+
+    issuer: str | None = None
+    client_id: str | None = None
+    client_secret_env: Variable | None = None
+    resource: str | None = None
+    scopes: list[str] | None = None
+    assume_pkce_support: bool = False
+    authorization_params: dict[str, str] = {}
+    token_params: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _client_is_whole(self) -> Self:
+        if (self.client_secret_env and not self.client_id) or (self.client_id and not self.issuer):
+            raise ValueError("a registered client needs both client_id and issuer")
+        return self
+
+
+class McpServer(ApprovalPolicy):
+    url: Annotated[str, AfterValidator(_server_url)] | None = None
+    command: list[str] = []
+    env: list[Variable] | dict[Variable, str] = []
+    """For `command`: the variables of ours that it gets, or a table of values that are no secret."""
+    folder: Annotated[Path, AfterValidator(_beside_config)] = Field(Path(), validate_default=True)
+    description: str = ""
+    account: Literal["shared", "person"] = "shared"
+    token_env: Variable | None = None
+    oauth: OAuthClient = OAuthClient()
+    in_channels: bool = False
+    public: bool = False
+    reads: list[str] = []
+    deny: list[str] = []
+    trust_hints: bool = False
+    timeout_seconds: float = Field(60, gt=0, le=3600)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if (self.url is None) == (not self.command):
+            raise ValueError('give either url = "https://…" or command = ["program", …]')
+        if self.command and (self.token_env or self.account == "person"):
+            raise ValueError('token_env and account = "person" need a url; give a command its secrets by env')
+        if self.url and self.env:
+            raise ValueError("env is only for a command; give a url its token by token_env")
+        if self.token_env and self.account == "person":
+            raise ValueError('give either token_env or account = "person"')
+        if self.account != "person" and self.oauth != OAuthClient():
+            raise ValueError('oauth needs account = "person"')
+        return self
+
+    def rule_for(self, tool: str, *, read_only_hint: bool) -> Literal["read", "ask", "deny"]:
+        if any(fnmatchcase(tool, pattern) for pattern in self.deny):
+            return "deny"
+        listed = any(fnmatchcase(tool, pattern) for pattern in self.reads)
+        return "read" if listed or (self.trust_hints and read_only_hint) else "ask"
+
+
 class Knowledge(ConfigTable):
     path: Annotated[Path, AfterValidator(_beside_config)] | None = None
     vector_store: str | None = None
@@ -167,7 +244,7 @@ class Automation(ConfigTable):
     prompt: str = Field(min_length=1)
     schedule: Annotated[str, AfterValidator(check_line)] | None = None
     match: Pattern | None = Field(None, min_length=1)
-    webhook_secret_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    webhook_secret_env: Variable | None = None
     timezone: Timezone | None = None
     owner: Id | None = None
     result_schema: Annotated[Schema, BeforeValidator(check_schema)] | None = Field(None, alias="schema")
@@ -229,6 +306,7 @@ class Config(ConfigTable):
     profiles: dict[str, Profile]
     knowledge: dict[str, Knowledge] = {}
     sites: dict[str, Site] = {}
+    mcp: dict[str, McpServer] = {}
     automations: dict[str, Automation] = {}
 
     @model_validator(mode="before")
@@ -249,7 +327,7 @@ class Config(ConfigTable):
     def _names_exist(self) -> Self:
         owners: dict[str, str] = {}
         for name, profile in self.profiles.items():
-            for key, known in (("knowledge", self.knowledge), ("sites", self.sites)):
+            for key, known in (("knowledge", self.knowledge), ("sites", self.sites), ("mcp", self.mcp)):
                 for wanted in getattr(profile, key):
                     if wanted not in known:
                         raise ValueError(
@@ -272,6 +350,22 @@ class Config(ConfigTable):
             if automation.owner is None and self.profiles[profile].users is not None:
                 raise ValueError(f"automations.{name}.owner: name one of the users of profiles.{profile}")
         return self
+
+    @model_validator(mode="after")
+    def _servers_can_be_named(self) -> Self:
+        for name in self.mcp:
+            if len(name) > 30 or not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*(_[A-Za-z0-9-]+)*", name):
+                raise ValueError(
+                    f"mcp.{name}: a name is a letter, and then up to 29 letters, digits, - and single _"
+                )
+            if name in self.sites:
+                raise ValueError(f"mcp.{name}: a site has that name too, and a card must tell them apart")
+        return self
+
+    @cached_property
+    def personal_servers(self) -> list[str]:
+        """The servers at which each person has an account of their own."""
+        return [name for name, server in self.mcp.items() if server.account == "person"]
 
     @cached_property
     def _owners(self) -> dict[str, str]:

@@ -7,9 +7,11 @@ from functools import partial
 import structlog
 
 from bot.config import Config
+from bot.draft import Draft, Reply
 from bot.platform import Platform, PlatformError
 from bot.reply.pacer import Pacer
-from bot.values import platform_of
+from bot.reply.writer import Writer
+from bot.values import Locale, Thread, platform_of
 from storage.key_values import KeyValues
 
 log = structlog.get_logger()
@@ -21,6 +23,17 @@ class Platforms(dict[str, Platform]):
     def __init__(self, platforms: Iterable[Platform], pacer: Pacer) -> None:
         super().__init__((platform.name, platform) for platform in platforms)
         self.pacer = pacer
+
+    async def post(self, thread: Thread, markdown: str, turn_id: int, locale: Locale) -> None:
+        """Posts a message beside a turn's reply. Raises `PlatformError`."""
+
+        async def forget(_: object) -> None:
+            """Nothing rewrites this message later."""
+
+        reply = Reply(turn_id, locale, from_model=False)
+        await Writer(self[thread.platform], self.pacer, thread, reply, remember=forget).finish(
+            Draft(markdown)
+        )
 
     async def is_among(self, person_id: str, ids: Sequence[str], *, patience: float = 0) -> bool | None:
         """Whether the ids name the person, or a group of theirs. None if the platform does not say in time."""

@@ -16,7 +16,7 @@ from bot.state.inputs import INPUT, Asked, Commanded, Enqueue, Flooded, Input, n
 from bot.turn.runner import Runner
 from bot.values import Message, Person, Thread
 from bot.words import Words
-from bot.words.commands import parse, split_number
+from bot.words.commands import parse
 from storage.store import Store
 from storage.turns import Accepted, Queued
 
@@ -82,13 +82,17 @@ class Inbox:
         key = f"{thread.channel} {message.id}"
         if key in self._taken and not message.attachments:
             return "duplicate"
-        name = None if message.attachments or message.quotes else parse(message.text)
+        command = (
+            None
+            if message.attachments or message.quotes
+            else parse(message.text, self._config.personal_servers)
+        )
+        name, argument = command or ("", "")
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
             name = "help"
         given: Input = Asked(message=message)
         if name:
-            _, number = split_number(message.text)
-            given = Commanded(thread=thread, person=person, name=name, argument=number, at=message.at)
+            given = Commanded(thread=thread, person=person, name=name, argument=argument, at=message.at)
         # Someone who has hit the cap can still say stop, within as many again.
         counter = f"stop {person.id}" if name == "stop" else person.id
         if not window.admit(counter, key, self._config.messages_per_minute):

@@ -8,6 +8,7 @@ import openai
 import structlog
 
 from bot.state.thread import ThreadState
+from storage.credentials import Credentials
 from storage.database import Database
 from storage.erasure import Cut, Erasure
 from storage.key_values import KeyValues
@@ -83,6 +84,7 @@ class Retention:
     ) -> None:
         self._erasure = Erasure(database)
         self._memory = KeyValues(database)
+        self._credentials = Credentials(database)
         self._client = client
         self._prune_workflows = prune_workflows
         self._days = days
@@ -100,6 +102,7 @@ class Retention:
         removed["workflows"] = await self._prune_workflows(
             now - min(self._days or WORKFLOW_DAYS, WORKFLOW_DAYS) * DAY
         )
+        await self._credentials.prune()
         await self._memory.prune_claims("alert:", now - ALERT_DAYS * DAY)
         if failure := await delete_responses(erasure, self._client):
             left = await erasure.count_deletions()

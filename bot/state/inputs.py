@@ -86,6 +86,21 @@ class Decided(_Input):
         return self.kind == "again"
 
 
+class Resumed(_Input):
+    """A request that goes on: in its asker's direct messages, or after they have signed in."""
+
+    kind: Literal["carried", "signed_in"]
+    thread: Thread
+    person: Person
+    target: str
+    """The server or site that it needs."""
+    asked: str = ""
+    context: str = ""
+    """What the thread that it comes from shows."""
+    authors: tuple[str, ...] = ()
+    """Whose words are in that."""
+
+
 class Fired(_Input):
     """An automation's firing. `person` has its owner's id, and `thread` is its queue until it has a real one."""
 
@@ -99,7 +114,7 @@ class Fired(_Input):
         return self.thread.external
 
 
-Input = Asked | Commanded | Flooded | Decided | Fired
+Input = Asked | Commanded | Flooded | Decided | Resumed | Fired
 
 INPUT: TypeAdapter[Input] = TypeAdapter(Annotated[Input, Field(discriminator="kind")])
 
@@ -110,3 +125,19 @@ def new_turn(key: str, given: Input, question: str = "") -> NewTurn:
     return NewTurn(
         key, given.thread.id, given.kind, person.id, person.name, given.model_dump_json(), question
     )
+
+
+def carried_over(
+    key: str, thread: Thread, person: Person, target: str, asked: str, context: str, authors: list[str]
+) -> NewTurn:
+    """The row of a request that goes on in its asker's direct messages."""
+    given = Resumed(
+        kind="carried",
+        thread=thread,
+        person=person,
+        target=target,
+        asked=asked,
+        context=context,
+        authors=(*authors,),
+    )
+    return new_turn(key, given, asked)

@@ -56,6 +56,8 @@ class ThreadState(Aliased, extra="allow"):
     erased: bool = False
     """The chain was dropped along with some turns' text, and is yet to be rebuilt from the rest."""
     attachments: list[Attachment] = []
+    signing_in: dict[str, str] = {}
+    """By person, the request that waits for them to connect an account."""
     approval: str | None = None
     """The approval whose decision the chain is waiting for."""
 

@@ -22,11 +22,13 @@ class Receipt(Value):
     status: int | None = None
     location: str = ""
     """Where a redirect pointed."""
+    answer: Literal["", "done", "error"] = ""
+    """For a part that has no HTTP status."""
 
 
 class Outcome(Value):
     deliveries: list[Receipt] = []
-    cause: Literal["", "lost", "page", "not_allowed"] = ""
+    cause: Literal["", "lost", "page", "not_allowed", "changed"] = ""
     """Why nothing was sent."""
 
 
@@ -47,10 +49,14 @@ class Description:
     parts: Sequence[Row] = ()
     fields: Sequence[Row] = ()
     details: Sequence[Row] = ()
+    account: str = ""
+    """The sentence that says whose account acts, if not the target's service account."""
     lead: Sequence[str] = ()
     """Sentences that stand above the rows."""
     raw: Sequence[str] = ()
     """Follows the rows in the file that is attached when the card cannot show them all."""
+    audit: Mapping[str, object] = field(default_factory=dict)
+    """Details for the audit record."""
     can_block: bool = False
     """The card offers "Deny and stop asking"."""
 
@@ -71,6 +77,10 @@ class Executor(Protocol):
     async def execute(self, action: Action, ctx: ToolContext, *, resumed: bool) -> Executed:
         """Sends the action. `resumed`: an earlier try may have done so."""
         ...
+
+    def merge(self, first: Action, second: Action) -> Action | None:
+        """Joins two actions of one response, so that they get one card. None if they cannot share one."""
+        return None
 
     def describe(self, action: Action, words: Words) -> Description:
         return Description([action.name], fields=action.fields)

@@ -32,7 +32,8 @@ class Access:
 
     @cached_property
     def held(self) -> frozenset[str]:
-        return frozenset(grant for grant, held in self.grants.items() if held)
+        personal = (grant for offer in self.offers for grant in offer.personal)
+        return frozenset(grant for grant, held in self.grants.items() if held).union(personal)
 
     @property
     def unknown(self) -> frozenset[str]:
@@ -49,6 +50,7 @@ class Access:
             instructions=setup.instructions(profile, [offer.instructions for offer in self.offers]),
             effort=profile.effort,
             tools=[tool for offer in self.offers for tool in offer.tools],
+            parallel=any(offer.parallel for offer in self.offers),
         )
 
     def withheld(self, state: ThreadState) -> frozenset[str]:
@@ -83,7 +85,6 @@ class Toolbox:
     def __init__(self, *toolsets: Toolset) -> None:
         """Their order is that of the tools in a request."""
         self._toolsets = toolsets
-        self._by_tool = {tool_name(tool): each for each in self._toolsets for tool in each.tools}
         self._executors = {executor.kind: executor for each in self._toolsets for executor in each.executors}
 
     async def access(self, scope: Scope) -> Access:
@@ -96,7 +97,7 @@ class Toolbox:
         return [await toolset.offer(scope) for toolset in self._toolsets]
 
     def toolset(self, call: Call) -> Toolset | None:
-        return self._by_tool.get(call.name)
+        return next((toolset for toolset in self._toolsets if toolset.handles(call.name)), None)
 
     def executor(self, action: Action) -> Executor:
         return self._executors.get(action.kind) or _Removed()

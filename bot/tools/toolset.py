@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from bot.chain.chain import tool_name
 from bot.chain.items import Item
 from bot.draft import Source
 from bot.model.events import Call, Citation
@@ -31,6 +32,10 @@ class Offer:
     instructions: str = ""
     grants: Mapping[str, bool | None] = field(default_factory=dict)
     """The rights that the thread has through it, and whether this person holds each. None for unknown."""
+    personal: Sequence[str] = ()
+    """The grants that are this person's alone, such as their own account."""
+    parallel: bool = False
+    """A new chain lets the model make several calls in one response."""
     withheld: bool = False
     """The tools stay declared, but may not be called for this person."""
     pauses_for_approval: bool = False
@@ -55,6 +60,9 @@ class Done:
     grants: Sequence[str] = ()
     """Those that it used. The chain then answers only people who hold them too."""
     private: bool = False
+    """It must not leave the company."""
+    pictures: Sequence[Item] = ()
+    """Images for the model, as content parts."""
     fate: Fate = "sent"
     note: str = ""
     """From `Executor.discard`: more for the model, which a rebuilt chain remembers too."""
@@ -80,22 +88,47 @@ class NeedsApproval:
     action: Action
     so_far: Done = field(default_factory=Done)
     """What happened before it. Its image goes under the card."""
-    audit: Mapping[str, object] = field(default_factory=dict)
-    """Details for the audit record."""
 
 
-ToolResult = Done | NeedsApproval
+@dataclass(frozen=True)
+class NeedsSignIn:
+    """The person has to connect their own account first. The turn ends, and goes on once they have."""
+
+    target: str
+    link: str = field(repr=False)
+    """Is shown only to them. Empty if nobody is there to follow it."""
+
+
+@dataclass(frozen=True)
+class Private:
+    """A call whose result only the asker may see."""
+
+    target: str
+    grant: str
+    """What the asker's direct messages must have for it to run there."""
+
+
+ToolResult = Done | NeedsApproval | NeedsSignIn
 
 
 class Toolset(Protocol):
     """Inherit from it: every member has a default. `sayso/service.py` lists the toolsets."""
 
     tools: Sequence[Item] = ()
-    """The tools whose calls come to `call`."""
     executors: Sequence["Executor"] = ()
     """One for each kind of action that its calls return."""
     refuses_by_itself: bool = False
     """`call` also gets the calls of tools that are withheld or not offered, to refuse them in its own words."""
+    concurrent: bool = False
+    """Its calls change nothing by themselves, so several may run side by side, and a stop may cut them off."""
+
+    def handles(self, name: str) -> bool:
+        """Whether calls of this name come to `call`."""
+        return name in map(tool_name, self.tools)
+
+    def private(self, call: Call, ctx: ToolContext) -> Private | None:
+        """Marks a call for the audience rule: it then runs only in the asker's direct messages."""
+        return None
 
     async def offer(self, scope: Scope) -> Offer:
         """Is asked once for each turn. By default, the tools are offered wherever no outsider reads."""

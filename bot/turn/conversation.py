@@ -95,8 +95,16 @@ class Conversation:
         self._progress.call_ids.append(call.id)
         return f"{self._turn_id}:{call.id}" + (f":{repeats}" if repeats else "")
 
-    def answer(self, call: Call, text: str, image: bytes | None = None, *, acknowledge: bool = False) -> None:
-        outputs = items.outputs(call, self._mask(text), image, acknowledge=acknowledge)
+    def answer(
+        self,
+        call: Call,
+        text: str,
+        image: bytes | None = None,
+        pictures: Sequence[Item] = (),
+        *,
+        acknowledge: bool = False,
+    ) -> None:
+        outputs = items.outputs(call, self._mask(text), image, pictures, acknowledge=acknowledge)
         self.state.chain = self.chain.answered(call, outputs)
 
     def close_calls(self, why: str) -> None:
@@ -135,6 +143,13 @@ class Conversation:
     def wait_for(self, approval_id: str | None) -> None:
         self.state.approval = approval_id
 
+    def wait_for_sign_in(self, person: str) -> None:
+        self.state.signing_in = self.state.signing_in | {person: self._progress.task.asked}
+
+    def end_sign_in(self, person: str) -> str | None:
+        """Takes out the request that waited for this person, if there is one."""
+        return self.state.signing_in.pop(person, None)
+
     def set_mode(self, mode: Literal["think", "quick"]) -> None:
         self.state.mode = mode
 
@@ -150,6 +165,12 @@ class Conversation:
         )
         kept = ((said, answer) for said, answer in turns if items.digest(said) not in state.refused)
         return transcript_of(kept, state.summary, self._mask)
+
+    async def transcript_text(self) -> str:
+        texts = (item["content"] for item in await self.transcript())
+        return "\n\n".join(
+            f"Assistant: {text}" if isinstance(text, str) else text[0]["text"] for text in texts
+        )
 
     def keep_summary(self, summary: str) -> None:
         """Puts a summary in the place of the earlier turns, for the next rebuild."""

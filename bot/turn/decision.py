@@ -120,8 +120,9 @@ class Decisions:
         self._report(turn, approval, f"The request {', '.join(names)}", text)
         if isinstance(result, NeedsApproval):
             turn.conversation.tell_model(f"[Approval] {await self._calls.ask(turn, result)}", shown="")
-        elif result.note:
-            turn.conversation.tell_model(result.note)
+        elif note := so_far(result).note:
+            turn.conversation.tell_model(note)
+        await self._calls.ask_to_sign_in(turn, result)
         return approval
 
     async def _run_flagged(self, turn: Turn, approval: Approval, flagged: Flagged) -> Approval:

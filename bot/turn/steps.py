@@ -1,7 +1,7 @@
 """The steps that work towards an answer. Each returns what comes next, and is safe to run again after a crash."""
 
 from bot.tools.deadline import Interrupted
-from bot.turn.calls import Calls, after_calls
+from bot.turn.calls import Calls, TurnEnds, after_calls
 from bot.turn.decision import Decisions
 from bot.turn.recovery import Recovery
 from bot.turn.resets import Resets
@@ -23,6 +23,8 @@ class Steps:
     async def take(self, turn: Turn) -> Next:
         try:
             return await self._take(turn)
+        except TurnEnds as early:
+            return early.ending
         except PolicyStop as stop:
             return await self._recovery.give_up(turn, stop.failed)
         except Interrupted:

@@ -122,11 +122,7 @@ class Streamer:
 
     async def summarise(self, turn: Turn, *, or_keep_end: bool = False) -> bool:
         """Puts a summary in the place of the earlier turns, for the next rebuild. False if the model gave none."""
-        texts = (item["content"] for item in await turn.conversation.transcript())
-        whole = "\n\n".join(
-            f"Assistant: {text}" if isinstance(text, str) else text[0]["text"] for text in texts
-        )
-        if not whole:
+        if not (whole := await turn.conversation.transcript_text()):
             return True
         summary = await self.side_request(turn, _SUMMARISE, items.user(whole))
         if summary or or_keep_end:

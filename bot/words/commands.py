@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cache
 
 from bot.words import catalogue
@@ -21,17 +22,22 @@ def _commands() -> dict[str, str]:
     }
 
 
-def parse(text: str) -> str | None:
-    """The command that the whole message is. Phones add a capital and a full stop; help shows backticks."""
-    if len(text) > 40:
+def parse(text: str, accounts: Collection[str] = ()) -> tuple[str, str] | None:
+    """The command that the whole message is, and its argument.
+
+    `accounts` names the servers at which people have their own. Without one, such words are a plain question.
+    """
+    if len(text) > 60:
         return None
-    words, number = split_number(text)
-    name = _commands().get(words)
-    return name if not number or name == "cancel_schedule" else None
-
-
-def split_number(text: str) -> tuple[str, str]:
-    """A command's words, and the number that ends it, if one does."""
+    # Phones add a capital and a full stop, and help shows backticks.
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip("`/.! ")
     found = re.fullmatch(r"(.*?) ?#?([0-9]+)번?", plain)
-    return (found[1], found[2]) if found else (plain, "")
+    words, number = (found[1], found[2]) if found else (plain, "")
+    name = _commands().get(words)
+    if name not in (None, "accounts", "connect", "disconnect"):
+        return (name, number) if name and (not number or name == "cancel_schedule") else None
+    if accounts and ((name == "connect" and number) or (name and not number)):
+        return (name, number) if number else ("accounts", "")
+    words, _, last = plain.rpartition(" ")
+    server, name = next((each for each in accounts if each.casefold() == last), None), _commands().get(words)
+    return (name, server) if name and server and name in ("connect", "disconnect") else None

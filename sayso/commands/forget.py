@@ -24,6 +24,7 @@ _LABELS = {
     "responses": "responses stored at the provider, with their files",
     "overheard": "overheard messages",
     "console_threads": "console threads",
+    "credentials": "tokens and other records of their own accounts",
     "ratings": "ratings",
     "schedules": "schedules",
     "triggers": "messages waiting for an automation",

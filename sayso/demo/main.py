@@ -1,6 +1,7 @@
 """Runs the real service on the sample handbook and intranet, apart from any real installation."""
 
 import os
+import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import NoReturn
@@ -36,7 +37,7 @@ async def run() -> NoReturn:
         taken = f"A demo is already running on {settings.home}. Stop it first."
         stack.enter_context(service.only_process(settings.home / "demo.lock", taken))
         intranet = await stack.enter_async_context(Intranet(settings.home / "intranet.json").serve())
-        config = _config(intranet, scripted)
+        config = _config(intranet, settings.home.resolve() / "tickets.json", scripted)
         if scripted:
             uploads = Uploads(Kept(settings.home / "uploads"))
             model = ScriptedModel(DemoScript(uploads, intranet), Kept(settings.home / "responses"), uploads)
@@ -66,15 +67,22 @@ def _keep_apart() -> None:
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
 
 
-def _config(intranet: str, scripted: bool) -> Config:
+def _config(intranet: str, tickets: Path, scripted: bool) -> Config:
     profile = {
         "instructions": f"You help the staff of Example Corp. The person who talks to you is {EMPLOYEE}.",
         "knowledge": ["handbook"],
         "sites": ["intranet"],
+        "mcp": ["helpdesk"],
     }
     site = {
         "origins": [intranet],
         "description": "Example Corp's intranet, where staff request leave and see their requests.",
+        "approvers": ["console:admin"],
+    }
+    helpdesk = {
+        "command": [sys.executable, "-P", "-m", "sayso.demo.helpdesk", str(tickets)],
+        "description": "Example Corp's IT help desk.",
+        "reads": ["list_*"],
         "approvers": ["console:admin"],
     }
     return Config.model_validate(
@@ -83,6 +91,7 @@ def _config(intranet: str, scripted: bool) -> Config:
             "prices": {"scripted": {"input": 0, "output": 0, "file_search": 0}},
             "knowledge": {"handbook": {"path": HANDBOOK}},
             "sites": {"intranet": site},
+            "mcp": {"helpdesk": helpdesk},
         }
     )
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sayso.demo import leave, schedule
+from sayso.demo import leave, schedule, tickets
 from sayso.demo.model.items import DemoRequest, Json, message, text_of
 from sayso.demo.model.search import words_of
 from sayso.demo.model.server import Step
@@ -12,14 +12,15 @@ from sayso.demo.notes import DemoQuestion, read_message, read_task
 SUGGESTIONS = (
     "How many days of annual leave do I get?",
     "I lost my laptop. What should I do?",
+    *tickets.EXAMPLES,
     "File annual leave for next Thursday and Friday",
     schedule.EXAMPLE,
 )
 _LEAST_SCORE = 0.5
 _WHO = "I am the demo's scripted model, not an AI"
 _OFFER = (
-    "I can look things up in Example Corp's handbook, file a leave request and set up a schedule. Try:\n\n"
-    + "\n".join(f"- {suggestion}" for suggestion in SUGGESTIONS)
+    "I can look things up in Example Corp's handbook, use the help desk, file a leave request and set up a "
+    "schedule. Try:\n\n" + "\n".join(f"- {suggestion}" for suggestion in SUGGESTIONS)
 )
 _GREETING = re.compile(
     r"\W*(hi|hello|hey|thanks|thank you|who are you|what are you|what can you do)\W*", re.I
@@ -45,9 +46,11 @@ class DemoScript:
         if asked is None and _answers_a_proposal(request, newest):
             return schedule.report(text_of(newest))
         if asked is None:
-            return leave.go_on(request, text_of(newest), self._intranet)
+            return tickets.report(text_of(newest)) or leave.go_on(request, text_of(newest), self._intranet)
         if schedule.is_wanted(asked.text) and "propose_schedule" in request.tools:
             return schedule.propose(asked.text)
+        if steps := tickets.begin(request, asked.text):
+            return steps
         if leave.is_wanted(asked.text):
             return leave.begin(request, asked, self._intranet)
         return self._answer(request, asked)

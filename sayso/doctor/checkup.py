@@ -39,7 +39,13 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
             yield Check(
                 "Caps", bool(config.admins), f"{told} is warned at 80%", "Set `admins` in the config."
             )
-        parts = {"Model": _provider, "Platforms": _platforms, "Sandbox": _sites, "Automations": _automations}
+        parts = {
+            "Model": _provider,
+            "Platforms": _platforms,
+            "Sandbox": _sites,
+            "MCP": _mcp,
+            "Automations": _automations,
+        }
         for name, part in parts.items():
             try:
                 async for check in part(settings, config, database):
@@ -59,6 +65,14 @@ async def _provider(settings: Settings, config: Config, database: Database) -> A
                 yield check
         for base in await library.status():
             yield await _knowledge(client, base)
+
+
+async def _mcp(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
+    if config.mcp:
+        from sayso.doctor.mcp import check_servers
+
+        async for check in check_servers(settings, config, Store(database)):
+            yield check
 
 
 async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from adapters.base import Check
 from bot.approvals.approvers import on_platform
-from bot.config import Config, Site
+from bot.config import ASKER, Config, Site
 from bot.platform import Platform, PlatformError
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from sandbox.wire import VERSION, Act, Close, Health, Visit
@@ -89,6 +89,8 @@ async def _visit(sandbox: Sandbox, name: str, site: Site, by_text: bool) -> Chec
 
 async def check_approvers(config: Config, platforms: Mapping[str, Platform]) -> AsyncIterator[Check]:
     for name, site in config.sites.items():
+        if ASKER in site.approvers:
+            continue
         users = [profile for profile in config.profiles.values() if name in profile.sites]
         for platform in platforms.values():
             named = on_platform([channel for profile in users for channel in profile.channels], platform.name)

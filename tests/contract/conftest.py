@@ -9,6 +9,7 @@ import pytest
 from tests.contract.site import Site, leave_site
 from tests.fakes.chat import Chat
 from tests.fakes.console import ConsoleChat
+from tests.fakes.desk import Desk
 from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.fakes.teams import FakeTeams
@@ -22,9 +23,15 @@ messages_per_minute = 1000
 [profiles.default]
 knowledge = ["handbook"]
 sites = ["hr"]
+mcp = ["desk"]
 
 [knowledge.handbook]
 vector_store = "{store}"
+
+[mcp.desk]
+url = "{desk}"
+approvers = {admins!r}
+
 """
 
 
@@ -33,6 +40,7 @@ class Running:
     service: Service
     model: ModelServer
     site: Site
+    desk: Desk
     chats: dict[str, Chat]
 
 
@@ -42,17 +50,18 @@ async def running(tmp_path_factory):
         model = await stack.enter_async_context(ModelServer())
         site = await stack.enter_async_context(leave_site())
         chats = {name: await stack.enter_async_context(driver()) for name, driver in DRIVERS.items()}
+        desk, admins = await stack.enter_async_context(Desk()), [c.person("admin") for c in chats.values()]
         store = model.library.add_store({"leave.md": "Staff get 20 days of leave."})
         service = Service(
             tmp_path_factory.mktemp("contract"),
             model.url,
-            config=CONFIG.format(store=store) + site.config([c.person("admin") for c in chats.values()]),
+            config=CONFIG.format(store=store, desk=desk.url, admins=admins) + site.config(admins),
             env={name: value for chat in chats.values() for name, value in chat.env.items()},
         )
         await stack.enter_async_context(service)
         for chat in chats.values():
             chat.connect(service)
-        yield Running(service, model, site, chats)
+        yield Running(service, model, site, desk, chats)
 
 
 @pytest.fixture(params=DRIVERS)

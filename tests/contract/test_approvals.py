@@ -1,14 +1,33 @@
-"""On every platform: a write in the real browser waits for a say-so."""
+"""On every platform: a write, in the real browser or by a server's tool, waits for a say-so."""
+
+from types import SimpleNamespace
 
 import pytest
 
 from tests.contract.site import send_note
+from tests.fakes import model as m
 
 
 @pytest.fixture
 def sent(running):
     running.site.notes.clear()
     return running.site.notes
+
+
+@pytest.fixture(params=["site", "server"])
+def kind(request, running, sent):
+    """The model's step that makes a write, the words of its card before and after, and what has arrived."""
+    if request.param == "site":
+        return SimpleNamespace(
+            write=send_note, asks=("Note to your manager", "POST", "/leave"), tells="200", sent=sent
+        )
+    running.desk.notes.clear()
+    return SimpleNamespace(
+        write=lambda note: m.Function("desk__add_note", {"note": note}),
+        asks=("desk: add_note", "service account"),
+        tells="and done",
+        sent=running.desk.notes,
+    )
 
 
 async def settled(chat, thread, words):
@@ -18,38 +37,39 @@ async def settled(chat, thread, words):
     )
 
 
-async def test_only_an_approver_sends_the_write_and_only_once(chat, model, sent, topic):
+async def test_only_an_approver_sends_the_write_and_only_once(chat, model, kind, topic):
     note = "*Trip* <!here> <b>&amp; [x](https://example.com) 가족 여행"
-    model.on(topic, send_note(note), "It is filed.", "You are welcome.")
+    model.on(topic, kind.write(note), "It is filed.", "You are welcome.")
 
     thread = await chat.ask(f"File my leave {topic}", channel=topic)
 
     card = await chat.card(thread)
-    for words in (f"File my leave {topic}", "Note to your manager", note, "POST", "/leave"):
+    for words in (f"File my leave {topic}", note, *kind.asks):
         assert words in card.text
     assert card.buttons[:2] == ["Approve", "Deny"]
-    await chat.wait(thread, lambda: any(shown.files for shown in chat.shown(thread)))
+    if kind.write is send_note:
+        await chat.wait(thread, lambda: any(shown.files for shown in chat.shown(thread)))
 
     for wrong in ("ana", "ben"):
         told = len(chat.notices(wrong))
         await chat.click(card, "Approve", by=wrong)
         await chat.wait(thread, lambda wrong=wrong, told=told: chat.notices(wrong)[told:])
     assert (await chat.card(thread)).buttons == card.buttons
-    assert sent == []
+    assert kind.sent == []
 
     await chat.click(card, "Approve")
     await chat.click(card, "Approve")
 
     await chat.says(thread, "It is filed.")
-    await settled(chat, thread, "200")
+    await settled(chat, thread, kind.tells)
     await chat.reply(thread, "Thanks")
     await chat.says(thread, "You are welcome.")
     assert "Thanks" in model.asked(topic)[-1].text
-    assert sent == [note]
+    assert kind.sent == [note]
 
 
-async def test_a_denial_sends_nothing_and_its_reason_reaches_the_model(chat, model, sent, topic):
-    model.on(topic, send_note("All of August"), "It was not filed.")
+async def test_a_denial_sends_nothing_and_its_reason_reaches_the_model(chat, model, kind, topic):
+    model.on(topic, kind.write("All of August"), "It was not filed.")
     thread = await chat.ask(f"File my leave {topic}", channel=topic)
     card = await chat.card(thread)
 
@@ -61,7 +81,7 @@ async def test_a_denial_sends_nothing_and_its_reason_reaches_the_model(chat, mod
     told = len(chat.notices("admin"))
     await chat.click(card, "Approve")
     await chat.wait(thread, lambda: chat.notices("admin")[told:])
-    assert sent == []
+    assert kind.sent == []
 
 
 async def test_a_request_that_an_approver_blocked_is_said_to_be_blocked_until_new(chat, model, sent, topic):

@@ -6,8 +6,10 @@ The database and the model's wire are real. The platform, the sandbox and the qu
 import asyncio
 import itertools
 import ssl
+from functools import partial
 
 import aiohttp
+import httpx2
 import openai
 
 from adapters.console.markdown import OWN_ORIGIN
@@ -20,6 +22,8 @@ from bot.platform import Limits
 from bot.reply.pacer import Pacer
 from bot.reply.platforms import Platforms
 from bot.toolsets.knowledge.bases import KnowledgeBases
+from bot.toolsets.mcp.servers import Servers
+from bot.values import Thread
 from sandbox import wire
 from sayso.assembly import assemble
 from sayso.service import toolbox
@@ -49,6 +53,9 @@ class Platform:
         self.cards[card.id] = card
         link = f"{OWN_ORIGIN}/threads/1#entry-{card.id}"
         return where if isinstance(where, Posted) else Posted(thread=where, message_id=card.id, link=link)
+
+    async def open_thread(self, to, title):
+        return Thread(id=f"console:direct:{to}", channel=to, kind="direct")
 
     async def people(self, ids, *, seeing=None):
         return set(ids)
@@ -92,6 +99,7 @@ class Bot:
         self._database = database
         http = openai.DefaultAsyncHttpxClient(verify=TLS)
         self._client = openai.AsyncOpenAI(api_key="sk-test", base_url=model_url, http_client=http)
+        self.servers = self.accounts = None
         self._http = aiohttp.ClientSession()
         self._tasks, self._reader, self.toolbox = {}, Reader(), toolbox
 
@@ -99,13 +107,20 @@ class Bot:
         config, store = Config.model_validate(config), Store(self._database)
         self.store, self._platforms = store, Platforms([self.platform, self.slack], Pacer())
         bases = KnowledgeBases(self._database, self._client, config.knowledge)
+        if self.servers:
+            await self.servers.aclose()
+        if config.mcp:
+            self.servers = Servers(
+                config.mcp, store.memory, self.accounts, partial(httpx2.AsyncClient, verify=TLS), None
+            )
+            await self.servers.start()
         parts = assemble(
             config,
             store,
             Model(self._client, "sk-test", self._http, 60),
             Features(store.memory, "fake", config.api.disable),
             self._reader,
-            self.toolbox(config, store, bases, self.browser),
+            self.toolbox(config, store, bases, self.browser, self.servers),
             self._platforms,
             self._enqueue,
         )
@@ -135,5 +150,7 @@ class Bot:
     async def aclose(self):
         await self.crash()
         await self._reader.close()
+        if self.servers:
+            await self.servers.aclose()
         await self._client.close()
         await self._http.close()

@@ -51,7 +51,7 @@ class Clock(Toolset):
 @pytest.fixture
 async def tickets(scene):
     tickets = Tickets()
-    scene.bot.toolbox = lambda config, _, __, sandbox: Toolbox(
+    scene.bot.toolbox = lambda config, _, __, sandbox, ___: Toolbox(
         BrowserTools(config.sites, sandbox), tickets, Clock()
     )
     await scene.start(config=NO_TOOL_CHOICE)

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import schedule
+from sayso.demo import schedule, tickets
 from tests.console.browser import console_page, say
 from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
@@ -244,3 +244,19 @@ async def test_a_thread_goes_on_after_compact_and_its_source_opens(demo, chat):
     source = f"{demo.console_url}/admin/knowledge/document?name=handbook/leave.md"
     async with aiohttp.request("GET", source, headers=signed_in) as response:
         assert "10 paid sick days" in await response.text()
+
+
+async def test_the_help_desk_is_read_at_once_and_written_after_approve(chat):
+    async def listed():
+        thread = await chat.ask(tickets.EXAMPLES[0])
+        return thread if "A second monitor" in (await chat.answer(thread)).text else None
+
+    thread = await until(listed)
+    await chat.reply(thread, tickets.EXAMPLES[1])
+    card = await chat.card(thread)
+    assert "helpdesk: open_ticket" in card.text
+    assert "My keyboard is broken" in card.text
+
+    await chat.click(card, "Approve")
+
+    await chat.says(thread, "Ticket 3 is open: My keyboard is broken")

@@ -121,6 +121,7 @@ class HoldExecutor(Executor):
             details,
             lead=[words("approval.dialog", text=one_line(hold.dialog, 200))] if hold.dialog else [],
             raw=[request.body for request in requests if request.fields],
+            audit={"requests": [request.model_dump(exclude={"body"}) for request in requests]},
             can_block=bool(requests),
         )
 

@@ -83,9 +83,8 @@ def read_result(
     )
     if result.hold is None:
         return done
-    requests = [request.model_dump(exclude={"body"}) for request in result.hold.requests]
     action = Action(kind=HOLD, target=site, payload=result.hold.model_dump(mode="json"))
-    return NeedsApproval(action, done, {"requests": requests})
+    return NeedsApproval(action, done)
 
 
 def _fate(result: Result) -> Fate:

@@ -1,0 +1,1 @@
+"""People's own accounts. Imported only where the config has one."""

@@ -1,0 +1,32 @@
+"""The turn of a request that goes on: in its asker's direct messages, or after they have signed in."""
+
+from bot.markup.text import one_line, paragraphs
+from bot.state.inputs import Resumed
+from bot.state.progress import Task
+from bot.turn.respond import Responder
+from bot.turn.turn import Finish, InputHandler, Next, Respond, Turn
+
+
+class ResumedHandler(InputHandler[Resumed]):
+    def __init__(self, responder: Responder) -> None:
+        self._responder = responder
+
+    async def begin(self, turn: Turn, given: Resumed) -> Next:
+        conversation, name = turn.conversation, one_line(given.person.name, 80)
+        asked = given.asked if given.kind == "carried" else conversation.end_sign_in(given.person.id)
+        if asked is None:
+            # The thread has started afresh since.
+            return Finish()
+        if refusal := await self._responder.refusal(turn):
+            return refusal
+        for author in given.authors:
+            turn.log.audit("quoted", author)
+        conversation.note_influence(*given.authors)
+        conversation.begin_task(Task(asked=asked))
+        if given.kind == "carried":
+            note = f"[This is {name}'s direct message, where {given.target} may be used. "
+            note += "The above is from a channel.]"
+        else:
+            note = f"[{name} has signed in to {given.target}.]"
+        conversation.tell_model(paragraphs(given.context, f"{note} Carry on with their request:\n{asked}"))
+        return Respond()

@@ -1,0 +1,1 @@
+"""Tools of MCP servers. Imported only where the config has one."""

@@ -1,0 +1,97 @@
+"""The MCP servers: whether each answers, and what the config makes of it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from fnmatch import fnmatchcase
+from urllib.parse import parse_qs, urlsplit
+
+from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
+
+from adapters.base import Check
+from bot.config import Config, McpServer
+from bot.toolsets.mcp.catalog import ServerTool
+from bot.toolsets.mcp.connection import ServerDown
+from bot.toolsets.mcp.servers import Servers
+from sayso.mcp_servers import open_servers, open_vault
+from sayso.settings import Settings
+from storage.store import Store
+
+
+def unmatched(server: McpServer, tools: Sequence[ServerTool]) -> list[str]:
+    """The patterns that match nothing. A misspelt one in `deny` leaves its tool on offer."""
+    patterns = (*server.reads, *server.deny)
+    return [each for each in patterns if not any(fnmatchcase(tool.name, each) for tool in tools)]
+
+
+async def check_servers(settings: Settings, config: Config, store: Store) -> AsyncIterator[Check]:
+    async with open_servers(settings, config, store) as servers:
+        checks = (
+            _personal(servers, config, name) if servers.is_personal(name) else _shared(servers, name)
+            for name in config.mcp
+        )
+        for found in await asyncio.gather(*checks):
+            for check in found:
+                yield check
+    if config.personal_servers and not await open_vault(settings, store).opens():
+        remedy = "Set SAYSO_ENCRYPTION_KEY to the earlier key. Without it, people have to sign in again."
+        yield Check("Accounts", False, "the stored tokens do not open with this key", remedy)
+    elif config.personal_servers and store.database.shared and not settings.encryption_key:
+        remedy = (
+            f"Set SAYSO_ENCRYPTION_KEY on every replica to what {settings.home / 'encryption-key'} holds."
+        )
+        yield Check.warning("Accounts", "each replica would make its own encryption key", remedy)
+
+
+async def _shared(servers: Servers, name: str) -> list[Check]:
+    title, server = f"MCP {name}", servers.config[name]
+    try:
+        tools = await servers.list_tools(name)
+    except ServerDown as error:
+        keys = "url and token_env" if server.url else "command and env"
+        remedy = f"Check its {keys}. Try `sayso mcp tools {name}`."
+        return [Check(title, False, str(error), remedy)]
+    rules = Counter(server.rule_for(tool.name, read_only_hint=tool.read_only_hint) for tool in tools)
+    checks = [Check(title, True, f"{rules['read']} read, {rules['ask']} ask, {rules['deny']} deny")]
+    if patterns := unmatched(server, tools):
+        checks.append(
+            Check.warning(title, f"no tool matches {', '.join(patterns)}", f"See `sayso mcp tools {name}`.")
+        )
+    if rules["ask"] and not server.approvers:
+        checks.append(
+            Check.warning(title, "no approvers, so every write is refused", f"Set mcp.{name}.approvers.")
+        )
+    return checks
+
+
+async def _personal(servers: Servers, config: Config, name: str) -> list[Check]:
+    title, server = f"MCP {name}", servers.config[name]
+    try:
+        # Set aside, so that whatever this registers expires by itself.
+        request = await servers.accounts.auth(name, "doctor", "doctor").start_authorization(
+            session_id="doctor"
+        )
+    except PreRegistrationRequiredError as error:
+        remedy = f"Register {error.redirect_uri} at {error.issuer}, and fill in mcp.{name}.oauth."
+        return [Check(title, False, "its sign-in needs a registered client", remedy)]
+    except OAuthError as error:
+        return [
+            Check(
+                title,
+                False,
+                f"its sign-in cannot start: {error}",
+                f"Check mcp.{name}.url and oauth, and SAYSO_PUBLIC_URL.",
+            )
+        ]
+    back = parse_qs(urlsplit(request.url).query)["redirect_uri"][0]
+    checks = [Check(title, True, f"people sign in at {urlsplit(request.url).netloc}, and return to {back}")]
+    if not server.in_channels and name not in config.profiles["default"].mcp:
+        detail = "it works only in direct messages, and the default profile does not have it"
+        checks.append(
+            Check.warning(title, detail, f"Add it to profiles.default.mcp, or set mcp.{name}.in_channels.")
+        )
+    if not server.approvers:
+        checks.append(
+            Check.warning(title, "no approvers, so every write is refused", 'Set approvers = ["asker"].')
+        )
+    return checks

@@ -1,0 +1,126 @@
+"""Sets up the MCP servers, and the page that a sign-in returns to. Imported only where the config has a server."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager
+from html import escape
+from pathlib import Path
+from typing import TextIO
+
+import httpx2
+import structlog
+from aiohttp import web
+from mcp.client.oauth import OAuthError
+
+from adapters.console.pages import words_for
+from bot.accounts.oauth import CALLBACK, Accounts
+from bot.accounts.vault import Vault
+from bot.commands.accounts import AccountCommands
+from bot.commands.handler import RunCommand
+from bot.config import Config
+from bot.state.inputs import Enqueue
+from bot.toolsets.mcp.servers import Servers
+from bot.turn.audience import Audience
+from bot.words import Words
+from sayso.settings import Settings, SetupError
+from storage.credentials import Credentials
+from storage.store import Store
+
+log = structlog.get_logger()
+
+_PAGE = """<!doctype html>
+<html lang="{locale}"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark"><title>{title}</title>
+<style>body {{ font: 1.1rem/1.5 system-ui, sans-serif; max-width: 32rem; margin: 3rem auto; padding: 0 1rem }}
+code {{ display: block; padding: 1rem; font-size: 1.5rem; text-align: center; user-select: all;
+border: 1px solid; border-radius: .5rem }}</style>
+<h1>{title}</h1>{body}</html>"""
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+def check_variables(settings: Settings, config: Config) -> None:
+    faults = []
+    for name, server in config.mcp.items():
+        named = {"token_env": [server.token_env], "oauth.client_secret_env": [server.oauth.client_secret_env]}
+        for key, variables in (
+            named | {"env": [] if isinstance(server.env, dict) else [*server.env]}
+        ).items():
+            faults += [
+                f"mcp.{name}.{key}: set {each}"
+                for each in variables
+                if each and not os.environ.get(each, "").strip()
+            ]
+    if config.personal_servers and not settings.public_url:
+        faults.append(
+            "SAYSO_PUBLIC_URL: set it to where people's browsers reach the public port, for sign-in links"
+        )
+    if faults:
+        raise SetupError("\n".join(faults))
+
+
+def open_vault(settings: Settings, store: Store) -> Vault:
+    """Its key is SAYSO_ENCRYPTION_KEY, or else one that is made at the first start."""
+    file = settings.home / "encryption-key"
+    if not (settings.encryption_key or file.exists()):
+        file.touch(mode=0o600)
+        file.write_text(secrets.token_hex(32))
+    return Vault(Credentials(store.database), settings.encryption_key or file.read_text().strip())
+
+
+@asynccontextmanager
+async def open_servers(
+    settings: Settings, config: Config, store: Store, errors: TextIO | None = None
+) -> AsyncIterator[Servers]:
+    """`errors` takes what stdio servers print. By default it is dropped, since it may hold their secrets."""
+
+    def new_http() -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(verify=settings.tls, timeout=15)
+
+    check_variables(settings, config)
+    personal = {name: config.mcp[name] for name in config.personal_servers}
+    try:
+        accounts = Accounts(personal, open_vault(settings, store), settings.public_url or "", new_http)
+    except (ValueError, OAuthError) as error:
+        raise SetupError(f"SAYSO_PUBLIC_URL, or a server's oauth table: {error}") from None
+    with Path(os.devnull).open("w") as nowhere:  # noqa: ASYNC230 - it cannot block
+        async with aclosing(
+            Servers(config.mcp, store.memory, accounts, new_http, errors or nowhere)
+        ) as servers:
+            yield servers
+
+
+def account_commands(
+    servers: Servers, store: Store, enqueue: Enqueue, audience: Audience
+) -> Mapping[str, RunCommand]:
+    commands = AccountCommands(servers.accounts, servers, audience, store.turns, enqueue)
+    return {"accounts": commands.list, "connect": commands.connect, "disconnect": commands.disconnect}
+
+
+def callback_route(accounts: Accounts) -> web.RouteDef:
+    async def called_back(request: web.Request) -> web.Response:
+        try:
+            found = await accounts.called_back(request.raw_path)
+        except OAuthError as error:
+            log.warning("a sign-in failed", reason=error.reason, code=error.error_code)
+            found = None
+        if found is None:
+            words = words_for(request)
+            return _page(words, "page_failed_title", f"<p>{escape(words('accounts.page_failed'))}</p>", 400)
+        (sign_in, code), words = found, Words(found[0].locale)
+        send = escape(words("accounts.page_send", server=sign_in.server))
+        warning = escape(words("accounts.page_warning", name=sign_in.person.name))
+        return _page(
+            words, "page_title", f"<p>{send}</p><code>connect {code}</code><p><b>{warning}</b></p>", 200
+        )
+
+    return web.get(CALLBACK, called_back, allow_head=False)
+
+
+def _page(words: Words, title: str, body: str, status: int) -> web.Response:
+    text = _PAGE.format(locale=words.locale, title=escape(words(f"accounts.{title}")), body=body)
+    return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)

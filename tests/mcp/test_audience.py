@@ -1,0 +1,109 @@
+"""No private result enters a request that somebody else's turn sends."""
+
+import itertools
+import random
+import re
+
+import pytest
+from mcp.client.oauth import BearerAuth
+
+from bot.cards import Click
+from bot.chain.items import digest
+from bot.values import Person, Thread
+from tests.fakes import model as m
+from tests.fakes.desk import text
+
+PEOPLE = [Person(id=f"console:{name}", name=name) for name in ("ana", "ben", "cy")]
+CHANNELS = [Thread(id=f"console:chat:{n}", channel="console:chat", kind="channel") for n in (1, 2)]
+SERVERS = ("own", "shown", "staff")
+
+
+class Named(BearerAuth):
+    async def get_tokens(self):
+        return None
+
+
+class Connected:
+    """Accounts whose token is their owner's name."""
+
+    def __init__(self):
+        self.notes = dict.fromkeys(itertools.product(SERVERS, (person.id for person in PEOPLE)), "")
+
+    def auth(self, server, person_id):
+        return Named(person_id)
+
+    async def note(self, server, person_id):
+        return self.notes.get((server, person_id))
+
+    async def keep_note(self, server, person_id, old, new):
+        if (server, person_id) in self.notes:
+            self.notes[server, person_id] = new
+
+    async def link(self, *_):
+        return "https://id.example/"
+
+
+def script(request):
+    """Calls what the newest message names. Its answers repeat nothing, since what is shown may be passed on."""
+    if any("call_id" in item for item in request.items) or "[Approval]" in request.text:
+        return "Done."
+    if not (wanted := re.findall(r"use (\w+) (\w+)", request.text)):
+        return "Hello."
+    server, tool = wanted[-1]
+    arguments = f'{{"id": 1, "note": "", "server": "{server}"}}'
+    return m.Function("call_tool", {"server": server, "tool": tool, "arguments": arguments}, misbehave=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_random_speakers_threads_and_changes_of_rights(scene, desk, seed):
+    async def private(arguments, request):
+        return text(
+            f"<{arguments['server']} {request.headers.get('Authorization', '').removeprefix('Bearer ')}>"
+        )
+
+    async def start():
+        common = {"url": desk.url, "reads": ["get_*"], "approvers": ["asker"]}
+        servers = {
+            "own": common | {"account": "person"},
+            "shown": common | {"account": "person", "in_channels": True},
+            "staff": common | {"users": sorted(staff)},
+        }
+        await scene.start(
+            config={"profiles": {"default": {"mcp": SERVERS}}, "mcp": servers, "messages_per_minute": 999}
+        )
+
+    chance, staff, seen = random.Random(seed), {"console:ana"}, set()
+    accounts = scene.bot.accounts = Connected()
+    desk.on = {"get_note": private, "add_note": private}
+    scene.model.default = script
+    await start()
+    for _ in range(45):
+        person, before, roll = chance.choice(PEOPLE), len(scene.model.requests), chance.random()
+        direct = await scene.bot.platform.open_thread(person.id, "")
+        if roll < 0.08:
+            staff ^= {person.id}
+            await start()
+        elif roll < 0.16:
+            key = chance.choice(SERVERS[:2]), person.id
+            if accounts.notes.pop(key, None) is None:
+                accounts.notes[key] = ""
+        else:
+            words = f"use {chance.choice(SERVERS)} {chance.choice(['get_note', 'get_note', 'add_note'])}"
+            thread = chance.choice([*CHANNELS, direct])
+            await scene.say(words if roll < 0.8 else "hello", by=person, thread=thread)
+            for approval in await scene.bot.approvals.open():
+                click = Click(
+                    card_id=approval.id,
+                    action="approve",
+                    person=person,
+                    channel=approval.request.thread.channel,
+                )
+                await scene.bot.inbox.click(click)
+                await scene.settle()
+        for request in scene.model.requests[before:]:
+            for server, owner in re.findall(r"<(own|shown|staff) (\S*)>", request.context_text):
+                seen.add(server)
+                assert person.id in staff if server == "staff" else owner == person.id
+                assert server == "staff" or (server, owner) in accounts.notes
+                assert server != "own" or request.body["safety_identifier"] == digest(direct.id)
+    assert seen == {*SERVERS}
