@@ -37,7 +37,7 @@ class Check:
 
     @classmethod
     def warning(cls, name: str, detail: str, remedy: str) -> Self:
-        """Something that works, but that the admin should mend. It leaves the exit code alone."""
+        """Makes a warning: it works, but the admin should mend it. A warning leaves the exit code alone."""
         return cls(name, True, detail, remedy, warns=True)
 
 
@@ -57,7 +57,7 @@ class Adapter(Platform, Protocol):
         ...
 
     async def checks(self) -> list[Check]:
-        """Works without `start`."""
+        """Runs the adapter's checks for `sayso doctor`. Works without `start`."""
         ...
 
     async def check_channel(self, channel: str) -> Check | None:
@@ -70,7 +70,7 @@ class Adapter(Platform, Protocol):
 
 
 async def read_within(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
-    """Raises `TooLong` as soon as the body is known to be longer."""
+    """Reads a response's body. Raises `TooLong` as soon as it is known to be longer than `max_bytes`."""
     if (response.content_length or 0) > max_bytes:
         raise TooLong("file_too_large")
     data = bytearray()

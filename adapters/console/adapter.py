@@ -66,7 +66,7 @@ class ConsoleAdapter:
         suggestions: Sequence[str] = (),
         abilities: Sequence[str] = (),
     ) -> None:
-        """`banner` is one text, or one for each language. `abilities` are those that the welcome names."""
+        """Sets up the chat. `banner` is one text, or one per language. The welcome names the `abilities`."""
         self._pacer = parts.pacer
         self._threads = Threads(ConsoleStore(database))
         self._page = ChatPage(self._threads, Welcome(banner, suggestions, abilities))
@@ -93,7 +93,7 @@ class ConsoleAdapter:
         return LIMITS
 
     def escape(self, markdown: str, *, final: bool) -> str:
-        """There is nobody to ping, and the page draws Markdown without HTML or images."""
+        """Returns the Markdown unchanged: there is nobody to ping, and the page draws no HTML or images."""
         return markdown
 
     async def write(self, thread: Thread, write: Write) -> str:
@@ -154,7 +154,7 @@ class ConsoleAdapter:
         await self._retried(attempt)
 
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
-        """Every message here starts a turn, so there is never anything to catch up on."""
+        """Returns no messages: each one here starts a turn, so there is never anything to catch up on."""
         return ()
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:

@@ -45,7 +45,7 @@ async def _explain_missing(request: web.Request, handler: Handler) -> web.Stream
 def console_app(
     token: str, hosts: Sequence[str], *, metrics_token: str | None = None, memory: KeyValues | None = None
 ) -> web.Application:
-    """Every route added to it needs the token.
+    """Builds the console's web app. Every route added to it needs the token.
 
     `hosts` are the names it answers to, besides loopback's. `memory` keeps the sessions.
     """

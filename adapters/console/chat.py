@@ -36,7 +36,7 @@ def _thread(request: web.Request) -> Thread:
 
 
 def _at_browser(person: Person, request: web.Request) -> Person:
-    """With the language that the page is drawn in, and the time zone that its script sends."""
+    """The person, with the language that the page is drawn in and the time zone that its script sends."""
     locale = words_for(request).locale if hdrs.ACCEPT_LANGUAGE in request.headers else None
     timezone = known_timezone(request.headers.get("X-Time-Zone"))
     return person.model_copy(update={"locale": locale, "timezone": timezone})
@@ -100,7 +100,7 @@ class ChatPage:
         return self._listening
 
     async def _show(self, request: web.Request) -> web.Response:
-        """A new thread has a key from the start, and is stored with its first message."""
+        """Draws a thread's page. A new thread has a key from the start, and is stored with its first message."""
         key = request.match_info.get("key") or new_id()
         thread_id = thread_at(key).id
         thread = await self._threads.store.thread(thread_id)

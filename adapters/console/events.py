@@ -47,7 +47,7 @@ class EventStreams:
         return view, max((stored.revision for stored in changed), default=after)
 
     async def poll(self, request: web.Request, thread_id: str) -> web.Response:
-        """Answers with what the page lacks, or with 204 once something changes or a second has passed.
+        """Answers a poll with what the page lacks, or with 204 once something changes or a second has passed.
 
         A browser has six connections to a host, for all its windows. Streams would use them up.
         """
@@ -69,7 +69,7 @@ class EventStreams:
         return await self._stream(request, LIST, lambda: self._list(request, request.query.get("current")))
 
     async def of_thread(self, request: web.Request, thread_id: str) -> web.StreamResponse:
-        """Starts with every entry, so a reader that was cut off needs only to connect again."""
+        """Streams a thread's changes. It starts with every entry, so a reader that is cut off just reconnects."""
         revision = 0
 
         async def look() -> object:
@@ -82,7 +82,7 @@ class EventStreams:
     async def _stream(
         self, request: web.Request, topic: str, look: Callable[[], Awaitable[object]]
     ) -> web.StreamResponse:
-        """Server-sent events. Each is JSON, and is sent only when it differs from the one before."""
+        """Streams server-sent events. Each is JSON, and is sent only when it differs from the one before."""
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )

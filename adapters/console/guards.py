@@ -18,7 +18,7 @@ _FIND_SESSION = web.RequestKey[Callable[[], Awaitable[Session | None]]]("find_se
 
 
 async def still_signed_in(request: web.Request) -> bool:
-    """For an answer that takes a while: whether the session that was admitted has not ended since."""
+    """Whether the request's session is still open. An answer that takes a while can outlast it."""
     return _FIND_SESSION not in request or await request[_FIND_SESSION]() is not None
 
 

@@ -20,7 +20,7 @@ _CITATION = re.compile(r"\[(\d{1,3})\]")
 
 
 def is_link(url: str | None) -> bool:
-    """Relative addresses are left out too: they would point into the console."""
+    """Whether an address may be drawn as a link. A relative one may not: it would point into the console."""
     return url is not None and url.lower().startswith(("https://", "http://", "mailto:"))
 
 

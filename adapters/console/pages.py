@@ -64,7 +64,7 @@ def fragment(request: web.Request, template: str, /, **values: object) -> str:
 
 
 def render(request: web.Request, template: str, /, *, status: int = 200, **values: object) -> web.Response:
-    """A whole page. Its template also gets `words`, `csrf`, `sections` and `path`."""
+    """Renders a whole page. Its template also gets `words`, `csrf`, `sections` and `path`."""
     html = fragment(
         request,
         template,

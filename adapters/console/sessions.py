@@ -44,7 +44,7 @@ class Sessions:
         self._memory = memory or _InProcess()
 
     def _key(self, cookie: str) -> str:
-        """A keyed digest: a copy of the database opens no session, and a new token ends them all."""
+        """A cookie's storage key. As a keyed digest, a database copy opens no session and a new token ends all."""
         signed = f"session {cookie}".encode(errors="replace")
         return _PREFIX + hmac.new(self._token.encode(), signed, "sha256").hexdigest()
 

@@ -107,7 +107,7 @@ class SlackAdapter:
             raise StartError(f"Slack refuses the app-level token ({error}). {APP_TOKEN_REMEDY}") from error
 
     async def _watch_token(self) -> None:
-        """A revoked token brings no events, so an idle bot would not notice by itself."""
+        """Checks the token now and then. A revoked one brings no events, so an idle bot would not notice."""
         waited = 0
         while True:
             await asyncio.sleep(_TOKEN_RECHECK_SECONDS)

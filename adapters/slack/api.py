@@ -105,7 +105,7 @@ def network() -> Iterator[None]:
 
 
 def cause(error: BaseException) -> str:
-    """For a log. The text of other errors than ours can hold a message's."""
+    """Describes an error for a log. Only our own errors give their text, as others can quote a message."""
     return str(error) if isinstance(error, PlatformError) else type(error).__name__
 
 
@@ -128,7 +128,7 @@ class Api:
         self._lacking: dict[str, float] = {}
 
     async def call(self, method: str, arguments: Json, *, token: SecretStr | None = None) -> Json:
-        """One attempt. `token` stands in for the bot token."""
+        """Calls a Slack method once, with no retry. `token` stands in for the bot token."""
         headers = bearer(token or self.settings.bot_token)
         body: bytes | Json = arguments
         # Only these families take JSON.
@@ -157,12 +157,12 @@ class Api:
         raise error
 
     async def paced(self, method: str, arguments: Json, *, patience: float = 30) -> Json:
-        """A call that must get through: it waits for its budget, and is tried again."""
+        """Calls a method that must get through: it waits for its budget, and is tried again."""
         budgets = self.budgets(method, arguments.get("channel", ""))
         return await self.pacer.call(budgets, lambda: self.call(method, arguments), patience=patience)
 
     async def unpaced(self, method: str, arguments: Json) -> Json:
-        """A call that is not worth a wait. It fails at once while the method is paused or lacking."""
+        """Calls a method that is not worth a wait. It fails at once while the method is paused or lacking."""
         if self.lacks(method):
             raise Lacking("unknown_method")
         if (pause := self._paused.get(method, 0) - time.monotonic()) > 0:
@@ -179,7 +179,7 @@ class Api:
             raise
 
     def note_lack(self, method: str) -> None:
-        """Only for a while: an admin may add what is missing."""
+        """Marks a method as unavailable, but only for a while: an admin may add what is missing."""
         self._lacking[method] = time.monotonic() + _LACKING_SECONDS
 
     def lacks(self, method: str) -> bool:

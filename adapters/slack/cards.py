@@ -20,7 +20,7 @@ _MAX_SUMMARY_CHARS = 500
 
 
 def draw(card: Card) -> Json:
-    """The `text` and `blocks` of its message. One field to a block: that reads well on a phone."""
+    """The `text` and `blocks` of a card's message. One field to a block: that reads well on a phone."""
     blocks: list[Json] = [{"type": "header", "text": plain_text(cut(card.title, _MAX_HEADER_CHARS))}]
     if mentions := [_mention(theirs(one)) for one in card.notify if _SLACK_ID.fullmatch(one)]:
         blocks.append({"type": "section", "text": mrkdwn(" ".join(mentions[:_MAX_MENTIONS]))})

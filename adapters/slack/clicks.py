@@ -37,7 +37,7 @@ class Clicks:
         await self._background.close(grace=1)
 
     async def _decide(self, body: Json, thread: Thread, person: Person | None) -> str:
-        """Returns what to tell the clicker."""
+        """Passes a click on to the inbox, and returns what to tell the clicker."""
         if not person:
             return self._inbox.words(thread)("slack.unknown_person")
         action = body["actions"][0]

@@ -26,12 +26,12 @@ def unnamed(text: str) -> list[str]:
 
 
 def mentioned(text: str) -> set[str]:
-    """User ids, and an empty string for any group."""
+    """The ids of the users whom the text mentions, and an empty string for any group."""
     return set(_PING.findall(text))
 
 
 def readable(text: str, names: Mapping[str, str]) -> str:
-    """Markdown for Slack's markup. A reference whose name is empty is dropped."""
+    """Turns Slack's markup into Markdown. A reference whose name is empty is dropped."""
 
     def replace(token: re.Match[str]) -> str:
         target, label = token[1], token[2] or ""
@@ -48,7 +48,7 @@ def readable(text: str, names: Mapping[str, str]) -> str:
 
 
 def bot_text(event: Json) -> str:
-    """An app puts what it says in blocks and attachments, often with no `text` or only a teaser."""
+    """The text of an app's message, with its blocks and attachments: `text` is often empty or a teaser."""
     text, blocks = event.get("text") or "", event.get("blocks", ())
     # Slack makes rich text of a plain `text` by itself. It is a copy if it has the same letters.
     parts = [text, *(part for part in _shown(blocks) if _letters(part) != _letters(text))]
@@ -59,7 +59,7 @@ def bot_text(event: Json) -> str:
 
 
 def quotes(event: Json) -> list[Quote]:
-    """Their text is still in Slack's markup."""
+    """The tables and the quoted or forwarded messages in an event. Their text is still in Slack's markup."""
     found = list(_tables(event.get("blocks", ())))
     for one in event.get("attachments", ()):
         blocks = list(one.get("blocks", ()))
@@ -145,7 +145,7 @@ def _cell(cell: Json | None) -> str:
 
 
 def _rich(elements: list[Json], pipe: str = "|") -> str:
-    """Rich text, in the markup that a message's `text` has."""
+    """Turns rich text into the markup that a message's `text` has."""
     parts = []
     for element in elements:
         kind = element.get("type")

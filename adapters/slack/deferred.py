@@ -30,7 +30,7 @@ class Deferred:
         hand_on: Callable[[Json], Awaitable[bool]],
         give_up: Callable[[Json], Awaitable[None]],
     ) -> None:
-        """Both take an event's body. `hand_on` says whether it could."""
+        """Starts retrying stored events. Both callbacks take an event's body; `hand_on` says whether it could."""
         self._memory = memory
         self._hand_on = hand_on
         self._give_up = give_up
@@ -39,7 +39,7 @@ class Deferred:
         self._background.run(self._adopt())
 
     def waits_for(self, user: str) -> bool:
-        """If so, the person's newer messages must wait too, or they would overtake."""
+        """Whether a message of this person's is waiting. Their newer ones must then wait, or they overtake it."""
         return user in self._by_author
 
     async def add(self, body: Json) -> None:

@@ -76,7 +76,7 @@ class Directory:
         return self.identity
 
     async def person(self, user: str, team: str | None = None) -> Person | None:
-        """None while Slack does not say who this is: only a lookup tells a guest from a member.
+        """Looks up a person. None while Slack does not say: only a lookup tells a guest from a member.
 
         `team` is the person's workspace, if the payload names it.
         """
@@ -90,11 +90,11 @@ class Directory:
         return person
 
     async def channel(self, channel: str) -> Channel:
-        """Blank if Slack is not quick to say."""
+        """Looks up a channel. The result is blank if Slack is not quick to say."""
         return await self._channels.get(channel, _OPTIONAL_WAIT) or Channel()
 
     async def destination(self, channel: str) -> Channel:
-        """For a thread that the bot opens, where no event says who is there. Unknown counts as external."""
+        """Looks up a channel where the bot opens a thread, and no event says who is there. Unknown is external."""
         return await self._channels.get(channel, _NEEDED_WAIT) or Channel(external=True)
 
     async def people(self, ids: Sequence[str], seeing: Thread | str | None) -> set[str]:
@@ -111,7 +111,7 @@ class Directory:
         return {ours(one) for one in found}
 
     async def _audience(self, seeing: Thread | str) -> frozenset[str] | None:
-        """None where anybody can look, or Slack does not say."""
+        """The ids of those who can see a thread or channel. None where anybody can, or Slack does not say."""
         if isinstance(seeing, Thread):
             if "user" in seeing.address:
                 return frozenset([seeing.address["user"]])

@@ -23,17 +23,17 @@ def markdown(text: str, *, final: bool) -> str:
 
 
 def plain(text: str) -> str:
-    """For `mrkdwn` objects and a message's top-level `text`."""
+    """Escapes plain text for `mrkdwn` objects and a message's top-level `text`."""
     return _quiet(html.escape(text, quote=False))
 
 
 def label(text: str) -> str:
-    """For a field that may or may not be parsed, and may not decode entities."""
+    """Makes text one safe line, for a field that may or may not be parsed, and may not decode entities."""
     return _quiet(_MARKUP.sub(rf"\g<0>{BREAK}", " ".join(text.split())))
 
 
 def markdown_as_plain(escaped: str) -> str:
-    """What `markdown` gave, for a place that takes no Markdown."""
+    """Converts what `markdown` returned, for a place that takes no Markdown."""
     return plain(escaped.replace("&lt;", "<"))
 
 

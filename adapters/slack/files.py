@@ -71,7 +71,7 @@ class SlackFiles:
         )
 
     async def _processed(self, stub: Attachment) -> Attachment:
-        """A file that is still being processed, or comes through Slack Connect, arrives without its URL."""
+        """Waits for a file's URL. One still being processed, or sent through Slack Connect, arrives without it."""
         for pause in _STUB_PAUSES:
             await asyncio.sleep(pause)
             file = attachment((await self._api.paced("files.info", {"file": stub.address["id"]}))["file"])

@@ -42,7 +42,7 @@ async def read_history(api: Api, messages: Messages, thread: Thread, after: floa
 
 
 async def _with_authors(messages: Messages, thread: Thread, events: dict[str, Json]) -> list[Message]:
-    """A message is left out if Slack does not say who wrote it, as that may be a guest."""
+    """Turns events into messages. One is left out if Slack does not say who wrote it: it may be a guest."""
     found: list[Message] = []
 
     async def add(event: Json) -> None:

@@ -24,7 +24,7 @@ def is_direct(channel: str) -> bool:
 
 
 def thread_at(channel: str, root: str, *, name: str = "", external: bool = False, user: str = "") -> Thread:
-    """`user` is the person on the other side, if this is a direct message."""
+    """The thread at a channel and root message. `user` is the other person, if this is a direct message."""
     direct = is_direct(channel)
     return Thread(
         id=ours(f"{channel}:{root}"),
@@ -44,7 +44,7 @@ def place(thread: Thread) -> dict[str, str]:
 
 
 def posted_at(thread: Thread, ts: str) -> Posted:
-    """Its link is spelled as `chat.getPermalink` would, which saves a call for each card."""
+    """Where a message was posted. Its link is built as `chat.getPermalink` would, to save a call for each card."""
     channel, root = theirs(thread.channel), place(thread)["thread_ts"]
     query = "" if root == ts else f"?thread_ts={root}&cid={channel}"
     link = f"https://slack.com/archives/{channel}/p{ts.replace('.', '')}{query}"

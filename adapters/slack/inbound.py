@@ -26,7 +26,7 @@ class Inbound:
         self._clicks = clicks
 
         async def authorize() -> AuthorizeResult:
-            """Bolt's own calls `auth.test`, and acks an event unheard when that fails. This fails aloud."""
+            """Tells Bolt who the bot is, or raises. Bolt's default drops the event if `auth.test` fails."""
             me = directory.me
             return AuthorizeResult(enterprise_id=me.enterprise, team_id=me.team, bot_user_id=me.user)
 

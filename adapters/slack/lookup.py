@@ -28,17 +28,17 @@ class _Entry(Generic[T]):
 
 
 class Lookup(Generic[T]):
-    """Callers share one fetch per key. A fetch that outlasts their wait goes on, for the next caller."""
+    """A cache whose callers share one fetch per key. A fetch that outlasts their wait goes on, for the next."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]], *, seconds: float, stale: bool = True) -> None:
-        """With `stale`, a value older than `seconds` serves while Slack gives no newer one."""
+        """Sets up the cache. With `stale`, a value older than `seconds` serves while Slack gives no newer one."""
         self._fetch = fetch
         self._seconds = seconds
         self._stale = stale
         self._entries: LRUCache[str, _Entry[T]] = LRUCache(MAX_ENTRIES)
 
     async def get(self, key: str, wait: float) -> T | None:
-        """None if Slack did not say within `wait` seconds."""
+        """The key's value, cached or fetched. None if Slack did not say within `wait` seconds."""
         entry = self._entries.setdefault(key, _Entry())
         now = time.monotonic()
         if entry.due <= now and not entry.fetching:

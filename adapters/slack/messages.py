@@ -28,7 +28,7 @@ class Messages:
         return is_direct(event.get("channel", "")) or self._directory.me.user in mentioned
 
     async def live(self, event: Json, *, external: bool) -> Message | None:
-        """None while Slack does not say who the author is."""
+        """Turns a new event into a message. None while Slack does not say who the author is."""
         # Together, so that lookups that hang cost one wait.
         author, thread, names = await asyncio.gather(
             self._author(event), self._thread(event, external), self._names(event)
@@ -36,12 +36,12 @@ class Messages:
         return self._message(event, thread, author, names) if author else None
 
     async def past(self, event: Json, thread: Thread) -> Message | None:
-        """Like `live`, for an entry of the thread's history."""
+        """Turns an entry of the thread's history into a message. None while its author is unknown."""
         author, names = await asyncio.gather(self._author(event), self._names(event))
         return self._message(event, thread, author, names) if author else None
 
     async def edited(self, event: Json, thread: Thread) -> Message:
-        """If Slack does not say who its author is, it counts as an outsider's, and is no longer quoted."""
+        """Reads an edited message. If its author is unknown, it counts as an outsider's and is no longer quoted."""
         return await self.past(event, thread) or self._message(event, thread, stranger(event["user"]), {})
 
     async def _author(self, event: Json) -> Person | None:

@@ -37,7 +37,7 @@ def size(page: Page) -> int:
 
 
 def chunks(page: Page, shown: Page) -> list[Json]:
-    """What `page` adds. A task gets no `details` or `output`, because Slack joins those up on each update."""
+    """The stream chunks that `page` adds. Tasks get no `details` or `output`: Slack appends those each update."""
     had = {status.id: status for status in shown.statuses}
     added: list[Json] = [
         {
@@ -120,7 +120,7 @@ def _url(source: Source) -> str:
 
 
 def _source_lines(sources: tuple[Source, ...]) -> list[str]:
-    """As many as leave room for text in the same message."""
+    """One line for each source, for as many as leave room for text in the same message."""
     lines = []
     room = _MAX_SOURCES_BYTES
     for number, source in enumerate(sources, 1):
@@ -141,7 +141,7 @@ def _sources(page: Page, words: Words) -> list[str]:
 
 
 def _packed(lines: list[str]) -> list[str]:
-    """Whole lines, in as few text objects as hold them."""
+    """Packs whole lines into as few text objects as hold them."""
     texts: list[str] = []
     for line in lines:
         if texts and len(texts[-1]) + len(line) < MAX_TEXT_CHARS:

@@ -29,7 +29,7 @@ class Posts:
         self._directory = directory
 
     async def post(self, arguments: Json) -> Json:
-        """One attempt. The answer has the message's `channel` and `ts`."""
+        """Posts a message, with no retry. The answer has the message's `channel` and `ts`."""
         mark = {"event_type": "sayso_post", "event_payload": {"key": uuid.uuid4().hex}}
         marked = {**arguments, **_INERT, "metadata": mark}
         answer = await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)

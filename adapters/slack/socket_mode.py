@@ -32,7 +32,7 @@ async def socket_url(api: Api) -> str:
 
 class Socket:
     def __init__(self, api: Api, handle: Callable[[Json], Awaitable[bool]]) -> None:
-        """`handle` takes a payload and says whether to ack it."""
+        """Sets up the connection. `handle` takes a payload and says whether to ack it."""
         self._api = api
         self._handle = handle
         self._connections = Background()
@@ -57,7 +57,7 @@ class Socket:
             await self._connections.close()
 
     async def _connect(self, url: str) -> None:
-        """Returns when Slack asks for a new connection. The old one serves until Slack closes it."""
+        """Connects, and returns when Slack asks for a new connection. The old one serves until Slack closes it."""
         with network():
             async with asyncio.timeout(self._api.settings.timeout_seconds):
                 socket = await self._api.http.ws_connect(url, heartbeat=_HEARTBEAT_SECONDS)

@@ -18,7 +18,7 @@ _CLEARING_WAIT = 0.25
 
 
 class States:
-    """One call at a time in each thread, and the newest state wins, so that a slow call leaves none stuck."""
+    """Sets threads' work states, one call at a time in each. The newest wins, so a slow call leaves none stuck."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -36,7 +36,7 @@ class States:
             await asyncio.wait([self._senders[thread.id]], timeout=_CLEARING_WAIT)
 
     def set_by_stream(self, thread: Thread, state: WorkState) -> None:
-        """A stream's stop has set the state, which a call still on its way would undo."""
+        """Notes the state that a stream's stop has set, so that a call still on its way does not undo it."""
         if thread.id in self._senders:
             self._wanted[thread.id] = state
 

@@ -32,7 +32,7 @@ class Twins:
         return event | {"files": self._files[key] if key in self._files else await self._look_up(event)}
 
     async def _look_up(self, event: Json) -> list[Json]:
-        """For when the twin is late, goes to another replica, or is not subscribed to."""
+        """Fetches a mention's files, for when its `message` event is late, goes elsewhere or is not subscribed."""
         ts = event["ts"]
         arguments = {"channel": event["channel"], "ts": event.get("thread_ts") or ts}
         try:

@@ -130,7 +130,7 @@ class TeamsAdapter:
         return await self._replies.write(thread, write)
 
     async def set_state(self, thread: Thread, state: WorkState) -> None:
-        """Teams has only a typing sign, which channels do not show and which ends by itself."""
+        """Shows the typing sign, the only state that Teams has. Channels do not show it, and it ends by itself."""
         budgets = self._connector.budgets(thread.channel)
         if state == "working" and thread.kind != "channel" and self._parts.pacer.free(budgets):
             with contextlib.suppress(PlatformError, TimeoutError):
@@ -162,14 +162,14 @@ class TeamsAdapter:
         await self._files.send(thread, file)
 
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
-        """A bot cannot read back. The core keeps what it overhears."""
+        """Returns no messages, as a Teams bot cannot read back. The core keeps what it overhears."""
         return ()
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
-        """Only Microsoft Graph can expand a group, so every id stands for a person."""
+        """Takes every id for a person's, since only Microsoft Graph can expand a group."""
         if seeing is None:
             return {person for person in ids if platform_of(person) == self.name}
         members = await self._conversations.members(await self._conversations.locate(seeing), ids)

@@ -69,7 +69,7 @@ class Keys:
         raise Rejected("unknown signing key")
 
     async def _fetch(self) -> None:
-        """Keeps the old keys when it fails."""
+        """Fetches the signing keys, and keeps the old ones if that fails."""
         try:
             async with asyncio.timeout(FETCH_SECONDS):
                 async with self._http.get(self._url, raise_for_status=True) as response:
@@ -133,7 +133,7 @@ async def signed_service_url(authorization: str, keys: Keys, settings: TeamsSett
 
 
 def check_origin(activity: Incoming, service_url: str, settings: TeamsSettings) -> None:
-    """The token does not sign the body, and other channels let their clients fill in who they are."""
+    """Rejects an activity from the wrong service, channel or tenant. The token does not sign the body."""
     if not service_url or activity.service_url != service_url:
         raise Rejected("serviceUrl differs from the token's")
     if activity.channel_id != "msteams":

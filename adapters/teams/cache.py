@@ -27,7 +27,7 @@ class Answers(Generic[V]):
     async def fetch(
         self, key: str, load: Callable[[], Awaitable[V]], keep: Callable[[V], bool] = lambda _: True
     ) -> V:
-        """A burst of callers with one key makes one `load`. In an outage, an old value will do."""
+        """The cached value, or else one `load` shared by all callers of the key. In an outage an old value does."""
         async with self._locks.setdefault(key, asyncio.Lock()):
             if (value := self._fresh.get(key)) is not None:
                 return value

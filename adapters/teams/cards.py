@@ -15,7 +15,7 @@ _STYLES = {"plain": "default", "primary": "positive", "danger": "destructive"}
 
 
 def message(card: Card, mentioned: Sequence[Account]) -> Json:
-    """The card stands alone: with text beside it, Teams splits the message and returns no id."""
+    """The message for a card. It has no text: with both, Teams splits the message and returns no id."""
     return {
         "type": "message",
         "summary": defuse(one_line(card.summary)),
@@ -59,12 +59,12 @@ def draw(card: Card, mentioned: Sequence[Account] = ()) -> Json:
 
 
 def _inert(text: str) -> str:
-    """Even a TextRun expands {{DATE(...)}}, and bidi controls would reorder what an approver reads."""
+    """Disarms {{DATE(...)}}, which even a TextRun expands, and bidi controls, which would reorder the text."""
     return re.sub(r"\{(?=\{)", "{" + BREAK, text.translate(BIDI_CONTROLS))
 
 
 def _run(text: str, **style: object) -> Json:
-    """A TextRun is literal. A TextBlock or a FactSet would let a page's text forge a link."""
+    """The text as a TextRun, which is literal. A TextBlock or a FactSet would let a page's text forge a link."""
     return {"type": "TextRun", "text": _inert(text), **style}
 
 

@@ -30,7 +30,7 @@ DEFAULT_RETRY_AFTER = 2
 
 
 class ConnectorRefusal(PlatformError):
-    """An answer that means something only to the caller."""
+    """Teams refused the call, for a reason that only the caller can interpret."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(code)
@@ -47,7 +47,7 @@ class Connector:
         self._tenant_budgets = tuple(Budget("teams", *rate) for rate in settings.tenant_budget)
 
     def budgets(self, channel: str) -> tuple[Budget, ...]:
-        """Teams counts all the threads of a channel together."""
+        """The rate limits for a call in this channel. Teams counts all the threads of a channel together."""
         return (*(Budget(channel, *rate) for rate in self._settings.channel_budget), *self._tenant_budgets)
 
     async def send(self, thread: Thread, activity: Json, replacing: str | None = None) -> Json:
@@ -60,7 +60,7 @@ class Connector:
         )
 
     async def deliver(self, thread: Thread, activity: Json, replacing: str | None = None) -> str:
-        """Like `send`, but paced and retried. The id is empty where Teams gives none."""
+        """Sends an activity, paced and retried, and returns its id. The id is empty where Teams gives none."""
         answer = await self._pacer.call(
             self.budgets(thread.channel), lambda: self.send(thread, activity, replacing)
         )
@@ -72,7 +72,7 @@ class Connector:
         )
 
     async def look_up(self, service_url: str, *path: str, query: str, seconds: float) -> Json:
-        """Gives Teams `seconds` for all tries together. They count from when the budget lets the first go."""
+        """Reads from Teams, in `seconds` for all tries together, counted from when the budget lets the first go."""
         now, deadline = asyncio.get_running_loop().time, None
 
         async def attempt() -> Json:

@@ -16,7 +16,7 @@ from bot.values import Thread, platform_of
 
 
 def _posted(thread: Thread, message_id: str) -> Posted:
-    """A bot knows a personal chat by an id that no link takes."""
+    """Where a message was posted. A personal chat gets no link: a bot knows it by an id that no link takes."""
     query = {"tenantId": thread.address["tenant"], "parentMessageId": thread.address["root"]}
     if thread.kind == "group":
         query = {"context": '{"contextType":"chat"}'}
@@ -37,7 +37,7 @@ class Conversations:
         self._roster = roster
 
     async def locate(self, where: str | Thread) -> Thread:
-        """For a channel, a thread without a root: what is posted there opens a new one."""
+        """The thread to post in. For a channel it has no root: what is posted there opens a new thread."""
         thread = where if isinstance(where, Thread) else await self._find(where)
         if thread.kind == "group" and not thread.external:
             # Someone may have joined since the last message, and nobody need write before the bot does.
@@ -90,7 +90,7 @@ class Conversations:
         return {each: by_id.get(each.lower(), answer) for each, answer in zip(ours, answers, strict=True)}
 
     async def _assume(self, key: str) -> Reference:
-        """A place that no activity has named. Teams refuses the call unless the app is installed there."""
+        """Guesses the reference of a place that no activity named. It works only if the app is installed there."""
         traffic = await self._references.last_traffic()
         service_url = traffic.service_url if traffic else self._settings.service_url
         tenant = self._settings.tenant_id or (traffic.tenant if traffic else "")

@@ -20,7 +20,7 @@ def _incoming(context: TurnContext) -> Incoming:
 
 
 class _Handler(TeamsActivityHandler):  # type: ignore[misc]
-    """Reactions fall to the SDK's hooks, which do nothing."""
+    """Routes each kind of activity. Reactions fall to the SDK's hooks, which do nothing."""
 
     def __init__(self, events: TeamsEvents) -> None:
         self._events = events
@@ -86,7 +86,7 @@ class Dispatcher(BotAdapter):  # type: ignore[misc]
         self._handler = _Handler(events)
 
     async def dispatch(self, activity: Incoming) -> tuple[int, Json | None]:
-        """Returns the HTTP answer's status and body."""
+        """Handles an activity, and returns the HTTP answer's status and body."""
         # Only what the SDK routes by: its deserializer would cost more than all the rest of an event.
         routed = Activity(
             type=activity.type,
@@ -105,7 +105,7 @@ class Dispatcher(BotAdapter):  # type: ignore[misc]
     async def send_activities(
         self, context: TurnContext, activities: list[Activity]
     ) -> list[ResourceResponse]:
-        """The handler sends one thing this way: the answer to an invoke."""
+        """Keeps the answer to an invoke, which is the only thing that the handler sends this way."""
         (answer,) = activities
         context.turn_state[ANSWER] = answer.value
         return [ResourceResponse()]

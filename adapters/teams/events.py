@@ -129,7 +129,7 @@ class TeamsEvents:
         await self.conversations.post(thread, {"type": "message", "text": text})
 
     async def _quoted(self, activity: Incoming, reference: Reference) -> dict[str, str]:
-        """Best effort: a quote without its author's id is no reason to refuse the message."""
+        """Our ids of the quoted authors, by their Teams ids. A failed lookup is no reason to refuse the message."""
         users = {entity.quoted_reply.sender_id for entity in activity.entities} - {"", activity.recipient.id}
         ids = {}
         with suppress(PlatformError):
@@ -155,7 +155,7 @@ class TeamsEvents:
 
 
 def _sender(activity: Incoming) -> Person:
-    """What the activity alone tells. Some clients put zone and language only in an entity."""
+    """The sender, from the activity alone. Some clients put zone and language only in an entity."""
     zones = (activity.local_timezone, *(entity.timezone for entity in activity.entities))
     locales = (activity.locale, *(entity.locale for entity in activity.entities))
     return Person(
@@ -168,7 +168,7 @@ def _sender(activity: Incoming) -> Person:
 
 
 def _names(reference: Reference) -> list[str]:
-    """A personal chat is also known by its person."""
+    """The keys under which a reference is stored: its channel and, for a personal chat, its person."""
     return list(filter(None, (reference.channel, reference.person)))
 
 

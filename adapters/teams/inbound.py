@@ -30,7 +30,7 @@ def html_of(activity: Incoming) -> str:
 
 
 def read_message(activity: Incoming, thread: Thread, author: Person, quoted: Mapping[str, str]) -> Message:
-    """`quoted` has our id of each person who is quoted, by the id that Teams gives the bot."""
+    """Turns an activity into a message. `quoted` has our id of each quoted person, by their Teams id."""
     copy = HtmlCopy(html_of(activity))
     mentions = [entity for entity in activity.entities if entity.type == "mention"]
     ours = [entity.text for entity in mentions if entity.mentioned.id == activity.recipient.id]
@@ -58,7 +58,7 @@ def read_message(activity: Incoming, thread: Thread, author: Person, quoted: Map
 
 
 def _utc_offset(activity: Incoming) -> int | None:
-    """None for zero too, which is what Teams sends when it does not know."""
+    """The sender's offset from UTC. None for zero too, which is what Teams sends when it does not know."""
     try:
         offset = datetime.fromisoformat(activity.local_timestamp).utcoffset()
     except ValueError:
@@ -75,7 +75,7 @@ def _without_markers(text: str, ours: list[str]) -> str:
 
 
 def _without(text: str, forwarded: str) -> str:
-    """The plain text runs forwarded words together with the author's own, and spaces them differently."""
+    """Removes the forwarded words, which the plain text joins to the author's own and spaces differently."""
     wanted = "".join(forwarded.split())
     start = "".join(text.split()).rfind(wanted)
     if start < 0 or not wanted:
@@ -85,7 +85,7 @@ def _without(text: str, forwarded: str) -> str:
 
 
 def _with_emoji(text: str, words: list[tuple[str, bool]]) -> str:
-    """The plain text can lack an emoji. It goes after the word that it follows in the HTML copy."""
+    """Adds the emoji that the plain text lacks, each after the word that it follows in the HTML copy."""
     pieces: list[str] = []
     done = at = 0
     for word, is_emoji in words:

@@ -26,7 +26,7 @@ def literal(text: str) -> str:
 
 
 def defuse(text: str) -> str:
-    """For where we cannot be sure that Teams sees no markup. It looks the same, and does nothing."""
+    """Breaks tags and links invisibly, for where we cannot be sure that Teams sees no markup."""
     return _defuse_tags(text).replace("](", f"]{BREAK}(")
 
 

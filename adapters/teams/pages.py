@@ -78,7 +78,7 @@ def _citations(page: Page) -> list[Json]:
 
 
 def _uncited(page: Page) -> str:
-    """Teams shows a citation only where the text has its number, and only so many. This names the rest."""
+    """A line of the sources that Teams would not show: those that the text does not cite, or past its limit."""
     if not page.last or not page.sources:
         return ""
     cited = set(re.findall(r"\[(\d+)\]", page.text))

@@ -66,7 +66,7 @@ class Traffic(Value):
 
 
 def root_of(activity: Incoming) -> str:
-    """`replyToId` is often missing, and does not decide where a message stands."""
+    """The id of the thread's first message, if any. `replyToId` is often missing, and does not decide it."""
     chain = activity.channel_data.reply_chain.id
     match KINDS.get(activity.conversation.conversation_type):
         case "channel":
@@ -85,7 +85,7 @@ class References:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def find(self, key: str) -> Reference | None:
-        """By a channel's id, or by a person's for their personal chat."""
+        """The stored reference for a channel's id, or for a person's id that of their personal chat."""
         if (known := self._known.get(key)) is None and (stored := await self._memory.get(_key(key))):
             known = self._known[key] = Reference.model_validate(stored)
         return known

@@ -46,7 +46,7 @@ class Absent(Exception):
 
 
 class Roster:
-    """When Teams does not say, its last answer holds. With none, the fact is unknown, unless it is `required`.
+    """Asks Teams who people are. Without an answer the last holds; with none, it is unknown unless `required`.
 
     Throttling always raises: a guest could bring that about, so it must not make them pass for staff.
     """
@@ -60,13 +60,13 @@ class Roster:
         self._standing = "untried"
 
     async def sender(self, service_url: str, conversation: str, user: str) -> Member:
-        """Like `member`, but an account is remembered. Only an account holds in other places too."""
+        """Looks up a sender like `member`, but caches an account: only that answer holds in other places too."""
         load = partial(self._unless_failed, user, partial(self.member, service_url, conversation, user))
         lookup = self._accounts.fetch(user, load, keep=lambda found: isinstance(found, Account))
         return await self._if_told(lookup) or "unknown"
 
     async def member(self, service_url: str, conversation: str, user: str) -> Member:
-        """`user` is an Entra object id, or the id that Teams gives the bot for that person."""
+        """Looks up a person in a conversation, by their Entra object id or the id that Teams gives the bot."""
         try:
             account = await self._get(Account, service_url, "conversations", conversation, "members", user)
         except Absent:
@@ -76,7 +76,7 @@ class Roster:
         return account
 
     async def members(self, service_url: str, conversation: str) -> list[Account]:
-        """All of a chat, and the start of a large team."""
+        """Lists the members: all of a chat, and the first of a large team."""
         members: list[Account] = []
         page = {"pageSize": str(PAGE_SIZE)}
         while len(members) < MAX_LISTED:

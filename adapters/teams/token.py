@@ -52,7 +52,7 @@ class Token:
         return self._value
 
     def discard(self, value: str) -> None:
-        """Teams has turned this token down."""
+        """Drops a token that Teams has turned down, so that the next call fetches another."""
         if value == self._value:
             self._renew = self._expires = -math.inf
             self._failure = "Teams answered 401"

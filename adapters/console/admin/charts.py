@@ -54,7 +54,7 @@ def _short(number: float) -> str:
 
 
 def plot(series: Sequence[Series], *, stacked: bool, tick: str = "{}", least_step: float = 1) -> Plot:
-    """Stacked bars, or else lines, which break where a value is None. `tick` puts a unit on an axis label."""
+    """Lays out stacked bars, or lines that break where a value is None. `tick` puts a unit on an axis label."""
     columns = [[value or 0 for value in column] for column in zip(*(s.values for s in series), strict=True)]
     top = _round_up(max(sum(column) if stacked else max(column) for column in columns), least_step)
     step = 100 / len(columns)

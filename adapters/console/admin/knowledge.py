@@ -47,7 +47,7 @@ async def shelves(library: KnowledgeBases, records: KnowledgeRecords, search: st
 
 
 def translated(text: str, words: Words) -> str:
-    """A sync has no reader, so it stores its sentences in English."""
+    """Translates a sync's notes for the reader. They are stored in English, as a sync has no reader to ask."""
     causes = [f"files.{cause}" for cause in get_args(Cause)]
     for key in causes + [key for key in catalogue() if key.startswith("sync.")]:
         english = re.sub(r"\\\{(\w+).*?\}", r"(?P<\1>.+?)", re.escape(catalogue()[key]["en"]))
@@ -67,12 +67,12 @@ class Excerpt:
 
 
 def _stems(text: str) -> set[str]:
-    """Rough ones, which do without a plural's or a particle's ending."""
+    """The rough stems of the text's words: their first letters, without a plural's or a particle's ending."""
     return {word[: 5 if word.isascii() else 2] for word in re.findall(r"\w+", text.casefold())}
 
 
 def excerpt(text: str, reply: str, number: int) -> Excerpt:
-    """A citation names no passage, so this is the one that shares most with the words before its mark."""
+    """Finds the passage most like the reply's words before a citation's mark. A citation itself names none."""
     said, mark, _ = reply.partition(f"[{number}]")
     claims = (part for part in reversed(re.split(r"\[\d+\]", said)) if part.strip())
     claim = _stems(next(claims, "")[-_CLAIM_CHARS:] if mark else "")

@@ -25,7 +25,7 @@ class Figure:
 
 
 def edges(now: datetime, days: int) -> list[float]:
-    """One day is shown by the hour. The last bucket is the one that is running."""
+    """The times between the chart's buckets: hours for one day, else days. The last bucket is still running."""
     hour = now.replace(minute=0, second=0, microsecond=0)
     if days == 1:
         return [hour.timestamp() + 3600 * number for number in range(-23, 2)]
@@ -37,7 +37,7 @@ def _share(part: float, whole: float) -> float | None:
 
 
 def _wait(totals: Totals, share: float) -> float | None:
-    """By nearest rank."""
+    """The wait that `share` of all waits do not exceed, by nearest rank. None if there were none."""
     return sorted(totals.waits)[math.ceil(len(totals.waits) * share) - 1] if totals.waits else None
 
 

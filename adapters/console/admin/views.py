@@ -47,7 +47,7 @@ _APPROVALS: dict[str, tuple[str, ...]] = {
 
 
 class _BadQuery(Exception):
-    """Its argument is the parameter's name."""
+    """A query parameter is invalid. The exception's argument is its name."""
 
 
 def _choice(request: web.Request, name: str, choices: Collection[str], default: str) -> str:
@@ -129,7 +129,7 @@ class AdminPages:
     async def _records(
         self, rows: list[StoredApproval]
     ) -> list[tuple[StoredApproval, Approval, float | None]]:
-        """With the time of each one's decision."""
+        """Each row with its parsed approval and the time of its decision."""
         decided = await self._history.decided_at([row.id for row in rows])
         return [(row, Approval.of(row), decided.get(row.id)) for row in rows]
 
