@@ -68,7 +68,7 @@ class ApprovalStore:
         records: Sequence[Record],
         turn: NewTurn | None = None,
     ) -> Moved | None:
-        """None when the approval is in none of `sources`. A decision and its turn are stored together."""
+        """Changes an approval's state, with a decision's turn if any. None if it is in none of `sources`."""
         update = approvals.update().where(approvals.c.id == approval_id, approvals.c.state.in_(sources))
         async with self._database.write() as connection:
             if not (await connection.execute(update.values(state=target, stale=True, **values))).rowcount:

@@ -118,7 +118,7 @@ def _entry(row: Any) -> StoredEntry:
 async def entries(
     database: Database, since: float, until: float, kinds: Collection[str] = ()
 ) -> AsyncIterator[StoredEntry]:
-    """Oldest first. Each page is a read of its own, so a slow reader holds no transaction open."""
+    """Yields audit entries, oldest first. Each page is its own read, so a slow reader holds no transaction."""
     query = _ENTRIES.where(audit.c.at < until, audit.c.kind.in_(kinds) if kinds else sa.true())
     query, at, number = query.order_by(audit.c.at, audit.c.id).limit(_PAGE), since, 0
     while True:

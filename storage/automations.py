@@ -156,14 +156,14 @@ class AutomationStore:
             await connection.execute(_change(name, **values))
 
     async def set_paused(self, row: StoredAutomation, paused: str | None, /, **values: Any) -> bool:
-        """False if someone else has paused or resumed it since the row was read."""
+        """Pauses or resumes. False if someone else has done either since the row was read."""
         change = _change(row.name, paused=paused, **values)
         async with self._database.write() as connection:
             unchanged = automations.c.paused.is_not_distinct_from(row.paused)
             return bool((await connection.execute(change.where(unchanged))).rowcount)
 
     async def postpone(self, row: StoredAutomation, /, **values: Any) -> None:
-        """Does nothing if it has fired, or been paused or resumed, since the row was read."""
+        """Puts off a firing, unless the automation has fired, or been paused or resumed, since the row was read."""
         unchanged = (
             automations.c[key].is_not_distinct_from(vars(row)[key]) for key in ("paused", "last_turn")
         )
@@ -173,7 +173,7 @@ class AutomationStore:
     # Schedules from chat
 
     async def confirm(self, row: StoredAutomation, due_at: float, most: int, entry: AuditEntry) -> bool:
-        """False if the owner has `most` schedules already. A repeat changes nothing."""
+        """Confirms a proposed schedule. False if the owner has `most` already. A repeat changes nothing."""
         own = automations.select().where(automations.c.owner == row.owner, _FROM_CHAT)
         async with self._database.write() as connection:
             rows = (await connection.execute(own.order_by(automations.c.id).with_for_update())).all()
@@ -190,7 +190,7 @@ class AutomationStore:
                 await add_records(connection, [entry])
 
     async def forget(self, person: str) -> None:
-        """Removes their schedules from chat, and messages of theirs that wait for a firing."""
+        """Removes a person's schedules from chat, and messages of theirs that wait for a firing."""
         async with self._database.write() as connection:
             await connection.execute(automations.delete().where(automations.c.owner == person, _FROM_CHAT))
             await connection.execute(triggers.delete().where(triggers.c.author == person))
@@ -200,7 +200,7 @@ class AutomationStore:
     async def add_trigger(
         self, name: str, trigger: Trigger, *, unless_seen: Mapping[str, float], most: int
     ) -> Literal["accepted", "duplicate", "full"]:
-        """`unless_seen` has the trigger's keys, each with the time until which it marks a duplicate."""
+        """Queues a trigger. `unless_seen` has its keys, each with the time until which it marks a duplicate."""
         seen = sa.select(keys.c.key).where(
             keys.c.automation == name, keys.c.key.in_(unless_seen), keys.c.expires_at > trigger.at
         )
@@ -215,7 +215,7 @@ class AutomationStore:
             return "accepted"
 
     async def waiting(self, name: str, *, payloads: int) -> dict[int, Trigger]:
-        """By id, oldest first. Only the newest few come with their payload."""
+        """The triggers that wait, by id, oldest first. Only the newest few come with their payload."""
         newest = sa.select(triggers.c.id).where(_is_waiting(name)).order_by(triggers.c.id.desc())
         payload = sa.case(
             (triggers.c.id.in_(newest.limit(payloads).correlate(None)), triggers.c.payload), else_=""
@@ -228,7 +228,7 @@ class AutomationStore:
             return {number: Trigger(*rest) for number, *rest in rows}
 
     async def rest(self, name: str) -> None:
-        """Nothing is due, unless a trigger has come meanwhile."""
+        """Clears the automation's due time, unless a trigger has come meanwhile."""
         async with self._database.write() as connection:
             await connection.execute(_change(name, name=name))
             await connection.execute(_change(name, due_at=None).where(~sa.exists().where(_is_waiting(name))))
@@ -236,7 +236,7 @@ class AutomationStore:
     async def fire(
         self, name: str, turn: NewTurn, taken: Collection[int], /, **values: Any
     ) -> Accepted | None:
-        """The turn's unique key decides who fires. None if the automation has been removed."""
+        """Stores a firing's turn, whose unique key decides who fires. None if the automation has been removed."""
         async with self._database.write() as connection:
             if not (await connection.execute(_change(name, **values))).rowcount:
                 return None
@@ -248,7 +248,7 @@ class AutomationStore:
             return accepted
 
     async def put_back(self, name: str, turn_id: int, due_at: float, *, since: float) -> None:
-        """The firing could not be posted, so a later one takes those of its triggers that came `since`."""
+        """Requeues the triggers, from `since` on, of a firing that could not be posted. A later one takes them."""
         own = triggers.update().where(
             triggers.c.automation == name, triggers.c.turn_id == turn_id, triggers.c.at >= since
         )
@@ -257,7 +257,7 @@ class AutomationStore:
             await connection.execute(own.values(turn_id=None))
 
     async def requeue_behind(self, name: str, turn_id: int) -> bool:
-        """Puts its triggers back if earlier ones have been, or "resolved" would be posted before "firing".
+        """Requeues a firing's triggers if earlier ones were, or "resolved" would be posted before "firing".
 
         True also if it has none left, as when it did this before a crash.
         """

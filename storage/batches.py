@@ -14,10 +14,10 @@ _MOST = 200
 
 
 class Batches(Generic[T, R]):
-    """Nothing waits for company: a batch is whatever came while the one before it ran, in that order."""
+    """Runs items in batches, in order. None waits to fill up: a batch is what came while the one before it ran."""
 
     def __init__(self, run: Callable[[Sequence[T]], Awaitable[Sequence[R]]], *, alone: bool = False) -> None:
-        """`run` gives one result for each item, or raises and changes nothing. `alone` switches batching off."""
+        """Takes `run`, which gives one result per item or raises and changes nothing. `alone` stops batching."""
         self._run = run
         self._alone = alone
         self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()

@@ -73,7 +73,7 @@ class ConsoleStore:
         self._database = database
 
     async def open_thread(self, thread_id: str, title: str, opened_for: str) -> None:
-        """A thread that exists keeps its title."""
+        """Makes a thread, or marks it as just used. One that exists keeps its title."""
         now = time.time()
         insert = self._database.insert(console_threads).values(
             id=thread_id, title=title, opened_for=opened_for, updated_at=now
@@ -95,13 +95,13 @@ class ConsoleStore:
         return None if row is None else ThreadRow(*row)
 
     async def threads(self, limit: int) -> list[ThreadRow]:
-        """The latest first."""
+        """Lists the threads, the latest first."""
         query = _THREADS.order_by(console_threads.c.updated_at.desc()).limit(limit)
         async with self._database.read() as connection:
             return [ThreadRow(*row) for row in await connection.execute(query)]
 
     async def put_entry(self, thread_id: str, entry_id: str, body: str) -> int | None:
-        """Returns the entry's position, or None if there is no such thread."""
+        """Adds or replaces an entry. Returns its position, or None if there is no such thread."""
         async with self._database.write() as connection:
             # This locks the thread's row, so its revisions are committed in order.
             revision = await connection.scalar(

@@ -57,7 +57,7 @@ class Conflict(Exception):
 
 
 async def retry_while_down(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Waits out a database that is down. For storing what has happened and cannot be done again."""
+    """Retries until the database is back. It is for storing what has happened and cannot be done again."""
     while True:
         try:
             return await attempt()
@@ -67,7 +67,7 @@ async def retry_while_down(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 async def with_deadline(work: Awaitable[T], seconds: float) -> T:
-    """Takes a database that hangs for one that is down. A plain timeout would wait for it to confirm the cancel."""
+    """Awaits `work`, or raises `DatabaseDown` after `seconds`. A plain timeout would wait on a hung database."""
     task = asyncio.ensure_future(work)
     task.add_done_callback(lambda _: task.cancelled() or task.exception())
     try:
@@ -99,7 +99,7 @@ def _tune_sqlite(connection: Any, _: object) -> None:
 
 
 class EngineConnection(sqlite3.Connection):
-    """For the workflow engine's file, which does not wait for the disk at each commit.
+    """A connection to the workflow engine's file, which does not wait for the disk at each commit.
 
     A power cut may take its newest commits but cannot damage it, and our own tables say what to do again.
     """
@@ -167,7 +167,7 @@ class Database:
 
     @asynccontextmanager
     async def write(self, *, fenced: bool = True) -> AsyncIterator[AsyncConnection]:
-        """One transaction. Do nothing slow inside: on SQLite every other write waits for it."""
+        """Opens a write transaction. Do nothing slow inside: on SQLite every other write waits for it."""
         async with self._writing, self._connect(self._engine) as connection, connection.begin():
             if fenced and self.replica and not await connection.scalar(_FENCE, {"id": self.replica}):
                 raise DatabaseDown("this replica was taken for dead")
@@ -178,7 +178,7 @@ class Database:
         return postgresql.insert(table) if self.shared else sqlite.insert(table)
 
     async def ping(self) -> None:
-        """Whether a message could be stored. Reading alone works on one that is locked, read-only or deleted."""
+        """Raises unless a write works. A read would succeed on a database that is locked, read-only or deleted."""
         if self.file and not self.file.exists():
             raise DatabaseDown("its file is gone")
         async with self.write() as connection:

@@ -107,7 +107,7 @@ class Erasure:
             return Erased(len(ids), busy)
 
     async def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
-        """A batch at a time, so that other writes get their turn."""
+        """Deletes the matching rows and counts them. It goes in batches, so that other writes get their turn."""
         key, count = table.primary_key.columns, 0
         while True:
             # Found by a read, since finding them can take far longer than deleting them.
@@ -130,7 +130,7 @@ class Erasure:
         return await self.delete(triggers, triggers.c.at < before, triggers.c.turn_id.is_(None))
 
     async def console(self, before: float) -> int:
-        """A thread's title is its first message, so it goes with the first entry."""
+        """Deletes the console's old entries and files. A thread's title is its first message, so it goes too."""
         idle = console_threads.c.id.not_in(_BUSY)
         its_entries = sa.exists().where(console_entries.c.thread_id == console_threads.c.id)
         untitle = console_threads.update().where(idle, its_entries.where(console_entries.c.at < before))
@@ -143,7 +143,7 @@ class Erasure:
         return count
 
     async def messages_in(self, thread_ids: Collection[str]) -> None:
-        """What was overheard in these threads, and all that the console shows of them."""
+        """Deletes what was overheard in these threads, and all that the console shows of them."""
         for table in (overheard, console_entries, console_files):
             await self.delete(table, table.c.thread_id.in_(thread_ids))
         await self.delete(console_threads, console_threads.c.id.in_(thread_ids))
@@ -167,7 +167,7 @@ class Erasure:
         return await self.delete(deletions, deletions.c.at < before)
 
     async def flush(self) -> None:
-        """SQLite's search index and write-ahead log hold what was erased until they are written over."""
+        """Clears SQLite's search index and write-ahead log of erased text, which they hold until overwritten."""
         if self._database.file:
             await drop_erased_words(self._database)
             async with self._database.read() as connection:

@@ -120,7 +120,7 @@ class History:
         show: Show = "all",
         before: int | None = None,
     ) -> TurnPage:
-        """Newest first. `owner` is a person's or a thread's id. Every word must occur.
+        """A page of turns, newest first. `owner` is a person's or a thread's id. Every word must occur.
 
         With `inside`, a word may also be the middle of a longer one, which the index does not know.
         """
@@ -212,7 +212,7 @@ class History:
     async def approvals(
         self, states: Collection[str], before: tuple[float, str] | None
     ) -> list[StoredApproval]:
-        """Newest first: a page, and one more if there is one. `before` is a time of asking and an id."""
+        """A page of approvals, newest first, plus one if there are more. `before` is a time of asking and an id."""
         query = approvals.select().where(approvals.c.state.in_(states) if states else sa.true())
         if before:
             at, approval_id = before

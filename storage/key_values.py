@@ -40,7 +40,7 @@ class KeyValues:
             )
 
     async def claim(self, key: str) -> bool:
-        """True for the first caller only, across restarts and replicas."""
+        """Claims a key. True for the first caller only, across restarts and replicas."""
         insert = self._database.insert(memory).values(key=key, value={"at": time.time()})
         async with self._database.write() as connection:
             return (

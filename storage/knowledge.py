@@ -98,7 +98,7 @@ class KnowledgeRecords:
 
     @asynccontextmanager
     async def sync_lock(self) -> AsyncIterator[None]:
-        """Raises `Conflict` while another process holds it. It ends with its process, however that ends."""
+        """Holds the sync lock, or raises `Conflict` if another process has it. It never outlives its process."""
         if self._database.file is not None:
             with self._database.file.with_suffix(".sync.lock").open("w") as file:
                 try:
@@ -121,7 +121,7 @@ class KnowledgeRecords:
             return {row["name"]: Base(**row) for row in (await connection.execute(query)).mappings()}
 
     async def place_base(self, name: str, place: str) -> Base:
-        """A base that moves to another store counts as not synced until it has arrived."""
+        """Records which store a base is in. One that moves counts as not synced until it has arrived."""
         insert = self._database.insert(bases).values(name=name, place=place, tag=secrets.token_hex(4))
         await self._change(
             insert.on_conflict_do_update(
@@ -156,7 +156,7 @@ class KnowledgeRecords:
             return (row.label, row.store_id) if row else None
 
     async def plan_store(self, place: str, label: str) -> None:
-        """Whatever the bases had in an earlier store at this place is gone with it."""
+        """Records a store that is about to be made. Bases in an earlier one at this place count as not synced."""
         await self._change(
             stores.delete().where(stores.c.place == place),
             stores.insert().values(place=place, label=label),

@@ -17,7 +17,7 @@ class Overheard:
             await connection.execute(insert, values | {"message": message})
 
     async def revise(self, thread_id: str, message_id: str, message: str | None) -> None:
-        """None removes it. One that was never kept stays unknown."""
+        """Replaces an overheard message, or with None removes it. One that was never kept stays unknown."""
         change = overheard.delete() if message is None else overheard.update().values(message=message)
         async with self._database.write() as connection:
             await connection.execute(
@@ -25,7 +25,7 @@ class Overheard:
             )
 
     async def between(self, thread_id: str, after: float, until: float, *, most: int) -> list[str]:
-        """The newest `most`, and the oldest too if there are more: it may be the one that opens the thread."""
+        """The newest `most` messages between two times, and also the oldest, which may have opened the thread."""
         query = sa.select(overheard.c.message).where(
             overheard.c.thread_id == thread_id, overheard.c.at > after, overheard.c.at <= until
         )

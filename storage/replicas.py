@@ -12,7 +12,7 @@ _NOW = sa.extract("epoch", sa.func.clock_timestamp())
 
 
 class Heartbeats:
-    """PostgreSQL only."""
+    """Records which replicas are alive. PostgreSQL only."""
 
     def __init__(self, database: Database, replica: str) -> None:
         self._database = database
@@ -23,7 +23,7 @@ class Heartbeats:
         self._database.replica = self._replica
 
     async def beat(self) -> bool:
-        """False if this replica has been taken for dead."""
+        """Records that this replica is alive. False if it has been taken for dead."""
         return bool(
             await self._change(replicas.update().where(replicas.c.id == self._replica).values(beat_at=_NOW))
         )

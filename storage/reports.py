@@ -68,7 +68,7 @@ _SUMS: Sequence[tuple[sa.Column[Any], dict[str, sa.ColumnElement[Any]]]] = (
 
 
 async def report(database: Database, edges: Sequence[float]) -> Report:
-    """One bucket between each two edges. They are given, not reckoned, because a day may have 23 or 25 hours."""
+    """Sums up use between each two edges. The caller gives the edges because a day may have 23 or 25 hours."""
     buckets, whole = [Totals() for _ in edges[1:]], Totals()
 
     def within(at: sa.Column[Any], start: float = edges[0], end: float = edges[-1]) -> sa.ColumnElement[bool]:

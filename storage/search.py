@@ -23,13 +23,13 @@ _index = sa.table(INDEX, sa.column("rowid", sa.BigInteger), sa.column("words"))
 
 
 def terms_of(text: str) -> list[str]:
-    """Nothing if the index cannot help: the text has no word, or is in a script without spaces."""
+    """The text's search terms. Empty if the index cannot help: no words, or a script without spaces."""
     words = [] if _UNSPACED.search(text) else _WORD.findall(unicodedata.normalize("NFC", text))
     return [*dict.fromkeys(words)][:MAX_TERMS]
 
 
 def _is_prefix(term: str) -> bool:
-    """Korean joins its particles to a word. Too many words begin with "a" or "the" to read them all."""
+    """Whether a term also matches longer words. Korean needs that for particles; "a" or "the" matches too many."""
     return len(term) > 3 or not term.isascii()
 
 
@@ -54,7 +54,7 @@ def matching(
 
 
 async def drop_erased_words(database: Database) -> None:
-    """FTS5 only marks words as deleted until its segments are merged. This merges them all, a little at a time."""
+    """Merges the FTS5 index, a little at a time, to remove erased words. Until then they are only marked."""
     merge, changes = (
         f"INSERT INTO {INDEX} ({INDEX}, rank) VALUES ('merge', ?)",
         sa.select(sa.func.total_changes()),

@@ -10,7 +10,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 class Prose(sa.TypeDecorator[str]):
-    """Text from outside. PostgreSQL refuses NUL, and that must not cost a message."""
+    """A text column for outside text. It replaces NUL, which PostgreSQL refuses, so that no message is lost."""
 
     impl = sa.Text
     cache_ok = True

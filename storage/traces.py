@@ -51,7 +51,7 @@ class Traces:
         return dict(zip(counts, row, strict=True))
 
     async def spoke_in(self, person: str) -> list[Queued]:
-        """The turns that they started, that quote them, or for whose approval they gave a reason."""
+        """The turns that a person started, that quote them, or for whose approval they gave a reason."""
         own = (
             turns.c.person == person,
             turns.c.kind.in_(("message", "command", "flood", "carried", "signed_in")),
@@ -67,7 +67,7 @@ class Traces:
         return [Queued(*row) for row in await self._rows(query)]
 
     async def firings_naming(self, person: str) -> dict[Queued, str]:
-        """With their inputs. No index holds this, so it reads every turn."""
+        """The firings that name a person, with their inputs. No index holds this, so it reads every turn."""
         query = sa.select(*turns.c["id", "thread_id", "input"]).where(
             turns.c.kind == "firing", turns.c.input.contains(f'"{person}"', autoescape=True)
         )
@@ -105,7 +105,7 @@ class Traces:
         return [posted for (posted,) in await self._rows(query)]
 
     async def notices_for(self, person: str) -> list[str]:
-        """The console's threads that the bot opened for them."""
+        """The console's threads that the bot opened for a person."""
         query = sa.select(console_threads.c.id).where(console_threads.c.opened_for == person)
         return [thread for (thread,) in await self._rows(query)]
 
@@ -121,7 +121,7 @@ class Traces:
         )
 
     async def held_of(self, person: str) -> dict[str, int]:
-        """What is theirs apart from turns. `overheard` is every message of theirs, in whichever thread."""
+        """Counts a person's data apart from turns. `overheard` is every message of theirs, in whichever thread."""
         return await self._counts(
             overheard=_count(overheard, overheard.c.person == person),
             credentials=_count(credentials, credentials.c.person == person),
@@ -136,7 +136,7 @@ class Traces:
         await self._erasure.delete(feedback, feedback.c.person == person)
 
     async def record(self, entry: AuditEntry) -> None:
-        """Also takes the person's id off the turns that were erased, which are found by it until now."""
+        """Stores an erasure's audit entry, and takes the person's id off the erased turns, needed until now."""
         own = turns.update().where(
             turns.c.thread_id == entry.thread_id, turns.c.person == entry.person, ~KEPT
         )

@@ -151,7 +151,7 @@ class Turns:
         return [*map(found.get, ids)]
 
     async def save(self, point: Checkpoint) -> None:
-        """Compare-and-set on the turn and the thread, so that of two replicas only one moves a head."""
+        """Stores a checkpoint, if turn and thread are unchanged, so that of two replicas only one succeeds."""
         await self._saves(point)
 
     async def _save_all(self, points: Sequence[Checkpoint]) -> list[None]:
@@ -240,7 +240,7 @@ class Turns:
             return {(person, kind) for person, kind in await connection.execute(query)}
 
     async def newest_input(self, thread_id: str) -> str | None:
-        """Of those that came with a message, and so say how the thread stands now, if there are any."""
+        """The thread's newest input. Messages and commands come first, as they say how the thread stands now."""
         query = sa.select(turns.c.input).where(turns.c.thread_id == thread_id)
         newest_first = query.order_by(turns.c.kind.in_(("message", "command")).desc(), turns.c.id.desc())
         async with self._database.read() as connection:
