@@ -23,7 +23,7 @@ class Button(Value):
 
 
 class Card(Value):
-    """Every text is plain and untrusted: it is shown as it is, and never as markup. In reading order."""
+    """A card to show in chat, in reading order. Every text is plain and untrusted, and never shown as markup."""
 
     id: str
     """Opaque. It comes back in a click, and is all that a button carries besides its action."""
@@ -44,7 +44,7 @@ class Card(Value):
 
 
 class Posted(Value):
-    """Where a card stands."""
+    """Where a card was posted."""
 
     thread: Thread
     message_id: str

@@ -17,7 +17,7 @@ class Status(Value):
 
 
 class Source(Value):
-    """Its number is its place in the list, from 1. The text refers to it as `[1]`."""
+    """A source that a reply cites. Its number is its place in the list, from 1; the text refers to it as `[1]`."""
 
     title: str
     url: str | None = None

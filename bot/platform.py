@@ -145,7 +145,7 @@ class CannotEdit(PlatformError):
 
 
 class NoFilesHere(PlatformError):
-    """The platform passes files to and from a bot only in a personal chat."""
+    """Files cannot be passed here: the platform passes them to and from a bot only in a personal chat."""
 
     def __init__(self) -> None:
         super().__init__("files_only_in_personal_chats")
@@ -156,14 +156,14 @@ class Gone(PlatformError):
 
 
 class Platform(Protocol):
-    """Each method raises only `PlatformError`."""
+    """What the bot needs of a chat platform. Each method raises only `PlatformError`."""
 
     name: str
 
     def limits(self, thread: Thread) -> Limits: ...
 
     def escape(self, markdown: str, *, final: bool) -> str:
-        """Markdown that pings nobody and fetches nothing.
+        """Returns Markdown that pings nobody and fetches nothing.
 
         Unless `final`, a tail that more text could turn into something else is left off, so that the
         result for a longer text starts with the result for a shorter one.
@@ -171,13 +171,13 @@ class Platform(Protocol):
         ...
 
     async def write(self, thread: Thread, write: Write) -> str:
-        """One attempt, returning the message's id. The writer has taken the budget, and does the retries."""
+        """Writes a message once and returns its id. The writer has taken the budget, and does the retries."""
         ...
 
     # The methods below pace and retry themselves, through the shared `Pacer`.
 
     async def set_state(self, thread: Thread, state: WorkState) -> None:
-        """Best effort: it never raises."""
+        """Shows the bot's work state in the thread, if it can. It never raises."""
         ...
 
     async def open_thread(self, to: str, title: str) -> Thread:
@@ -198,7 +198,7 @@ class Platform(Protocol):
         ...
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
-        """Raises `TooLong` as soon as the file passes `max_bytes`."""
+        """Fetches an attachment. Raises `TooLong` as soon as the file passes `max_bytes`."""
         ...
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:

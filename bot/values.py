@@ -12,7 +12,7 @@ Locale = Literal["en", "ko"]
 
 
 class Value(BaseModel):
-    """Immutable, and stored as JSON: a new field needs a default, so that stored values keep opening."""
+    """The base of immutable values that are stored as JSON. A new field needs a default, so that old ones open."""
 
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -22,7 +22,7 @@ def platform_of(any_id: str) -> str:
 
 
 def known_timezone(name: str | None) -> str | None:
-    """A chat client reports its own zone, and may spell it in a way that no clock here can read."""
+    """The zone's name if it is a known one, else None. A chat client may spell it in a way that we cannot read."""
     try:
         return ZoneInfo(name or "").key
     except (KeyError, ValueError, OSError):

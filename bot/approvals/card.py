@@ -132,7 +132,7 @@ def _content(rows: Description, words: Words) -> _Content:
 
 
 def _shortened(address: str, most: int) -> str:
-    """The query goes first, and then the middle: the end of a path tells one request from another."""
+    """Shortens an address: the query goes first, then the middle, as a path's end tells requests apart."""
     most = min(most, MAX_VALUE_CHARS)
     if len(address) > most and "?" in address:
         address = f"{address.partition('?')[0]}?…"

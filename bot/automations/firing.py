@@ -102,7 +102,7 @@ class FiringHandler(InputHandler[Fired]):
         turn.output.replace_text(paragraphs(threads.preface(turn, given.firing), progress.text))
 
     async def before_reply(self, turn: Turn, given: Fired) -> MoveTo | Finish | None:
-        """Gives a turn that is still silent a thread if it has anything to say. A failure always has."""
+        """Gives a turn that is still silent a thread, if it has anything to say. A failed turn always has."""
         progress, firing = turn.progress, given.firing
         if turn.output.silent:
             following = await self._move(turn, given) if progress.text else None

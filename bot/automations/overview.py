@@ -51,7 +51,7 @@ class Summary:
 
 
 async def overview(database: Database, config: Config) -> list[Summary]:
-    """Reads only the database, so it works while the service is down."""
+    """Summarises every automation. It reads only the database, so it works while the service is down."""
     store = AutomationStore(database, Turns(database))
     rows, activity = {row.name: row for row in await store.confirmed()}, await store.activity()
     entries = [configured(config, name) for name in config.automations]

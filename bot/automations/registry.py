@@ -47,7 +47,7 @@ def configured(config: Config, name: str) -> Entry:
 
 
 def entry_of(config: Config, row: StoredAutomation) -> Entry | None:
-    """None for one that has been taken out of the config."""
+    """The automation that a row stands for. None for one that has been taken out of the config."""
     if row.proposal is None:
         return configured(config, row.name) if row.name in config.automations else None
     proposal = Proposal.model_validate_json(row.proposal)

@@ -87,7 +87,7 @@ class Scheduler:
             self._pruned = steady
 
     async def _follow_clock_back(self, now: float) -> None:
-        """Or a clock that was a year ahead would stop everything for a year. Keys refuse ticks that have run."""
+        """Resets due times after the clock went back, or they could be a year off. No tick runs twice."""
         for row in await self._store.confirmed():
             if row.due_at and (entry := entry_of(self._config, row)):
                 due_at = entry.timetable.next(now) if entry.timetable else now
@@ -112,7 +112,7 @@ class Scheduler:
         await self._fire(entry, f"tick:{row.name}:{tick:.0f}", firing, (), due_at=timetable.next(now))
 
     async def _take_triggers(self, entry: Entry, row: StoredAutomation) -> None:
-        """Up to `burst` firings go at once, and then one for each cooldown, with all that has come by then."""
+        """Fires waiting triggers: up to `burst` firings at once, then one per cooldown with all that has come."""
         now, cooldown, burst = time.time(), entry.automation.cooldown_seconds, entry.automation.burst
         rested_at = min(max(row.rested_at, now), now + burst * cooldown)
         free_at = max(rested_at - (burst - 1) * cooldown, _tries_again_at(row, now))

@@ -70,7 +70,7 @@ async def _post_under(turn: Turn, thread: Thread, card: Card) -> Thread | None:
 
 
 def preface(turn: Turn, firing: Firing) -> str:
-    """What the title had no room for. It stands before the answer, so it needs no model either."""
+    """Lists what the title had no room for. It stands before the answer, and needs no model."""
     words, titles = turn.scope.words, firing.titles[0 if firing.under else _TITLES_IN_HEADING :]
     lines: list[str] = []
     room = _LISTED_CHARS

@@ -52,7 +52,7 @@ class Triggers:
                 await self._set_paused(row, None)
 
     async def called(self, name: str, body: object, idempotency_key: str | None) -> Verdict:
-        """`body` is the call's JSON, or else its text."""
+        """Takes a webhook call as a trigger. `body` is the call's JSON, or else its text."""
         automation, now = self._config.automations[name], time.time()
         seen = {}
         if idempotency_key:
@@ -100,7 +100,7 @@ class Triggers:
         return True
 
     async def _finds(self, name: str, pattern: regex.Pattern[str], text: str) -> bool:
-        """Off the event loop and against the clock: a pattern can take for ever on the wrong text."""
+        """Whether the pattern matches. It runs off the event loop, with a time limit: a match can take for ever."""
         try:
             return bool(
                 await asyncio.to_thread(pattern.search, text, concurrent=True, timeout=_MATCH_SECONDS)
@@ -110,7 +110,7 @@ class Triggers:
             return False
 
     def _kept(self, text: str) -> str:
-        """Masked before it is cut, since half a secret would match no pattern. One more shows that it was cut."""
+        """Masks a payload, then cuts it: half a secret would match no pattern. An extra character shows the cut."""
         return self._config.mask(text[: 2 * PAYLOAD_CHARS])[: PAYLOAD_CHARS + 1]
 
     async def _add(self, name: str, trigger: Trigger, seen: dict[str, float]) -> Verdict:

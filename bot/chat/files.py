@@ -28,7 +28,7 @@ class AttachedFiles:
     async def read(
         self, turn: Turn, message: Message, attachments: list[Attachment]
     ) -> tuple[str, list[items.Item]]:
-        """Returns their text, and the pictures and pages that go to the model as they are."""
+        """Reads the attachments. Returns their text, and the pictures and pages that go to the model as is."""
         scope, output = turn.scope, turn.output
         output.set_status(status := Status(id="files", text=scope.words("turn.reading_files")))
         output.show()

@@ -10,7 +10,7 @@ RunCommand = Callable[[Turn, Commanded], Awaitable[Finish | None]]
 
 class CommandHandler(InputHandler[Commanded]):
     def __init__(self, *, for_users: Mapping[str, RunCommand], for_anyone: Mapping[str, RunCommand]) -> None:
-        """`for_anyone` tell only about oneself, or end work: an approver need not be among the profile's users."""
+        """Takes the commands. `for_anyone` only tell of oneself or end work: an approver may not be a user."""
         self._commands, self._for_anyone = {**for_users, **for_anyone}, for_anyone
 
     async def begin(self, turn: Turn, given: Commanded) -> Next:

@@ -70,7 +70,7 @@ class Reader:
         return [_reading(file.name, each, share, words) for file, each in zip(files, results, strict=True)]
 
     async def _fetch(self, file: Attachment, get: Download, words: Words, seen: list[str]) -> Extract | str:
-        """The extract, or why there is none."""
+        """Downloads and reads a file. Returns the extract, or why there is none."""
         too_big = words("files.too_big", limit=MAX_FILE_BYTES // MB)
         if (file.size or 0) > MAX_FILE_BYTES:
             return too_big
@@ -96,7 +96,7 @@ class Reader:
 
 
 def _keep_scan_limits(results: list[Extract | str], words: Words, *, pages: bool) -> None:
-    """Scans come first, since the other PDFs still have their text."""
+    """Limits the PDF pages that the model is shown. Scans come first, since the other PDFs still have text."""
     pdfs = {place: each for place, each in enumerate(results) if isinstance(each, Extract) and each.pages}
     count = size = 0
     for place, pdf in sorted(pdfs.items(), key=lambda pair: bool(pair[1].text)):

@@ -31,7 +31,7 @@ _NEVER_TEXT = {".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".hwpx", ".png", ".jp
 
 
 def extract(name: str, data: bytes, limit: int, seen: Sequence[str] = (), seconds: float = 600) -> Extract:
-    """Raises only `Unreadable`. OCR stops in time for the rest to be read within `seconds`."""
+    """Extracts a file's text. Raises only `Unreadable`. OCR stops in time to read the rest within `seconds`."""
     return _extract(name, data, TextBuffer(limit, seen, time.monotonic() + seconds * 2 / 3))
 
 
@@ -101,7 +101,7 @@ def _zip_reader(data: bytes) -> str:
 
 
 def _ole_reader(data: bytes) -> str:
-    """The container of Office before 2007, and of every Office file that has a password or rights."""
+    """Picks the reader for an OLE file: Office before 2007, or any Office file with a password or rights."""
     with olefile.OleFileIO(BytesIO(data)) as container:
         names = {name for path in container.listdir(storages=True) for name in path}
         # Not deeper down, where a workbook may be embedded in a letter.

@@ -34,7 +34,7 @@ class Extractor:
         self._idle: dict[Process, asyncio.TimerHandle] = {}
 
     async def extract(self, name: str, data: bytes, max_characters: int, seen: Sequence[str] = ()) -> Extract:
-        """Raises `Unreadable`. Text past `max_characters` is counted, and left off."""
+        """Has a worker read a file, or raises `Unreadable`. Text past `max_characters` is counted and left off."""
         if len(data) > MAX_BYTES:
             raise Unreadable("too_big", MAX_BYTES // MB)
         job = {"name": name, "max_characters": max_characters, "seen": seen, "seconds": self._seconds}

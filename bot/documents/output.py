@@ -42,7 +42,7 @@ class TextBuffer:
         self._length += len(text) + 1
 
     def page(self, number: int) -> None:
-        """Labels what follows, if anything does. 0 is a file's only page."""
+        """Starts a page, which is labelled only if text follows. 0 is a file's only page."""
         self._label = f"[Page {number}]\n" if number else ""
 
     def table(self, rows: Iterable[Row], table: Table | None = None) -> None:
@@ -53,7 +53,7 @@ class TextBuffer:
                 self.count()
 
     def _while_room(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """The rest is only counted, which is many times quicker."""
+        """Yields rows until the buffer is full. The rest are only counted, which is many times quicker."""
         for row in rows:
             if not self.full:
                 yield row
@@ -61,7 +61,7 @@ class TextBuffer:
                 self._total += 1
 
     def count(self) -> None:
-        """A row or a page ends here."""
+        """Counts a row or a page, and notes that it ends here."""
         self._total += 1
         if not self.full:
             self._ends.append(max(self._length, 0))

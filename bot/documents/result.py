@@ -21,7 +21,7 @@ LENGTHS = struct.Struct("!II")
 
 
 def preamble(header: dict[str, Any], body: bytes) -> bytes:
-    """Between the service and a worker pass two lengths, some JSON, then bytes."""
+    """The start of a message between service and worker: two lengths and the JSON header. The body follows."""
     return LENGTHS.pack(len(encoded := json.dumps(header).encode()), len(body)) + encoded
 
 

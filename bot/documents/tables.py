@@ -24,7 +24,7 @@ def _own(row: Row) -> Row:
 
 
 def _is_value(cell: str) -> bool:
-    """A number, a date, an address, or a code such as SKU-12."""
+    """Whether a cell is a number, a date, an address, or a code such as SKU-12."""
     return bool(_FIGURE.fullmatch(cell[:99])) or len(cell) < min(25, sum(map(str.isdigit, cell)) * 4)
 
 
@@ -50,10 +50,10 @@ def _contrasts(headings: Row, body: list[Row]) -> int:
 
 
 class Table:
-    """Rows may come in several runs, as on the pages of a PDF. The headings carry over."""
+    """Writes a table's rows as text. They may come in several runs, as on a PDF's pages; headings carry over."""
 
     def __init__(self, *, headed: bool | None = None, sheet: bool = False) -> None:
-        """`headed` is what the file itself says of the first row, if it says anything."""
+        """Starts a table. `headed` is what the file itself says of the first row, if it says anything."""
         self._headed, self._sheet = headed, sheet
         self._headings: Row = []
         self._last: Row = []
@@ -90,7 +90,7 @@ class Table:
                     self._last, after_gap, after_title = row, False, False
 
     def _headings_from(self, row: Row, below: Row, unlike: Row, after_gap: bool, after_title: bool) -> Row:
-        """Words, years or dates under amounts may head another table, or only be an "n/a"."""
+        """The headings from this row on. Words, years or dates under amounts may head a table, or be an "n/a"."""
         if any(map(_is_value, row)):
             return [] if unlike and len(unlike) * 2 > sum(map(_is_amount, self._last)) else self._headings
         if not after_gap:
@@ -100,7 +100,7 @@ class Table:
         return row if is_header and len(_own(row)) >= len(_own(below)) else []
 
     def _find_header(self, rows: list[Row]) -> int:
-        """The number of the row, or 0. Titles and notes above a header are narrower than the table."""
+        """The header row's number, or 0. Titles and notes above a header are narrower than the table."""
         widths = [len(_own(row)) for row in rows]
         common = max((w for w in widths if w > 1), key=lambda w: (widths.count(w) * w, w), default=0)
         # The corner above a column of names may be empty.
@@ -118,7 +118,7 @@ class Table:
 
     @staticmethod
     def _stacked(rows: list[Row], index: int) -> Row:
-        """A heading that is merged over others is part of each: `Q1 Plan`, `Q1 Actual`."""
+        """The header row, with a heading that is merged over others joined to each: `Q1 Plan`, `Q1 Actual`."""
         upper = rows[index - 1] if index else []
         if len(_own(upper)) < 2 or not any(isinstance(cell, Spanned) for cell in upper):
             return rows[index]
@@ -131,6 +131,6 @@ class Table:
         return " | ".join(f"{heading}: {cell}" if heading else cell for heading, cell in pairs if cell)
 
     def _plain(self, row: Row) -> str:
-        """An empty cell keeps its place, or the next value would seem to be in its column."""
+        """Joins a row's cells. An empty one keeps its place, or the next value would seem to be in its column."""
         used = (cell for n, cell in enumerate(row) if cell or n not in self._unused)
         return " | ".join("" if isinstance(cell, Spanned) else cell for cell in used).rstrip(" |").lstrip()

@@ -18,7 +18,7 @@ from bot.documents.result import LENGTHS, Unreadable, preamble
 
 
 def _listen(jobs: SimpleQueue[tuple[dict[str, Any], bytes]]) -> None:
-    """On a thread of its own, so that the end of the parent is noticed in the middle of a job."""
+    """Reads jobs from stdin, on its own thread, so that the parent's end is noticed in the middle of a job."""
     try:
         while lengths := sys.stdin.buffer.read(LENGTHS.size):
             header, body = map(sys.stdin.buffer.read, LENGTHS.unpack(lengths))

@@ -61,7 +61,7 @@ def close_fence(text: str) -> str:
 
 
 def unindent_first(text: str) -> str:
-    """A block that was reopened outside its list would be read, indented, as something else."""
+    """Unindents a code block that opens the text. Reopened outside its list, it would be read as something else."""
     fence = next(fences(text), None)
     if fence is None or not fence.margin.isspace() or fence.start != len(fence.margin):
         return text

@@ -46,7 +46,7 @@ _PUNCTUATION = re.compile(r"[\\`*_\[\]<>~|#!$&]|^[-+=]|(?<=\d)[.)](?= |$)")
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Sees every link, as the least careful renderer would."""
+        """Accepts every link, as the least careful renderer would, so that none is overlooked."""
         return True
 
 
@@ -80,7 +80,7 @@ def treat(markdown: str, *, prose: Callable[[str], str], code: Callable[[str], s
 
 
 def clean(markdown: str) -> str:
-    """Images become links, links that are not http(s) or mailto become their labels, and bold closes.
+    """Makes Markdown safe: images become links, links other than http(s) or mailto their labels, and bold closes.
 
     For any text, the result for its `settled` part is the start of the result for the whole, unless a later
     line changes what an earlier one means.
@@ -167,7 +167,7 @@ def _clean_prose(text: str) -> str:
 
 
 def _blocks_bold(*, inner: str, outer: str) -> bool:
-    """CommonMark wants a space outside `**` when punctuation is inside, and Korean particles take none."""
+    """Whether `**` fails here. CommonMark wants a space outside if punctuation is inside; Korean has none."""
     return outer.isalpha() and not outer.isascii() and bool(inner) and unicodedata.category(inner)[0] in "PS"
 
 

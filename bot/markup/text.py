@@ -17,7 +17,7 @@ DATE_TIME = "%Y-%m-%d %H:%M"
 
 
 def well_formed(text: str) -> str:
-    """With each half of a character, such as half an emoji, replaced. No database or platform takes one."""
+    """Replaces each half of a character, such as half an emoji. No database or platform takes one."""
     return _SURROGATE.sub("\ufffd", text)
 
 
@@ -44,12 +44,12 @@ def visible(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Every line marked, so that material cannot pass for the words around it."""
+    """Marks every line as a quote, so that the material cannot pass for the words around it."""
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 def clock(at: float, timezone: str | int, pattern: str = "%H:%M") -> str:
-    """`timezone` is a zone's name, or an offset from UTC in seconds."""
+    """Formats a time, followed by its zone. `timezone` is a zone's name, or an offset from UTC in seconds."""
     zone = ZoneInfo(timezone) if isinstance(timezone, str) else fixed_zone(timedelta(seconds=timezone))
     return f"{datetime.fromtimestamp(at, zone).strftime(pattern)} {zone}"
 

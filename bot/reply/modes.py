@@ -23,7 +23,7 @@ class Modes:
         self._platform, self._pacer, self._limits, self._turn_id = platform, pacer, limits, reply.turn_id
 
     def choose(self) -> Mode:
-        """The mode for a new message. It only ever steps down."""
+        """Picks the mode for a new message. It only ever steps down: from streaming to edits to one post."""
         if self.current == "stream" and not self._reserve("start", "stop"):
             self.fall_back("no_stream_budget", to="edits")
         if self.current == "edits" and not self._reserve("post", "edit"):

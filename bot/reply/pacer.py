@@ -57,7 +57,7 @@ class _Window:
 
     @property
     def spare(self) -> int:
-        """Kept from reservations and progress, for calls that nobody could foresee: a card, or a repair."""
+        """How many calls are kept from reservations and progress, for the unforeseen: a card, or a repair."""
         return self.count // 10
 
     def room(self, now: float) -> int:
@@ -66,7 +66,7 @@ class _Window:
         return self.count - self.flying - self.reserved - len(self.expiries)
 
     def opens(self, priority: Priority, now: float) -> float:
-        """When to look again; infinite if only an answer or a release can make room."""
+        """When a call of this priority may next go; infinite if only an answer or a release can make room."""
         at, room = self.paused_until, self.room(now)
         if priority is Priority.RESERVED:
             return at

@@ -40,7 +40,7 @@ class Cursor:
     """The statuses that ended in earlier messages."""
 
     def resumed(self, draft: Draft) -> "Cursor":
-        """A stream is cut before it is known whether its table or code block has another line."""
+        """The cursor, without reopening a table or code block that has ended. A stream is cut before we know."""
         if not self.opener:
             return self
         line = "".join(draft.text[self.offset : self.offset + _NEAR].partition("\n")[:2])
@@ -58,7 +58,7 @@ class Layout:
 
 
 def settle(statuses: tuple[Status, ...]) -> tuple[Status, ...]:
-    """A status that is left running is drawn as an error, or spins for ever."""
+    """Marks running statuses as done. One that is left running is drawn as an error, or spins for ever."""
     return tuple(s.model_copy(update={"state": "done"}) if s.state == "running" else s for s in statuses)
 
 
@@ -152,12 +152,12 @@ class Pages:
         return Cursor(layout.end, opener if len(opener) <= self.max_size // 8 else "", cursor.retired | ended)
 
     def halted(self, page: Page) -> Page:
-        """The least that closes a page as it stands."""
+        """The page, closed as it stands with the least change."""
         text = close_fence(page.text) if page.text.strip() else page.text + self._say("working")
         return replace(page, text=text, statuses=settle(page.statuses), sources=(), closed=True, last=False)
 
     def surplus(self) -> Page:
-        """For a message that a shorter answer no longer needs. The port cannot delete one."""
+        """The page for a message that a shorter answer no longer needs. The port cannot delete one."""
         return Page(self._say("replaced"), closed=True)
 
     def _source(self, draft: Draft, cursor: Cursor) -> tuple[str, int]:
@@ -204,6 +204,6 @@ class Pages:
 
 
 def _paused(source: str, shown: int) -> bool:
-    """Nothing is new, and the text rests at the end of a sentence, as it does before a tool is used."""
+    """Whether nothing is new and the text rests at a sentence's end, as it does before a tool is used."""
     at_rest = not source.strip() or _AT_REST.fullmatch(source, source.rfind("\n") + 1) is not None
     return at_rest and not _INK.search(source, shown)

@@ -79,11 +79,11 @@ class Plan:
 
     @property
     def stream_ends_at(self) -> float:
-        """Infinite while no stream is open."""
+        """When the first open stream runs out. Infinite while no stream is open."""
         return min((message.ends_at for message in self._messages if message.streaming), default=math.inf)
 
     def next(self, draft: Draft, now: float, *, final: bool, keepalive: bool = False) -> Step | None:
-        """None when the messages show all that they can. A step need not be sent."""
+        """The next write, which need not be sent. None when the messages show all that they can."""
         self._take(draft, final=final)
         while True:
             index = len(self._cursors) - 1
@@ -130,7 +130,7 @@ class Plan:
             message.shown, message.sure, message.sequence = step.layout, False, step.write.sequence
 
     def refused(self, step: Step, error: PlatformError, *, final: bool) -> None:
-        """Finds another way, or raises the error if there is none."""
+        """Plans another way after a write was refused, or raises the error if there is none."""
         op, message, code = step.write.op, step.message, str(error)
         if isinstance(error, TooLong) and op != "stop":
             self._modes.fall_back("too_long", code=code)
@@ -177,7 +177,7 @@ class Plan:
                 message.halt, message.ends_at = message.streaming, math.inf
 
     def _lay(self, message: _Message | None, now: float, *, final: bool) -> Layout | None:
-        """None if something else has to happen first."""
+        """Lays out the current message. None if something else has to happen first."""
         draft, cursor = self._draft, self._cursors[-1]
         if message is None:
             if final and len(self._cursors) > 1 and not has_text(draft, cursor.resumed(draft).offset):
@@ -299,7 +299,7 @@ class Plan:
             message.halt = False
 
     def _give_up(self, message: _Message, *, locked: bool) -> None:
-        """A locked message keeps what it shows, so the next one carries on from there."""
+        """Stops writing to a message. A locked one keeps what it shows, so the next carries on from there."""
         index, shown = self._messages.index(message), message.shown
         del self._messages[index]
         if (

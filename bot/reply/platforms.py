@@ -28,7 +28,7 @@ class Platforms(dict[str, Platform]):
         """Posts a message beside a turn's reply. Raises `PlatformError`."""
 
         async def forget(_: object) -> None:
-            """Nothing rewrites this message later."""
+            """Stores no message ids, since nothing rewrites this message later."""
 
         reply = Reply(turn_id, locale, from_model=False)
         await Writer(self[thread.platform], self.pacer, thread, reply, remember=forget).finish(

@@ -38,7 +38,7 @@ def next_boundary(text: str, low: int, high: int) -> int | None:
 
 
 def hard_cut(text: str, low: int, high: int) -> int:
-    """For text with no boundary: outside a link if that can be, and never inside a grapheme."""
+    """Where to cut text with no boundary: outside a link if that can be, and never inside a grapheme."""
     avoid = _whole_parts(text, low)
     places = [at for at in range(high, max(low, high - 2500) - 1, -1) if not avoid[at]]
     nearest = range(high, max(low, high - 64) - 1, -1)
@@ -60,7 +60,7 @@ def reopening(text: str, at: int) -> str:
 
 
 def leftover(opener: str, line: str) -> int | None:
-    """If the first `line` after a cut shows that the block was over: how much of it to skip."""
+    """How much of the first `line` after a cut to skip, if it shows that the block was over. Otherwise None."""
     if _TABLE_HEAD.fullmatch(opener):
         return None if "|" in line or not line.strip(" ") else 0
     fence = next(fences(opener + line), None)

@@ -24,7 +24,7 @@ class WorkStates:
         self._timer = asyncio.get_running_loop().call_later(delay, self._work)
 
     def hold(self) -> None:
-        """It is too late to say "working"."""
+        """Cancels the timer that would show "working", as it is too late to say so."""
         if self._timer:
             self._timer.cancel()
 

@@ -36,7 +36,7 @@ class Writer:
         on_stop: Callable[[], None] = lambda: None,
         on_first_text: Callable[[], None] = lambda: None,
     ) -> None:
-        """`written` is what `remember` was last given, if the turn is being recovered.
+        """Sets up a reply's writer. `written` is what `remember` was last given, if the turn is being recovered.
 
         With `maybe_working`, an earlier turn or try may have left the thread's status on.
         """
@@ -69,7 +69,7 @@ class Writer:
             self._wake.set()
 
     async def finish(self, draft: Draft, *, once: bool = False) -> None:
-        """Returns once the platform has everything, or somebody has pressed Stop. Raises `PlatformError`.
+        """Writes the final draft, until the platform has it all or somebody presses Stop. Raises `PlatformError`.
 
         With `once` the caller will come back, so an outage costs one call and is not waited for.
         """
@@ -151,7 +151,7 @@ class Writer:
         return max(earliest, self._due()) if self._priority(step) is Priority.PROGRESS else earliest
 
     async def _sleep(self, until: float, *, for_draft: bool = False) -> None:
-        """`finish` and a granted ticket always cut it short."""
+        """Sleeps until a time. `finish` and a granted ticket always cut it short."""
         self._wake.clear()
         self._wants_draft = for_draft
         timer = self._loop.call_at(until + 0.001, self._wake.set) if until < math.inf else None

@@ -47,7 +47,7 @@ def _workflow_id(turn: Queued, rescue: bool) -> str:
 
 
 def _wake() -> None:
-    """Saves the wait for the queue's next poll."""
+    """Wakes the queue, to save the wait for its next poll."""
     with suppress(error.DBOSException):
         DBOS.wake_queue(_QUEUE)
 
@@ -101,7 +101,7 @@ class Engine:
         )
 
     async def migrate(self) -> None:
-        """`launch` would do it too, but blocking the loop. On PostgreSQL it waits for our open transactions."""
+        """Migrates the engine's tables. `launch` would block the loop, and on PostgreSQL wait for our writes."""
         await asyncio.to_thread(DBOS.migrate, self._url)
 
     async def launch(
@@ -109,7 +109,7 @@ class Engine:
         advance: Callable[[Queued, bool], Coroutine[Any, Any, str]],
         drop: Callable[[Queued], Awaitable[None]],
     ) -> None:
-        """Also resumes the turns that this replica left unfinished. `drop` is told when a workflow has ended."""
+        """Starts the engine and resumes this replica's unfinished turns. `drop` is told when a workflow ends."""
 
         @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=20)
         async def turn(turn_id: int, thread_id: str, rescue: bool) -> None:
@@ -139,7 +139,7 @@ class Engine:
         _wake()
 
     async def enqueue(self, turn: Queued, *, rescue: bool = False) -> None:
-        """A single process does it later, in order: after a crash, its start finds every turn that was missed.
+        """Queues a turn. A single process does it later, in order: after a crash, its start finds any it missed.
 
         Among replicas the thread's next input may go to another, so this waits, or raises `DatabaseDown`.
         """
@@ -157,7 +157,7 @@ class Engine:
                 del self._line[entry]
 
     async def _enqueue_now(self, entries: Sequence[tuple[Queued, bool]]) -> None:
-        """Raises `DatabaseDown`, where the engine by itself would try for ever."""
+        """Queues the turns at once. Raises `DatabaseDown`, where the engine by itself would try for ever."""
         await self._launched.wait()
         # A fresh context, because a step may enqueue too, and the engine forbids that.
         work = asyncio.to_thread(contextvars.Context().run, _enqueue, entries)
@@ -177,7 +177,7 @@ class Engine:
         return {ids[workflow.workflow_id]: workflow.status in _ALIVE for workflow in found}
 
     async def resume_broken(self) -> None:
-        """One whose end could not be stored, as on a full disk, counts as running and blocks its thread."""
+        """Resumes workflows whose end was not stored, as on a full disk. Until then they block their threads."""
         for workflow_id in [*self._broken]:
             self._broken.remove(workflow_id)
             try:

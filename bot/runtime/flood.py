@@ -13,7 +13,7 @@ class Window:
         self._admitted: dict[str, set[str]] = {}
 
     def admit(self, sender: str, key: str, most: int, *, repeats: bool = True) -> bool:
-        """A key that was admitted counts only once, so a platform's retries use up nobody's share."""
+        """Whether the sender is within the cap. A key counts only once, so a platform's retries use up nothing."""
         now = time.monotonic()
         while self._recent and self._recent[0][0] < now - 60:
             _, old_sender, old_key = self._recent.popleft()

@@ -69,7 +69,7 @@ async def plan_for_person(store: Store, config: Config, person: str) -> ErasureP
 
 
 async def forget(store: Store, plan: ErasurePlan, *, operator: str, wait: float) -> list[Span]:
-    """Returns what still had work in flight after `wait` seconds, and was left for another run."""
+    """Erases what the plan names. Returns what was still busy after `wait` seconds, and is left for another run."""
     if plan.person:
         # First, because from here on nothing that they said before is quoted, and no schedule of theirs fires.
         detail = {"operator": operator, "counts": +Counter(plan.own)}

@@ -38,7 +38,7 @@ class Inbox:
         clicks: Mapping[str, Callable[[Click], Awaitable[ClickAnswer]]],
         enqueue: Enqueue,
     ) -> None:
-        """`clicks` has the cards' handlers, by how a card's id starts. The first that fits takes a click."""
+        """Sets up the inbox. `clicks` has the cards' handlers by how a card's id starts; the first match wins."""
         self._config, self._store, self._platforms, self._runner = config, store, platforms, runner
         self._triggers, self._clicks, self._enqueue = triggers, clicks, enqueue
         self._window = Window()
@@ -59,7 +59,7 @@ class Inbox:
         metrics.INPUTS.labels(verdict).inc()
 
     async def _is_for_us(self, message: Message) -> bool:
-        """If it is not, it is kept as context where a later turn may need it."""
+        """Whether the bot should answer the message. If not, it is kept as context where a turn may need it."""
         thread, author, store = message.thread, message.author, self._store
         if author.kind == "member" and (message.mentions_bot or thread.kind == "direct"):
             return True
@@ -123,7 +123,7 @@ class Inbox:
         return accepted
 
     async def revised(self, thread_id: str, message_id: str, message: Message | None = None) -> None:
-        """A message was edited or, without `message`, deleted.
+        """Takes the news that a message was edited or, without `message`, deleted.
 
         Nothing runs again, but what is taken back is no longer quoted, and a deleted question's turn stops.
         """
@@ -134,7 +134,7 @@ class Inbox:
                 self._runner.stop(turn_id)
 
     async def stop(self, thread_id: str, person: Person) -> None:
-        """The platform's Stop button."""
+        """Handles a press of the platform's Stop button."""
         stored = await self._store.turns.newest_input(thread_id)
         if stored and person.kind == "member":
             thread = INPUT.validate_json(stored).thread
@@ -143,7 +143,7 @@ class Inbox:
             )
 
     async def click(self, click: Click) -> ClickAnswer:
-        """Makes at most one stored change and returns; the work follows in the background."""
+        """Handles a click on a card. It stores at most one change; the work follows in the background."""
         prefix = next(prefix for prefix in self._clicks if click.card_id.startswith(prefix))
         return await self._clicks[prefix](click)
 

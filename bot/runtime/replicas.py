@@ -37,7 +37,7 @@ class Replica:
         self.interval = silence / 5
 
     async def join(self) -> None:
-        """Before the first turn, or the others would take that turn over."""
+        """Registers this replica. It must come before the first turn, or the others would take that turn over."""
         began = time.monotonic()
         await self._heartbeats.join()
         # After an outage this one may be the first back. A live replica beats within an interval.
@@ -60,12 +60,12 @@ class Replica:
         self._pacer.replicas = len(await self._heartbeats.alive()) or 1
 
     def _renew(self, began: float) -> None:
-        """From before the beat was sent, so that the lease ends first however long the answer took."""
+        """Extends the lease, counting from before the beat was sent, so that a slow answer cannot stretch it."""
         self._beat_at = began
         self._pacer.lease.limit(began + self._silence * _LEASE_SHARE)
 
     async def take_over(self) -> None:
-        """Goes by the turns and not by who has just died, since a dead replica can take a turn as it thaws."""
+        """Requeues dead replicas' turns. It checks all busy replicas: one taken for dead may wake and take more."""
         # Asked before as well as after. Before, an outage stops us here and not in the engine, whose retries
         # grow to a minute. After, it shows the replicas that have joined meanwhile.
         alive = await self._heartbeats.alive()

@@ -39,7 +39,7 @@ def emptied(cut: Cut, context_until: float = 0) -> str:
 
 
 def _aged(cut: Cut) -> str:
-    """A chain holds all of its turns, so a thread that goes on gets a new one, from those that remain."""
+    """A thread's state once its old turns are erased. A chain holds every turn, so the rest get a new one."""
     if not cut.has_text or (old := ThreadState.read(cut.state)) is None:
         return emptied(cut)
     if cut.last <= old.since and not old.summary:
@@ -90,7 +90,7 @@ class Retention:
         self._days = days
 
     async def run(self) -> None:
-        """Replicas may run it at the same time: every step can be repeated."""
+        """Erases what is past its time. Replicas may run it at the same time: every step can be repeated."""
         erasure, now, removed = self._erasure, time.time(), {}
         if self._days:
             before = now - self._days * DAY

@@ -63,7 +63,7 @@ def _lines(fields: Schema, schema: object, words: Words) -> Iterator[str]:
 
 
 def _inline(value: object, schema: object, words: Words) -> str:
-    """On one line, so that a value cannot pass for another field."""
+    """Writes a value on one line, so that it cannot pass for another field."""
     if isinstance(value, bool):
         return words("automations.yes" if value else "automations.no")
     if value in (None, "", [], {}):

@@ -28,7 +28,7 @@ class Task(Aliased, frozen=True):
 
 
 class Progress(Aliased):
-    """Each group of fields has one writer."""
+    """What a turn has done so far. Each group of fields has one writer."""
 
     # The runner's
     phase: Phase = "begin"

@@ -28,7 +28,7 @@ class Unread(Value):
 
 
 class ThreadState(Aliased, extra="allow"):
-    """Its extra fields are the toolsets' own."""
+    """What is stored for a thread between turns. Its extra fields are the toolsets' own."""
 
     thread: Thread
     chain: Chain = Chain()

@@ -62,7 +62,7 @@ class Description:
 
 
 class Executor(Protocol):
-    """Inherit from it, and write `kind`, `policy` and `execute`."""
+    """Sends approved actions of one kind. Inherit from it, and write `kind`, `policy` and `execute`."""
 
     kind: str
     idempotent: bool = False

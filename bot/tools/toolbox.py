@@ -83,7 +83,7 @@ class _Removed(Executor):
 
 class Toolbox:
     def __init__(self, *toolsets: Toolset) -> None:
-        """Their order is that of the tools in a request."""
+        """Takes the toolsets, in the order that their tools have in a request."""
         self._toolsets = toolsets
         self._executors = {executor.kind: executor for each in self._toolsets for executor in each.executors}
 

@@ -69,7 +69,7 @@ class Done:
 
 
 class Action(Value):
-    """One write that waits for a say-so. It is stored, so it holds no secret."""
+    """One write that waits for approval. It is stored, so it holds no secret."""
 
     kind: str
     """Names its executor."""
@@ -112,7 +112,7 @@ ToolResult = Done | NeedsApproval | NeedsSignIn
 
 
 class Toolset(Protocol):
-    """Inherit from it: every member has a default. `sayso/service.py` lists the toolsets."""
+    """A group of the model's tools, listed in `sayso/service.py`. Inherit from it: every member has a default."""
 
     tools: Sequence[Item] = ()
     executors: Sequence["Executor"] = ()
@@ -131,7 +131,7 @@ class Toolset(Protocol):
         return None
 
     async def offer(self, scope: Scope) -> Offer:
-        """Is asked once for each turn. By default, the tools are offered wherever no outsider reads."""
+        """The tools and instructions for a turn, asked once. By default, offered wherever no outsider reads."""
         return Offer(() if scope.is_closed else self.tools)
 
     async def call(self, call: Call, ctx: ToolContext) -> ToolResult:

@@ -12,7 +12,7 @@ _PREFIX = "commands.names_"
 
 @cache
 def _commands() -> dict[str, str]:
-    """Every locale's names work everywhere: a colleague may not share the channel's language."""
+    """Each command by its names in all locales: a colleague may not share the channel's language."""
     return {
         alias: key.removeprefix(_PREFIX)
         for key, sentences in catalogue().items()

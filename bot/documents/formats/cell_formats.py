@@ -38,7 +38,7 @@ def _parse(code: str) -> tuple[str, int, int, str]:
 
 
 def show_number(value: float, code: str) -> str:
-    """Never rounded for show: fifteen digits are all that a spreadsheet holds."""
+    """Writes a number in its cell's format, rounded only to the fifteen digits that a spreadsheet holds."""
     prefix, factor, digits, suffix = _parse(code)
     return f"{'-' * (value < 0)}{prefix}{f'{abs(value) * factor:.15g}'.zfill(digits)}{suffix}"
 
@@ -56,7 +56,7 @@ def of_xls(book: Any, sheet: str) -> Codes:
 
 
 def of_xlsx(parts: dict[str, bytes], sheet: str) -> tuple[Codes, int]:
-    """Also counts the formulas without a result, as programs other than spreadsheets write them."""
+    """A sheet's number formats, and how many formulas lack a result, as when a script wrote the file."""
 
     def find(part: str, path: str) -> Any:
         parser = etree.XMLParser(resolve_entities=False)

@@ -56,7 +56,7 @@ def read(_suffix: str, data: bytes, out: TextBuffer) -> Extract | None:
 
 
 def recognise(picture: Callable[[], Image.Image], out: TextBuffer) -> None:
-    """Writes its text, if Tesseract is installed and finds any before the time is up."""
+    """Writes a picture's text, if Tesseract is installed and finds any before the time is up."""
     text = ""
     if not out.full and (seconds := out.ocr_until - time.monotonic()) > 0:
         grey = _save(ImageOps.exif_transpose(picture()).convert("L"), "PPM")

@@ -23,7 +23,7 @@ _POINT = rb'(?:<c:ptCount [^>]*>|idx="(\d+)"[^>]*>\s*<c:v>[^<]*</c:v>\s*</c:pt>)
 
 
 def _mended(xml: bytes) -> bytes:
-    """The library reads 10³ as 103, and closes up a chart's gaps, which moves numbers to other categories."""
+    """Marks superscripts and fills a chart's gaps. The library reads 10³ as 103, and shifts numbers into gaps."""
     xml = re.sub(_POINT, lambda m: m[0] + b"<c:pt><c:v/></c:pt>" * (int(m[2]) - int(m[1] or -1) - 1), xml)
     return re.sub(_RAISED, rb"\g<0>^", xml)
 
@@ -78,7 +78,7 @@ def _rows(grid: list[list[anydoc.CellSlot]]) -> list[Row]:
 
 
 def _is_data(row: list[anydoc.CellSlot]) -> bool:
-    """A row of one cell, or around other tables, is there for the layout."""
+    """Whether a table row holds data. A row of one cell, or around other tables, is there for the layout."""
     cells = [slot.cell for slot in row if slot.cell]
     return len(cells) > 1 and not any(block.table for cell in cells for block in cell.blocks)
 

@@ -49,12 +49,12 @@ def _pages(document: pypdfium2.PdfDocument) -> Iterator[tuple[int, pypdfium2.Pdf
 
 
 def _photograph(page: pypdfium2.PdfPage) -> Any:
-    """At 300 pixels to the inch, if it is A4."""
+    """Renders a page as a grey picture, at 300 pixels to the inch if it is A4."""
     return page.render(3500 / max(page.get_size()), grayscale=True).to_pil()
 
 
 def _open(data: bytes) -> pypdfium2.PdfDocument:
-    """With the entries of a form made part of their pages."""
+    """Opens a PDF, with the entries of a form made part of their pages."""
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -109,7 +109,7 @@ def _write(page: pypdfium2.PdfPage, carried: Open, out: TextBuffer) -> Open:
 
 
 def _groups(lines: list[Line]) -> list[list[Line]]:
-    """Rows that follow each other within three lines' height, and every other line by itself."""
+    """Groups the rows that follow each other within three lines' height. Every other line is a group alone."""
     groups: list[list[Line]] = []
     for above, line in pairwise([[], *lines]):
         gap = (joined(line).top - joined(above or line).bottom) / (min(cell.height for cell in line) or 1)

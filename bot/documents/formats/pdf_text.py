@@ -23,7 +23,7 @@ _MIRRORED = str.maketrans("()[]", ")(][")
 
 @dataclass(slots=True)
 class Box:
-    """In points. Heights grow downwards, to 0 at the foot of the page."""
+    """A piece of text and its place, in points. Heights grow downwards, to 0 at the foot of the page."""
 
     text: str
     left: float
@@ -44,7 +44,7 @@ class Box:
         return shared > min(self.height, other.height) * 0.55
 
     def overlap(self, other: "Box") -> float:
-        """Across the page. It is negative by the gap between them."""
+        """How far two boxes overlap across the page. If they do not, the gap between them, as a negative."""
         return min(self.right, other.right) - max(self.left, other.left)
 
 
@@ -55,7 +55,7 @@ def joined(boxes: list[Box], text: str = "") -> Box:
 
 
 def runs(page: pypdfium2.PdfTextPage) -> list[list[Box]]:
-    """A list for each direction in which text lies, the longest first, each as if it stood upright."""
+    """The page's runs of text: a list for each direction, the longest first, each as if it stood upright."""
     found: dict[int, list[Box]] = defaultdict(list)
     for turn, glyph in _glyphs(page):
         found[turn].append(glyph)
@@ -73,7 +73,7 @@ def _split(glyphs: list[Box], gap: float) -> list[list[Box]]:
 
 
 def _runs_of(line: list[Box]) -> list[Box]:
-    """Words with wide gaps that are all alike are a justified line, and no cells."""
+    """Splits a line into runs at its wide gaps. Gaps that are all alike mean a justified line, not cells."""
     parts = [*map(_run, _split(line, COLUMN_GAP))]
     gaps = [-a.overlap(b) / (a.height or 1) for a, b in pairwise(parts)]
     has_words = sum(glyph.text[-1].isalpha() for glyph in line) * 2 > len(line)
@@ -81,7 +81,7 @@ def _runs_of(line: list[Box]) -> list[Box]:
 
 
 def _glyphs(page: pypdfium2.PdfTextPage) -> Iterator[tuple[int, Box]]:
-    """The text of one that follows a space starts with that space."""
+    """Yields each character's direction and box. The text of one that follows a space starts with that space."""
     space, size = "", page.parent.get_mediabox()[2:]
     for index in range(page.count_chars()):
         # PDFium gives 2 for a hyphen at the end of a line.
@@ -100,7 +100,7 @@ def _glyphs(page: pypdfium2.PdfTextPage) -> Iterator[tuple[int, Box]]:
 
 
 def _run(glyphs: list[Box]) -> Box:
-    """The order of drawing is no order of reading in Arabic and Hebrew, so there the places decide."""
+    """Joins glyphs into a run. Arabic and Hebrew go by position, as they are not drawn in reading order."""
     backwards = any(RIGHT_TO_LEFT.search(glyph.text) for glyph in glyphs)
     if backwards:
         glyphs = sorted(glyphs, key=lambda glyph: glyph.left + glyph.right)

@@ -56,7 +56,7 @@ def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
 
 
 def _closed_up(xml: bytes) -> bytes:
-    """A sheet is held as a rectangle, which one stray cell in a far corner makes vast. So its gaps shrink."""
+    """Shrinks a sparse sheet's gaps. It is held as a rectangle, which one stray cell in a far corner makes vast."""
     rows = {int(match[1]) for match in re.finditer(rb'row r="(\d+)"', xml)}
     columns = sorted(_NUMBERS[name.decode()] for name in {m[1] for m in re.finditer(rb' r="([A-Z]+)\d', xml)})
     if not (rows and columns) or max(rows) * (columns[-1] + 1) - len(rows) * len(columns) < _SPARSE:

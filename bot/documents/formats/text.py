@@ -63,7 +63,7 @@ def read(suffix: str, data: bytes, out: TextBuffer) -> None:
 
 
 def _is_tabbed(text: str) -> bool:
-    """Excel saves "Unicode Text" so."""
+    """Whether the text is separated by tabs, as Excel saves "Unicode Text"."""
     lines = [line for line in islice(StringIO(text), 60) if line.strip()]
     tabs = Counter(line.count("\t") for line in lines if line.strip().count("\t"))
     return len(lines) > 1 and any(count >= max(2, len(lines) * 0.7) for count in tabs.values())
@@ -90,7 +90,7 @@ def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
 
 
 def _write_markdown(text: str, out: TextBuffer) -> None:
-    """Only the tables are rewritten: a long one is split between chunks, and would lose its header."""
+    """Writes Markdown, rewriting only tables: a long one is split between chunks, and would lose its header."""
     lines, done = text.split("\n"), 0
     for token in MarkdownIt().enable("table").disable("inline").parse(text):
         if token.type == "table_open" and token.map:

@@ -116,7 +116,7 @@ class KnowledgeBases:
         return None
 
     async def _holder(self, file_id: str) -> Knowledge | None:
-        """A citation does not say which store it is from."""
+        """Finds the base that holds a cited file, since a citation does not say which store it is from."""
         foreign = [base for base in self._knowledge.values() if base.vector_store]
         if len(foreign) == 1:
             return foreign[0]
@@ -158,7 +158,7 @@ class KnowledgeBases:
 
 
 def _one_of(names: list[str]) -> dict[str, Any]:
-    """Spelled with `eq` and `or`, which servers had before `in`."""
+    """A search filter for any of these bases, spelled with `eq` and `or`, which servers had before `in`."""
     rules = [{"type": "eq", "key": ATTRIBUTE, "value": name} for name in names]
     return dict(rules[0]) if len(rules) == 1 else {"type": "or", "filters": rules}
 

@@ -49,7 +49,7 @@ class SyncContext:
     async def each(
         self, name: str, stage: Stage, items: list[T], work: Callable[[T], Awaitable[None]]
     ) -> None:
-        """A few at a time. The first error ends them all."""
+        """Runs `work` on every item, a few at a time. The first error ends them all."""
         waiting, done = iter(items), 0
 
         async def worker() -> None:

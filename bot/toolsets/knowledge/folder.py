@@ -14,7 +14,7 @@ _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "lost+found"}
 
 @dataclass
 class Listing:
-    """Paths are relative to the folder, with forward slashes."""
+    """What was found in a folder. Paths are relative to it, with forward slashes."""
 
     files: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
@@ -23,7 +23,7 @@ class Listing:
 
 
 def list_folder(folder: Path) -> Listing:
-    """Raises OSError if the folder itself cannot be read."""
+    """Lists a folder's files. Raises OSError if the folder itself cannot be read."""
     root = folder.resolve()
     listing = Listing()
     waiting = list(root.iterdir())

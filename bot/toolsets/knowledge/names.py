@@ -10,7 +10,7 @@ _MAX_LENGTH = 150
 
 
 def upload_name(path: str, tag: str) -> str:
-    """The model sees this name, so it keeps the folders: `2025 - Leave.pdf` is not `2026 - Leave.pdf`."""
+    """A file's name for upload. The model sees it, so it keeps the folders, as in `2025 - Leave.pdf`."""
     flat = re.sub(r'["\\\x00-\x1f]', "_", unicodedata.normalize("NFC", path)).replace("/", " - ")
     return f"{flat[-_MAX_LENGTH:]}.sayso-{tag}.txt"
 

@@ -27,7 +27,7 @@ class Remote:
         self._paused_until = 0.0
 
     async def _call(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """The SDK retries for a second or two. A longer limit pauses all calls together."""
+        """Makes a call, and pauses all calls at a rate limit that outlasts the SDK's second or two of retries."""
         give_up_at, pause = time.monotonic() + _PATIENCE_SECONDS, 1.0
         while True:
             await asyncio.sleep(self._paused_until - time.monotonic())
@@ -56,7 +56,7 @@ class Remote:
         return store.status != "expired"
 
     async def make_store(self, label: str) -> str:
-        """Each try looks first for a store of this name, which an earlier one may have made unheard."""
+        """Makes a vector store. Each try first looks for one of this name, in case an earlier answer was lost."""
         once = self._client.with_options(max_retries=0).vector_stores
         tries_left = _STORE_TRIES
         while True:
@@ -70,7 +70,7 @@ class Remote:
                     raise
 
     async def states(self, store_id: str, **query: str) -> dict[str, str]:
-        """By file id: `completed`, `in_progress`, or why the indexing failed."""
+        """Each file's state by its id: `completed`, `in_progress`, or why the indexing failed."""
         files = self._each(
             self._client.vector_stores.files.list, vector_store_id=store_id, limit=100, **query
         )

@@ -27,7 +27,7 @@ _TEXT_VERSION = 2
 
 
 class SyncError(Exception):
-    """Nothing was done, and the message says why."""
+    """A sync could not start. Nothing was done, and the message says why."""
 
 
 def _quiet(*_: object) -> None:
@@ -123,7 +123,7 @@ async def _sync_base(tools: SyncContext, config: Config, report: SyncReport) -> 
 
 
 async def _store(tools: SyncContext, place: str, report: SyncReport) -> str | None:
-    """The store at this place. A dry run makes none."""
+    """The id of the store at this place, which is made if need be. A dry run makes none."""
     label, store_id = await tools.records.store(place) or (None, None)
     if store_id:
         if await tools.remote.store_is_alive(store_id):
