@@ -223,7 +223,7 @@ async def _type(page: Page, text: str, masker: Masker) -> None:
 
 
 async def _press(keys: list[str], tabs: Tabs, journal: Journal) -> None:
-    """A headless browser has no shortcuts of its own, so the usual ones are done here."""
+    """Presses a key chord. A headless browser has no shortcuts of its own, so the usual ones are done here."""
     tab = await tabs.active()
     match keys:
         case ["F5"] | ["Control", "F5" | "r"] | ["Control", "Shift", "R"]:

@@ -34,7 +34,7 @@ def error_code(message: str) -> str:
 
 
 def _challenge(response: Response) -> str:
-    """The kinds of HTTP authentication that it asks for."""
+    """The kinds of HTTP authentication that a response asks for."""
     header = response.headers.get("www-authenticate", "") if response.status == 401 else ""
     return " or ".join(dict.fromkeys(_SCHEME.findall(header)))
 
@@ -61,7 +61,7 @@ class Arrival:
             self._journal.remark(f"A part of the page was refused: {_asks_for(schemes)}.")
 
     def failure(self, url: str, code: str) -> Failure:
-        """For an address that was opened in vain, with Chromium's code for that."""
+        """The failure to report for an address that did not open, given Chromium's error code."""
         page, self._page = self._page, None
         return _failure(url, self._obstacle(page.url if page else url, code))
 
@@ -91,7 +91,7 @@ class Arrival:
 
 
 async def _offers_another_way(page: Request, schemes: str) -> bool:
-    """Single sign-on often tries Negotiate first, and sends its form along for a browser that cannot."""
+    """Whether the page offers another sign-in. Single sign-on often tries Negotiate first, with a form too."""
     if schemes.lower() != "negotiate" or page.failure:
         return False
     return await attempt(page.frame.locator("input, button, a[href]").count(), 2) != 0

@@ -185,7 +185,7 @@ class Browser:
                 return
 
     async def _answer(self, work: Coroutine[Any, Any, None], deliveries: list[Delivery]) -> Result:
-        """Whatever goes wrong, the result says what was sent."""
+        """Runs an order within its time and returns the result, which says what was sent whatever goes wrong."""
         try:
             result = await asyncio.wait_for(self._finish(work), ORDER_SECONDS)
         except Failure as failure:

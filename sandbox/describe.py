@@ -57,7 +57,7 @@ def describe(request: Request, controls: dict[str, Control], masker: Masker) -> 
 
 
 def _left_out(request: Request, controls: dict[str, Control], masker: Masker) -> list[HeldField]:
-    """Unticking a box may be the whole change, and it leaves no trace in the request."""
+    """The form's fields that the request omits. Unticking a box may be the whole change, yet leaves no trace."""
     if "form" not in request.headers.get("content-type", "") or request.body.fields is None:
         return []
     sent = {name for name, _ in request.body.fields}
@@ -72,7 +72,7 @@ def _left_out(request: Request, controls: dict[str, Control], masker: Masker) ->
 
 
 def _control(name: str, controls: dict[str, Control]) -> Control:
-    """JSON and XML often nest the fields of a flat form."""
+    """The control for a field, by its full name or its last part: JSON and XML often nest a flat form's fields."""
     return controls.get(name) or controls.get(name.rpartition(".")[2]) or Control()
 
 

@@ -85,7 +85,7 @@ class Driver:
         return all(is_autosave(self._rules, paused.request) for paused in self.gate.waiting)
 
     async def answers(self) -> bool:
-        """Playwright does not report a browser as gone when it has died itself, nor one that is frozen."""
+        """Whether the browser still responds. Playwright reports neither a frozen one nor its own death."""
         try:
             await asyncio.wait_for(self._session.send("Browser.getVersion"), ALIVE_SECONDS)
         except Exception:

@@ -37,7 +37,7 @@ class FrameReading(BaseModel):
 
 
 async def call(page: Page, name: str, *arguments: object, seconds: float) -> list[Any]:
-    """One answer for each frame, the main one first. None from a frame that gave none."""
+    """Calls a script in every frame. Returns their answers, the main one's first, with None for no answer."""
     script = f"(given) => window[Symbol.for('sayso')]?.{name}(...given) ?? true"
     # A frame without an address is not loaded yet, and a lazy one may never be.
     frames = [frame for frame in page.frames if frame.url][:MAX_FRAMES]

@@ -155,7 +155,7 @@ class Gate:
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
-        """Other requests wait, since each could leave a used connection for the write to go down."""
+        """Holds other requests back during a write, since each could leave a used connection for it to go down."""
         try:
             async with self._writing:
                 yield
@@ -194,7 +194,7 @@ class Gate:
         return taken
 
     async def drop(self, held: list[Paused], stop_asking: bool) -> None:
-        """Also aborts what the page has repeated meanwhile, so that nobody is asked the same again."""
+        """Aborts held requests, and the page's repeats of them, so that nobody is asked the same again."""
         if stop_asking:
             self._muted.update(paused.request.shape for paused in held)
         alike = [
@@ -267,5 +267,5 @@ class Gate:
 
 
 def _follows(approved: Request, request: Request) -> bool:
-    """An approval covers the site's own 307 or 308 of that body."""
+    """Whether a request repeats the approved one. An approval covers the site's own 307 or 308 of that body."""
     return (approved.method, approved.origin, approved.data) == (request.method, request.origin, request.data)

@@ -13,7 +13,7 @@ _PERSISTED = re.compile(r"persisted|(^|\.)(id|doc_?id|documentid|queryid|operati
 
 
 def _kinds(documents: list[str]) -> set[str] | None:
-    """What they define: "query", "mutation", "fragment_definition" and so on. None if one does not parse."""
+    """What the documents define, such as "query" or "mutation". None if one does not parse."""
     # Slow to import, and most sites never need it.
     from graphql import GraphQLError, OperationDefinitionNode, parse
 
@@ -39,7 +39,7 @@ def _documents(request: Request) -> list[str]:
 
 
 def mutates(request: Request) -> bool:
-    """What looks like a mutation and does not parse counts as one: a server's parser may take it."""
+    """Whether a request has a mutation. One that only looks so and does not parse counts: a server may take it."""
     suspects = [
         text
         for text in _documents(request)
@@ -49,7 +49,7 @@ def mutates(request: Request) -> bool:
 
 
 def may_write(request: Request) -> bool:
-    """At a GraphQL address, all but plain queries may write. Elsewhere, what is plainly GraphQL may."""
+    """Whether it may write by GraphQL: all but plain queries at a GraphQL address, elsewhere only clear cases."""
     names = [name for name, _ in request.fields or [] if not re.match(r"(\[\d+\]\.)?variables\b", name)]
     where = f"{request.path} {request.headers.get('content-type', '')}".lower()
     if "graphql" not in where and "/gql" not in where:

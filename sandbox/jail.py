@@ -45,7 +45,7 @@ class Confinement:
 
 
 def confinements() -> list[Confinement]:
-    """Best first."""
+    """The ways to confine Chromium, best first."""
     users = [NOBODY, 0] if os.getuid() == 0 else [os.getuid()]
     kinds: list[tuple[Isolation, bool]] = [
         ("full", True),
@@ -130,7 +130,7 @@ def _mount(how: str, path: Path) -> list[object]:
 
 
 def _bubblewrap(chromium: Path, user: int, home: Path) -> list[object]:
-    """No network, no other process, and of the host's files only programs and fonts, to read."""
+    """The bubblewrap command: no network, no other process, and only the host's programs and fonts, read-only."""
     words: list[object] = [shutil.which("bwrap"), "--die-with-parent", "--new-session"]
     words += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
     words += ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp", "--chdir", "/"]

@@ -20,7 +20,7 @@ class Failure(Exception):
 
 @dataclass
 class Journal:
-    """Bounded, because a page can fill it while nobody is reading."""
+    """Collects what happens in a browser. It is bounded, because a page can fill it while nobody is reading."""
 
     notes: list[str] = field(default_factory=list)
     gate: list[GateEntry] = field(default_factory=list)
@@ -29,12 +29,12 @@ class Journal:
     acted: bool = False
 
     def note(self, text: str) -> None:
-        """Something that the model must hear about its own order."""
+        """Adds a note that the model must hear about its own order."""
         if text not in self.notes:
             self.notes.append(text)
 
     def remark(self, text: str) -> None:
-        """Something that the page caused, and may cause without end."""
+        """Adds a note on something that the page caused, up to a limit, as a page may do so without end."""
         self.note(text if len(self.notes) < MAX_NOTES else "More happened on the page than is listed here.")
 
     def record(self, entry: GateEntry) -> None:

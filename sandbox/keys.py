@@ -36,7 +36,7 @@ _CHARACTERS = {" ": "Space", "\n": "Enter", "\t": "Tab"}
 
 
 def chord(names: list[str]) -> list[str]:
-    """Modifiers first. `["CTRL", "A"]` and `["ctrl+a"]` are the same chord."""
+    """Turns key names into a chord, modifiers first. `["CTRL", "A"]` and `["ctrl+a"]` are the same chord."""
     keys = [_key(part) for name in names for part in re.split(r"(?<=\w)\+(?=.)", name)]
     # A letter arrives in upper case whether Shift is meant or not.
     keys = [key if len(key) > 1 else key.upper() if "Shift" in keys else key.lower() for key in keys]

@@ -123,7 +123,7 @@ class Launcher:
         raise SandboxStartError(f"Chromium ({self._chromium}) does not start: {causes[-1]}")
 
     async def _running_playwright(self) -> Playwright:
-        """Its process can die alone, as when a page makes it run out of memory."""
+        """Playwright, restarted if need be. Its process can die alone, as when a page uses up its memory."""
         async with self._restarting:
             assert self._playwright
             try:

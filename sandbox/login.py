@@ -39,7 +39,7 @@ class SiteAccount:
             await self.keep_signed_in(self._rules.origins[0])
 
     async def keep_signed_in(self, then: str) -> bool:
-        """Whether it had to sign in again, after which it opens `then`."""
+        """Signs in again if the site has signed us out, and then opens `then`. Returns whether it had to."""
         login = self._rules.login
         if not (login or self._saved) or self._driver.gate.waiting or not await self._is_signed_out():
             return False
@@ -101,7 +101,7 @@ class SiteAccount:
         )
 
     async def _is_signed_out(self) -> bool:
-        """A password field alone says little: an admin's page for a new user has one too."""
+        """Whether the site wants a sign-in. A password field alone says little: a new user's page has one too."""
         page, login = (await self._driver.tabs.active()).page, self._rules.login
         origin, path = origin_or_none(page.url), urlsplit(page.url).path
         if origin and origin not in self._rules.origins:

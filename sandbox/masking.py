@@ -57,7 +57,7 @@ class Masker:
         self._seen: FIFOCache[str, None] = FIFOCache(_MAX_SPELLINGS)
 
     def learn(self, value: str, *, keep: bool = False) -> None:
-        """A page can show any number of values, so only those to `keep` are sure to be remembered."""
+        """Remembers a secret to mask. A page can show any number, so only those to `keep` are sure to stay."""
         if len(value) < _MIN_LENGTH:
             return
         in_json = (json.dumps(value, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
@@ -69,7 +69,7 @@ class Masker:
             self._seen.update(dict.fromkeys(spellings))
 
     def learn_token(self, value: str) -> None:
-        """A short cookie is a setting, such as a language, and not a credential."""
+        """Remembers a token to mask, if it is long enough. A short cookie is a setting, such as a language."""
         if len(value) >= _MIN_TOKEN_LENGTH:
             self.learn(value)
 

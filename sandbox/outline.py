@@ -19,10 +19,10 @@ _MAX_INDENT = 20
 
 
 class Outline:
-    """One element a line, or one row of a table. All that the page wrote is in quotation marks."""
+    """Writes a page as text, one element or table row a line. All that the page wrote is in quotation marks."""
 
     def __init__(self, masker: Masker, passwords: Collection[str] | None) -> None:
-        """`passwords` are the values of the page's password fields. If they are not known, no value shows."""
+        """Takes the values of the page's password fields as `passwords`. If they are not known, no value shows."""
         self._masker, self._passwords = masker, passwords
         self.refs: set[str] = set()
 

@@ -22,7 +22,7 @@ _OPENID = {"code", "state", "id_token", "access_token", "token_type", "expires_i
 def judge(
     rules: SiteRules, request: Request, login_secrets: Collection[str] | None = None
 ) -> Verdict | Literal["pass"]:
-    """First match wins. `login_secrets` are those of the scripted login that is running, else None."""
+    """Judges a request; the first match wins. `login_secrets` are those of the running scripted login, or None."""
     if request.origin not in rules.reachable:
         return "refused"
     if any(_may_match(rule, request) for rule in rules.deny):
@@ -51,14 +51,14 @@ def is_autosave(rules: SiteRules, request: Request) -> bool:
 
 
 def replaces(rules: SiteRules, newer: Request, older: Request) -> bool:
-    """For an autosave. Many APIs take part of a record by PUT, so one with other fields is another write."""
+    """Whether a newer autosave replaces an older. One with other fields may not: many APIs PUT part of a record."""
     names = [{name for name, _ in each.body.fields or []} for each in (newer, older)]
     same_place = (newer.method, newer.url) == (older.method, older.url)
     return same_place and (names[0] >= names[1] or matches(rules.autosaves, newer))
 
 
 def matches(rules: list[Rule], request: Request) -> bool:
-    """For rules that let something through: true only if no server could read the request otherwise."""
+    """Whether a rule that lets requests through matches: only if no server could read the request otherwise."""
     if re.search(r"(^|[/\\])\.\.([/\\;]|$)", request.path):
         return False
     return any(
@@ -70,7 +70,7 @@ def matches(rules: list[Rule], request: Request) -> bool:
 
 
 def _surely_at(path: str, glob: str) -> bool:
-    """Only a * that begins or ends the glob spans a /. Else "/*/*/preview" would cover saving a file so named."""
+    """Whether a path fits a glob. Only a first or last * spans a /, or "/*/*/preview" could cover saving a file."""
     parts, segments = glob.split("/"), path.split("/")
     if glob.startswith("*"):
         return fnmatchcase(path, glob)
@@ -87,7 +87,7 @@ def _surely_has(request: Request, name: str, glob: str) -> bool:
 
 
 def _may_match(rule: Rule, request: Request) -> bool:
-    """For rules that stop something: true if any server might read the request that way."""
+    """Whether a rule that stops requests matches: it does if any server might read the request that way."""
     path = request.path.lower()
     plain = posixpath.normpath(re.sub(r"[/\\]+", "/", re.sub(r";[^/]*", "", path)))
     return (
@@ -120,7 +120,7 @@ def _has_ask_word(rules: SiteRules, request: Request) -> bool:
 
 
 def _overrides(request: Request) -> set[str]:
-    """The methods that it asks a server to take it for."""
+    """The methods that a request asks the server to use in place of its own."""
     named = [*request.headers.items(), *(request.query or []), *(request.body.fields or [])]
     return {value.upper() for name, value in named if name.lower() in _OVERRIDES and value}
 
@@ -139,7 +139,7 @@ def _signs_in(login: Login, request: Request, login_secrets: Collection[str] | N
 
 
 def _is_handshake(request: Request) -> bool:
-    """A single sign-on message, which carries no password and no data of the site's."""
+    """Whether it is a single sign-on message, which carries no password and no data of the site's."""
     fields = request.body.fields or []
     names = {name for name, _ in fields}
     if request.method != "POST" or not names:

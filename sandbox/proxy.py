@@ -38,7 +38,7 @@ PROXY_AUTH = Obstacle(
 
 
 class _TunnelRefused(ConnectionError):
-    """Its text is the status that the company's proxy gave."""
+    """The company's proxy refused a tunnel. The text is the status that it gave."""
 
 
 def _obstacle(error: BaseException, site: SplitResult, upstream: SplitResult | None) -> Obstacle:
@@ -78,7 +78,7 @@ def _head(*lines: str) -> bytes:
 
 
 def _closing(*lines: str) -> list[str]:
-    """One request to a connection: Chromium would send the next, for any origin, down the same one."""
+    """The headers, with `Connection: close`. Chromium would send the next request, for any origin, the same way."""
     return [*(line for line in lines if not line.lower().startswith(_HOP_HEADERS)), "Connection: close"]
 
 

@@ -15,7 +15,7 @@ MAX_BODY_BYTES = MAX_FILE_BYTES + 2**20
 
 
 def words_of(name: str) -> list[str]:
-    """`user[apiKey]` is user, api and key."""
+    """Splits a field's name into words: `user[apiKey]` is user, api and key."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+", name)]
 
 
@@ -72,7 +72,7 @@ class Request:
 
     @cached_property
     def fields(self) -> list[Field] | None:
-        """Of the query and the body. None when either cannot be read as fields."""
+        """The fields of the query and the body. None when either cannot be read as fields."""
         return None if self.query is None or self.body.fields is None else self.query + self.body.fields
 
     @property

@@ -32,7 +32,7 @@ def _weight(result: Result) -> int:
 
 
 class Results:
-    """The newest results are whole. An older one shrinks to a receipt of what was sent."""
+    """Keeps the results of orders. The newest are whole; an older one shrinks to a receipt of what was sent."""
 
     def __init__(self, max_bytes: int = MAX_BYTES, max_receipts: int = MAX_RECEIPTS) -> None:
         self._room = max_bytes

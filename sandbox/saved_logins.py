@@ -17,7 +17,7 @@ class SavedLogin(BaseModel):
     origins: list[dict[str, Any]] = []
 
     def only_for(self, origins: list[str]) -> "SavedLogin":
-        """Without whatever else the admin's browser was signed in to."""
+        """A copy for these origins only, without whatever else the admin's browser was signed in to."""
         hosts = tuple(f".{urlsplit(origin).hostname}" for origin in origins)
 
         def is_sent(cookie: dict[str, Any]) -> bool:

@@ -52,7 +52,7 @@ class Settling:
         context.on("requestfailed", self._ended)
 
     def mark(self) -> None:
-        """An action begins. What was already running, such as a long poll, is not waited for."""
+        """Notes that an action begins. What was already running, such as a long poll, is not waited for."""
         self._since = time.time()
         self._open = {request for request in self._open if _is_awaited_page(request)}
 
@@ -62,7 +62,7 @@ class Settling:
             self.begun += 1
 
     def _worker_started(self, event: dict[str, Any]) -> None:
-        """Playwright reports the request for a shared worker's script, and never its end."""
+        """Notes a shared worker's script as loaded. Playwright reports its request, but never the end of it."""
         self._worker_scripts.append(event["targetInfo"]["url"])
 
     def _ended(self, request: Request) -> None:
@@ -83,7 +83,7 @@ class Settling:
         return [request for request in self._open if (request.method, request.url) not in held]
 
     async def wait(self, seconds: float = SETTLE_SECONDS) -> bool:
-        """Whether the page came to rest, but for its held requests."""
+        """Waits for the page to come to rest, apart from its held requests. Returns whether it did."""
         started, acted = time.monotonic(), time.time()
         deadline = started + seconds
         while (left := deadline - time.monotonic()) > 0:

@@ -59,7 +59,7 @@ class Snapshots:
         return found
 
     async def _passwords(self, page: Page) -> set[str] | None:
-        """None if a frame did not say."""
+        """The values of the page's password fields. None if a frame did not say."""
         fields = (frame.locator("input[type=password i]") for frame in page.frames if frame.url)
         answers = await asyncio.gather(*(attempt(each.evaluate_all(_VALUES), 2) for each in fields))
         passwords = {value for answer in answers for value in answer or () if value}
@@ -70,7 +70,7 @@ class Snapshots:
 
 
 def _in_parts(lines: list[str]) -> list[str]:
-    """Cut between lines, where a line fits."""
+    """Packs the lines into parts, and cuts inside a line only if it does not fit in one."""
     parts = [""]
     for line in lines:
         for start in range(0, len(line), SNAPSHOT_CHARS):

@@ -32,7 +32,7 @@ class Tab:
         await attempt(self.session.send("HeapProfiler.collectGarbage"), 5)
 
     async def title(self) -> str:
-        """Asked of the browser, since the page itself may be hanging on a held request."""
+        """The tab's title, asked of the browser, since the page itself may be hanging on a held request."""
         found = await attempt(self.session.send("Target.getTargetInfo"), 1)
         return str(found["targetInfo"]["title"]) if found else ""
 
@@ -70,7 +70,7 @@ class Tabs:
 
     @property
     def opening(self) -> bool:
-        """A new tab is reported some time after the click that opened it."""
+        """Whether a new tab is still expected. It is reported some time after the click that opened it."""
         return time.monotonic() < self._expected_until
 
     async def active(self) -> Tab:
@@ -146,7 +146,7 @@ class Tabs:
         self._journal.remark("A file chooser is open. It takes only a file that the user attached.")
 
     def _answer(self, dialog: Dialog) -> None:
-        """At once, because an open dialog hangs clicks and screenshots. The gate still holds any write."""
+        """Answers a dialog at once, as an open one hangs clicks and screenshots. The gate still holds any write."""
         text = f'"{dialog.message[:1000]}"'
         if dialog.type == "prompt":
             answer, self.prompt_answer = self.prompt_answer, None

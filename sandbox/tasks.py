@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 async def attempt(call: Awaitable[T], seconds: float) -> T | None:
-    """None when the page is gone, is navigating or does not answer in time."""
+    """Awaits a call to a page. None when the page is gone, is navigating or does not answer in time."""
     try:
         return await asyncio.wait_for(call, seconds)
     except (BrowserError, TimeoutError):
@@ -45,7 +45,7 @@ class Tasks:
 
 
 def log_failure(event: str, error: BaseException) -> None:
-    """Logs where, without the error's text, which may quote a page or what was typed into it."""
+    """Logs where an error arose, without its text, which may quote a page or what was typed into it."""
     where, trace = [], error.__traceback__
     while trace:
         where.append(f"{trace.tb_frame.f_code.co_qualname}:{trace.tb_lineno}")

@@ -74,7 +74,7 @@ def _secret(name: str) -> str:
 
 
 def _is_unused(value: object) -> bool:
-    """A command leaves out a later field that it does not use, since an older sandbox would refuse it."""
+    """Whether a command leaves this value out. An older sandbox would refuse a later field, even an unused one."""
     return value is None or value is False
 
 
