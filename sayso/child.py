@@ -55,7 +55,7 @@ class ChildSandbox:
         self.url = url
 
     async def keep_alive(self) -> None:
-        """Waits for it to end, and starts it again on the same port."""
+        """Waits for the child process to end, and starts it again on the same port."""
         assert self._process
         log.error("the sandbox ended", status=await self._process.wait())
         await self.start()

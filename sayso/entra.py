@@ -13,7 +13,7 @@ _SCOPE = "https://ai.azure.com/.default"
 
 
 def token_provider(http: aiohttp.ClientSession) -> Callable[[], Awaitable[str]]:
-    """From the AZURE_* variables, a workload identity or a managed identity. Tokens are cached and renewed."""
+    """Makes a source of cached, renewed Entra tokens, from AZURE_* variables or a workload or managed identity."""
     credential = DefaultAzureCredential(transport=AioHttpTransport(session=http, session_owner=False))
     provider = get_bearer_token_provider(credential, _SCOPE)
 

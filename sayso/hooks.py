@@ -18,7 +18,7 @@ log = structlog.get_logger()
 
 
 def webhook_secrets(config: Config) -> dict[str, str]:
-    """By automation. Without its secret a webhook would be open or dead, so the service does not start."""
+    """Each automation's webhook secret. A missing one stops the start, as its webhook would be open or dead."""
     variables = {name: each.webhook_secret_env for name, each in config.automations.items()}
     secrets = {name: os.environ.get(variable, "").strip() for name, variable in variables.items() if variable}
     if unset := [name for name, secret in secrets.items() if not secret]:
@@ -82,7 +82,7 @@ def _offers(request: web.Request, *, url_token: bool) -> Iterator[bytes]:
 
 
 async def _body(request: web.Request) -> object:
-    """Its JSON, whatever type it claims: many senders leave that at a default. Otherwise its text."""
+    """The request's JSON, or else its text. The content type is ignored: many senders leave it at a default."""
     if (request.content_length or 0) > request.client_max_size:
         raise web.HTTPRequestEntityTooLarge(request.client_max_size, request.content_length or 0)
     try:

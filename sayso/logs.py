@@ -38,6 +38,6 @@ def configure(level: str) -> None:
 
 
 def _frames_only(exc_info: structlog.typing.ExcInfo) -> str:
-    """An exception's own text can quote a message, so only its type and its place are logged."""
+    """Formats an exception as only its type and its place, since its own text can quote a message."""
     kind, _, trace = exc_info
     return "".join([*traceback.format_tb(trace), kind.__name__ if kind else ""])

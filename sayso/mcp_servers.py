@@ -64,7 +64,7 @@ def check_variables(settings: Settings, config: Config) -> None:
 
 
 def open_vault(settings: Settings, store: Store) -> Vault:
-    """Its key is SAYSO_ENCRYPTION_KEY, or else one that is made at the first start."""
+    """Opens the credential vault. Its key is SAYSO_ENCRYPTION_KEY, or else one that is made at the first start."""
     file = settings.home / "encryption-key"
     if not (settings.encryption_key or file.exists()):
         file.touch(mode=0o600)
@@ -76,7 +76,7 @@ def open_vault(settings: Settings, store: Store) -> Vault:
 async def open_servers(
     settings: Settings, config: Config, store: Store, errors: TextIO | None = None
 ) -> AsyncIterator[Servers]:
-    """`errors` takes what stdio servers print. By default it is dropped, since it may hold their secrets."""
+    """Opens the MCP servers. What stdio ones print goes to `errors`, or by default nowhere: it may hold secrets."""
 
     def new_http() -> httpx2.AsyncClient:
         return httpx2.AsyncClient(verify=settings.tls, timeout=15)

@@ -33,7 +33,7 @@ class _Written(NamedTuple):
 
     @property
     def opens(self) -> bool:
-        """False for the origin of a rule."""
+        """Whether the site opens this origin. False for one that only a rule names."""
         return self.key.endswith("origins")
 
 
@@ -56,7 +56,7 @@ def refuse_split_origins(config: Config) -> None:
 
 
 def cautions(config: Config) -> Iterator[Caution]:
-    """For the log at start-up, and for `sayso doctor`."""
+    """Yields the config's doubtful settings, for the log at start-up and for `sayso doctor`."""
     for name, site in config.sites.items():
         for each in _written(site):
             if each.path:
@@ -86,7 +86,7 @@ def _written(site: Site) -> Iterator[_Written]:
 
 
 def _server(origin: str) -> str:
-    """A host name with a final dot is another origin to a browser, but the same server."""
+    """The origin without its host's final dot. With one it is another origin to a browser, but the same server."""
     return re.sub(r"\.(?=(:\d+)?$)", "", origin)
 
 

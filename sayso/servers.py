@@ -57,7 +57,7 @@ def public_app(
 
 
 async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[str, str]:
-    """Why the bot is deaf, by part."""
+    """What keeps the bot from hearing or answering, by part."""
     found = {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
     try:
         await with_deadline(database.ping(), 3)
@@ -73,7 +73,7 @@ def token_file(settings: Settings) -> Path:
 
 
 def console_token(settings: Settings) -> str:
-    """Kept in the data folder, so that the console's link outlives a restart."""
+    """The console's token: the configured one, or one kept in the data folder so that links outlive a restart."""
     if settings.console_token:
         return settings.console_token
     file = token_file(settings)

@@ -86,7 +86,7 @@ class Settings(BaseSettings):
 
 
 def load_env_file(wanted: Callable[[str], bool]) -> None:
-    """The environment wins over `.env`."""
+    """Loads the wanted variables from `.env`. One that is already in the environment wins."""
     try:
         values = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
     except UnicodeError:
@@ -98,7 +98,7 @@ def load_env_file(wanted: Callable[[str], bool]) -> None:
 
 @contextmanager
 def variables(prefix: str) -> Iterator[None]:
-    """Around the reading of a settings class."""
+    """Turns errors in reading a settings class into a `SetupError` that names the variables."""
     try:
         yield
     except ValidationError as invalid:
@@ -113,7 +113,7 @@ def variables(prefix: str) -> Iterator[None]:
 
 
 def _check_proxies() -> None:
-    """aiohttp goes round an https:// proxy with only a warning, and takes none without a scheme."""
+    """Adds http:// to a proxy without a scheme, and refuses other schemes. aiohttp would go round such a proxy."""
     for name, address in [*os.environ.items()]:
         if name.lower() in ("http_proxy", "https_proxy") and address:
             if "://" not in address:
@@ -129,7 +129,7 @@ def load_settings() -> Settings:
 
 
 def load_config(path: Path | None = None) -> Config:
-    """Without a path: the file that SAYSO_CONFIG names, else `sayso.toml` if there is one."""
+    """Loads the config from `path`, else the file that SAYSO_CONFIG names, else `sayso.toml` if there is one."""
     path = path or (Path(named) if (named := os.environ.get("SAYSO_CONFIG")) else None)
     file = path or DEFAULT_CONFIG
     try:
@@ -169,7 +169,7 @@ def _config_faults(invalid: ValidationError) -> Iterator[str]:
 
 
 def _cause(error: Any) -> str:
-    """Never the value, which may be a secret in the wrong place."""
+    """Says why a setting is invalid, but never its value, which may be a secret in the wrong place."""
     if error.get("ctx", {}).get("pattern") == "^[!-~]+$":
         return "write it in ASCII, without spaces"
     return str(error["msg"]).removeprefix("Value error, ")

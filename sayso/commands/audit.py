@@ -57,7 +57,7 @@ def _fields(entry: "StoredEntry") -> dict[str, Any]:
 
 
 def _json(value: object) -> str:
-    """Readable in any script, yet with nothing in it that ends a line or steers a terminal."""
+    """The value as JSON that is readable in any script, with nothing that ends a line or steers a terminal."""
     text = json.dumps(value, ensure_ascii=False)
     return (
         text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
@@ -65,7 +65,7 @@ def _json(value: object) -> str:
 
 
 def _cell(value: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, even a quoted one."""
+    """The value as a safe CSV cell. A spreadsheet runs a cell that starts like a formula, even a quoted one."""
     text = "".join(char if char.isprintable() else " " for char in ("" if value is None else str(value)))
     return f"'{text}" if text.lstrip().startswith((*"=+-@＝＋－＠",)) else text
 
@@ -92,7 +92,7 @@ def _opened(output: Path | None) -> Iterator[TextIO]:
 
 
 async def _write(entries: AsyncIterator["StoredEntry"], file: TextIO, kind: Format) -> int:
-    """Returns how many entries were found altered, or without their text."""
+    """Writes the entries to the file. Returns how many were found altered, or without their text."""
     table, altered = csv.writer(file, quoting=csv.QUOTE_ALL), 0
     if kind is Format.csv:
         # Without the mark, Excel reads the file in the machine's own code page.

@@ -44,7 +44,7 @@ def rules(
 
 
 def _string(text: str) -> str:
-    """A page chooses its paths, so nothing in one may end the string, the comment or the line."""
+    """Quotes text for TOML. A page chooses its paths, so nothing in one may end the string, comment or line."""
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text)
     return f'"{"".join(escaped)}"'
 

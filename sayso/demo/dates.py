@@ -39,7 +39,7 @@ def days_in(text: str, today: date) -> tuple[date, date] | None:
 
 
 def _by_calendar(text: str, today: date) -> list[date]:
-    """A day without a year is the next such day, or the last one before a day that has a year."""
+    """The dates in the text. One without a year is the next such day, or the last before a day that has a year."""
     days: list[date] = []
     anchored = False
     for year, month, day in _written_days(text):
@@ -54,7 +54,7 @@ def _by_calendar(text: str, today: date) -> list[date]:
 
 
 def _written_days(text: str) -> Iterator[tuple[int, int, int]]:
-    """Year (or 0), month and day, in the text's order."""
+    """Yields each written date as year (or 0), month and day, in the text's order."""
     position = 0
     while matches := [match for spelling in _SPELLINGS if (match := spelling.search(text, position))]:
         match = min(matches, key=lambda each: each.start())

@@ -65,14 +65,14 @@ class _Kept(BaseModel):
 
 class Intranet:
     def __init__(self, file: Path) -> None:
-        """`file` keeps its port and its requests between runs."""
+        """Sets up the intranet. `file` keeps its port and its requests between runs."""
         self._kept_in = file
         self._kept = _Kept.model_validate_json(file.read_bytes()) if file.exists() else _Kept()
         self._templates = Environment(loader=PackageLoader(__package__), autoescape=True)
 
     @asynccontextmanager
     async def serve(self) -> AsyncIterator[str]:
-        """Gives the origin that it listens on."""
+        """Serves the intranet, and yields the origin that it listens on."""
         app = web.Application()
         app.add_routes(
             [web.get("/", self._list), web.get("/leave", self._form), web.post("/leave", self._file)]

@@ -9,7 +9,7 @@ from sayso.demo.model.items import Json
 
 
 def replace_file(file: Path, content: bytes) -> None:
-    """Whole or not at all."""
+    """Replaces a file's content, whole or not at all."""
     draft = file.with_suffix(".new")
     draft.write_bytes(content)
     draft.replace(file)

@@ -91,7 +91,7 @@ def _leave_in(asked: DemoQuestion) -> Leave:
 
 
 def _leave_under_way(context: list[Json]) -> Leave | None:
-    """From the newest message that led to a call. One that came while a card was open led to none."""
+    """The leave in the newest message that led to a call. One that came while a card was open led to none."""
     called = False
     for item in reversed(context):
         if kind_of(item) in CALLS:

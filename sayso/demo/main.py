@@ -55,7 +55,7 @@ async def run() -> NoReturn:
 
 
 def _keep_apart() -> None:
-    """A real installation's variables may be here too. The demo takes no workspace, database or sandbox."""
+    """Clears the variables of a real installation, so that the demo takes no workspace, database or sandbox."""
     for name in list(os.environ):
         if name.upper().startswith(("SLACK_", "TEAMS_", "SAYSO_DATABASE_URL", "SAYSO_SANDBOX_URL")):
             del os.environ[name]

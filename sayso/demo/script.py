@@ -86,7 +86,7 @@ def _answers_a_proposal(request: DemoRequest, output: Json) -> bool:
 
 
 def _quote(result: Json, query: str) -> str:
-    """A section of a document, or the rows of a table that the query means. A bare title gives nothing."""
+    """Quotes a document's section, or the rows of a table that the query means. A bare title gives nothing."""
     first, *rest = (line for line in result["text"].splitlines() if line)
     if first.startswith("#"):
         return "\n\n".join([f"The handbook says, under “{first.lstrip('# ')}”:", *rest]) if rest else ""

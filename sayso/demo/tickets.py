@@ -13,7 +13,7 @@ _OPEN = re.compile(
 
 
 def begin(request: DemoRequest, text: str) -> list[Step] | None:
-    """None if the message is not about tickets."""
+    """The first steps of the answer to a message about tickets. None for any other message."""
     if not re.search(r"\bmy (open )?tickets\b|\btickets do I\b", text, re.I) and not _OPEN.search(text):
         return None
     if "helpdesk__list_tickets" not in request.tools:

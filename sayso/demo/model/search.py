@@ -20,7 +20,7 @@ def passages_of(text: str) -> list[str]:
 
 
 def score(passage: str, query: str) -> float:
-    """From 0 to 1. A word counts for more in the passage's heading."""
+    """How well a passage fits a query, from 0 to 1. A word counts for more in the passage's heading."""
     wanted = words_of(query)
     shared, in_heading = wanted & words_of(passage), wanted & words_of(passage.partition("\n")[0])
     return (4 * len(shared) + len(in_heading)) / (5 * len(wanted) or 1)

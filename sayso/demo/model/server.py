@@ -32,7 +32,7 @@ class ScriptedModel:
 
     @asynccontextmanager
     async def serve(self) -> AsyncIterator[str]:
-        """Yields the API's address, on loopback."""
+        """Serves the scripted model on loopback, and yields the API's address."""
         app = web.Application(middlewares=[self._check_key], client_max_size=512 * 2**20)
         app.add_routes(self._uploads.routes())
         app.router.add_post("/v1/responses", self._respond)
