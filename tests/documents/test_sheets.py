@@ -65,15 +65,6 @@ def test_short_korean_text_is_not_taken_for_another_language(encoding, words):
     assert lines("a.txt", text.encode(encoding)) == [text]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_half_an_emoji_costs_a_file_only_that_character(encoding):
-    assert lines("a.txt", "휴가 \ud83d 규정 🙂".encode(encoding, "surrogatepass")) == ["휴가 \ufffd 규정 🙂"]
-
-
-def test_utf_32_is_not_taken_for_utf_16():
-    assert lines("a.txt", "휴가 규정".encode("utf-32")) == ["휴가 규정"]
-
-
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 def test_western_text_keeps_its_accents(encoding):
     assert (

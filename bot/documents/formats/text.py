@@ -2,11 +2,13 @@
 
 import csv
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_LE
 from collections import Counter, deque
 from collections.abc import Iterator
+<<<<<<< ours
 from contextlib import suppress
 from functools import partial
+=======
+>>>>>>> theirs
 from io import StringIO
 from itertools import islice
 
@@ -19,7 +21,6 @@ from bot.documents.limits import MAX_BYTES
 from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 from bot.documents.tables import Row, Table
-from bot.markup.text import well_formed
 
 _CODE_PAGES = {"cp949": "CP949", "cp932": "Shift JIS", "gb18030": "GB18030", "cp950": "Big5"}
 _CODE_PAGES |= {"cp1252": "Windows-1252", "cp1251": "Windows-1251"}
@@ -34,10 +35,6 @@ csv.field_size_limit(MAX_BYTES)
 
 
 def decode(data: bytes, out: TextBuffer) -> str:
-    with suppress(UnicodeError):
-        # Half an emoji would get the file refused, or taken for another encoding.
-        is_utf_16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and not data.startswith(BOM_UTF32_LE)
-        data = well_formed(data.decode("utf-16" if is_utf_16 else "utf-8", "surrogatepass")).encode()
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     # The library's own favourite is CP949 for a UTF-8 table of measures such as 10×20.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
