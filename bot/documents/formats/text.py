@@ -4,11 +4,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-<<<<<<< ours
-from contextlib import suppress
 from functools import partial
-=======
->>>>>>> theirs
 from io import StringIO
 from itertools import islice
 
