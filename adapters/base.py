@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import aiohttp
 from aiohttp import web
 
-from bot.platform import Platform, TooLong
+from bot.platform import Platform, PlatformError, TooLong
 from bot.reply.pacer import Pacer
 from bot.runtime.inbox import Inbox
 from storage.key_values import KeyValues
@@ -67,6 +67,11 @@ class Adapter(Platform, Protocol):
     async def close(self) -> None:
         """Stops listening. Writes still work afterwards, until `Parts.http` is closed."""
         ...
+
+
+def cause(error: BaseException) -> str:
+    """Describes an error for a log. Only our own errors give their text, as others can quote a message."""
+    return str(error) if isinstance(error, PlatformError) else type(error).__name__
 
 
 async def read_within(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import structlog
 from aiohttp import web
 
-from adapters.base import Check, Parts, StartError
+from adapters.base import Check, Parts, StartError, cause
 from adapters.slack import cards, escape
-from adapters.slack.api import Api, BadToken, Json, cause
+from adapters.slack.api import Api, BadToken, Json
 from adapters.slack.blocks import MAX_TEXT_CHARS
 from adapters.slack.checks import (
     APP_TOKEN_REMEDY,

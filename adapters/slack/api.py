@@ -104,11 +104,6 @@ def network() -> Iterator[None]:
         raise Unavailable(type(error).__name__, maybe_applied=not unsent) from error
 
 
-def cause(error: BaseException) -> str:
-    """Describes an error for a log. Only our own errors give their text, as others can quote a message."""
-    return str(error) if isinstance(error, PlatformError) else type(error).__name__
-
-
 def bearer(token: SecretStr | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
 

@@ -10,7 +10,8 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from adapters.slack.api import Json, cause
+from adapters.base import cause
+from adapters.slack.api import Json
 from bot.process.jobs import Background
 from storage.key_values import KeyValues
 

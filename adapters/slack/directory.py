@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import structlog
 
+from adapters.lookup import Lookup
 from adapters.slack.api import Api, Json, Lacking
 from adapters.slack.ids import PLATFORM, is_group, ours, theirs
-from adapters.slack.lookup import Lookup
 from bot.platform import Gone, PlatformError, Unavailable
 from bot.values import Person, Thread, known_locale, platform_of
 

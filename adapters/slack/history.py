@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
+from adapters.lookup import RETRY_SECONDS
 from adapters.slack.api import Api, Json
 from adapters.slack.ids import place
-from adapters.slack.lookup import RETRY_SECONDS
 from adapters.slack.messages import Messages
 from bot.platform import PartialHistory, PlatformError
 from bot.values import Message, Thread

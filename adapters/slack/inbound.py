@@ -11,7 +11,8 @@ from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.signature import SignatureVerifier
 
-from adapters.slack.api import Json, cause
+from adapters.base import cause
+from adapters.slack.api import Json
 from adapters.slack.clicks import Clicks
 from adapters.slack.directory import Directory
 from adapters.slack.events import SlackEvents

@@ -5,7 +5,8 @@ import asyncio
 import structlog
 from cachetools import LRUCache
 
-from adapters.slack.api import Api, Json, cause
+from adapters.base import cause
+from adapters.slack.api import Api, Json
 from bot.platform import PlatformError
 
 log = structlog.get_logger()

@@ -17,6 +17,7 @@ from adapters.teams.conversations import Conversations
 from adapters.teams.endpoint import Endpoint
 from adapters.teams.events import TeamsEvents
 from adapters.teams.files import TeamsFiles
+from adapters.teams.groups import Groups
 from adapters.teams.markdown import escape, literal
 from adapters.teams.references import References
 from adapters.teams.replies import Replies
@@ -26,7 +27,7 @@ from bot.cards import Card, Posted
 from bot.platform import Limits, PlatformError, WorkState, Write
 from bot.process.jobs import Background
 from bot.runtime.inbox import Inbox
-from bot.values import Attachment, File, Message, Thread, platform_of
+from bot.values import Attachment, File, Message, Thread
 
 WATCH_SECONDS = 30
 RECOVER_SECONDS = 2
@@ -34,6 +35,8 @@ SWEEP_SECONDS = 3600
 TYPING_SECONDS = 2
 CLOSE_SECONDS = 5
 MAX_TITLE_CHARS = 4000
+# Each costs a call. The others of a large group are taken to see a place.
+MAX_LOOKED_UP = 20
 
 
 class TeamsAdapter:
@@ -46,6 +49,7 @@ class TeamsAdapter:
         self._connector = Connector(settings, parts)
         self._token = self._connector.token
         self._roster = Roster(self._connector, required=settings.require_roster)
+        self._groups = Groups(settings, parts.http)
         self._references = References(parts.memory, self._roster)
         self._conversations = Conversations(settings, self._connector, self._references, self._roster)
         self._replies = Replies(settings, self._connector)
@@ -103,6 +107,7 @@ class TeamsAdapter:
                 "Set the Azure Bot's messaging endpoint to https://<your host>/api/messages, add its Teams "
                 "channel, and write to the bot. The log gives the reason for each refused request.",
             ),
+            await self._groups.check(),
         ]
 
     async def check_channel(self, channel: str) -> Check | None:
@@ -149,7 +154,11 @@ class TeamsAdapter:
 
     async def show_card(self, where: str | Thread | Posted, card: Card) -> Posted:
         thread = await self._conversations.locate(where.thread if isinstance(where, Posted) else where)
-        members = await self._conversations.members(thread, card.notify[: cards.MAX_MENTIONS])
+        try:
+            notified: Sequence[str] = await self._groups.people(card.notify)
+        except PlatformError:
+            notified = card.notify
+        members = await self._conversations.members(thread, notified[: cards.MAX_MENTIONS])
         activity = cards.message(card, [found for found in members.values() if isinstance(found, Account)])
         if isinstance(where, Posted) and where.message_id:
             await self._connector.deliver(thread, activity, where.message_id)
@@ -169,11 +178,13 @@ class TeamsAdapter:
         return await self._files.download(attachment, max_bytes)
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
-        """Takes every id for a person's, since only Microsoft Graph can expand a group."""
+        people = await self._groups.people(ids)
         if seeing is None:
-            return {person for person in ids if platform_of(person) == self.name}
-        members = await self._conversations.members(await self._conversations.locate(seeing), ids)
-        return {person for person, found in members.items() if found != "absent"}
+            return {*people}
+        thread = await self._conversations.locate(seeing)
+        asked = people if thread.kind == "direct" else people[: max(len(ids), MAX_LOOKED_UP)]
+        members = await self._conversations.members(thread, asked)
+        return {person for person in people if members.get(person) != "absent"}
 
     async def _refresh(self) -> None:
         if not self._settings.allow_anonymous:

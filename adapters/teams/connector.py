@@ -43,7 +43,7 @@ class Connector:
         self._settings = settings
         self._http = parts.http
         self._pacer = parts.pacer
-        self.token = Token(settings, parts.http)
+        self.token = Token(settings, parts.http, settings.issuer)
         self._tenant_budgets = tuple(Budget("teams", *rate) for rate in settings.tenant_budget)
 
     def budgets(self, channel: str) -> tuple[Budget, ...]:

@@ -58,6 +58,7 @@ class TeamsSettings(BaseSettings):
     openid_url: str = "https://login.botframework.com/v1/.well-known/openidconfiguration"
     token_url: str = ""
     issuer: str = "https://api.botframework.com"
+    graph_url: str = "https://graph.microsoft.com"
     service_hosts: Hosts = ("smba.trafficmanager.net",)
     service_url: str = ""
     """Where to write before Teams has told us its regional address."""
@@ -100,9 +101,10 @@ class TeamsSettings(BaseSettings):
         self.token_url = (
             self.token_url or f"https://login.microsoftonline.com/{self.tenant_id}/oauth2/v2.0/token"
         )
-        for name, url in ("TEAMS_OPENID_URL", self.openid_url), ("TEAMS_TOKEN_URL", self.token_url):
-            if not is_private(URL(url)):
-                raise ValueError(f"{name} must start with https://")
+        self.graph_url = self.graph_url.rstrip("/")
+        for name in "openid_url", "token_url", "graph_url":
+            if not is_private(URL(getattr(self, name))):
+                raise ValueError(f"TEAMS_{name.upper()} must start with https://")
         first = URL(f"https://{self.service_hosts[0]}/teams")
         self.service_url = self.service_url or str(
             first.with_scheme("http") if is_loopback(first.host) else first

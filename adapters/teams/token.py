@@ -1,4 +1,4 @@
-"""The bot's own access token."""
+"""The bot's own access token, for Teams or for Graph."""
 
 import asyncio
 import math
@@ -30,7 +30,8 @@ REMEDIES = {
 
 
 class Token:
-    def __init__(self, settings: TeamsSettings, http: aiohttp.ClientSession) -> None:
+    def __init__(self, settings: TeamsSettings, http: aiohttp.ClientSession, audience: str) -> None:
+        self._audience = audience
         self._settings = settings
         self._http = http
         self._lock = asyncio.Lock()
@@ -74,7 +75,7 @@ class Token:
             "grant_type": "client_credentials",
             "client_id": self._settings.app_id,
             "client_secret": self._settings.app_password.get_secret_value(),
-            "scope": f"{self._settings.issuer}/.default",
+            "scope": f"{self._audience}/.default",
         }
         async with (
             asyncio.timeout(self._settings.timeout_seconds),

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from adapters.slack import deferred, history, lookup
+from adapters import lookup
+from adapters.slack import deferred, history
 from bot.platform import PlatformError
 from tests.harness.waiting import until
 from tests.slack.rig import Notes, listening

@@ -84,12 +84,12 @@ async def test_a_wrong_secret_stops_the_start_and_fails_the_check(local):
     adapter = local.another(TEAMS_APP_PASSWORD="the-secret-id")
     with pytest.raises(StartError, match=r"AADSTS7000215.*TEAMS_APP_PASSWORD"):
         await adapter.start(local.door)
-    credentials, keys, _ = await adapter.checks()
+    credentials, keys, *_ = await adapter.checks()
     assert not credentials.ok and "TEAMS_APP_PASSWORD" in credentials.remedy and keys.ok
 
 
 async def test_the_checks_know_of_traffic_without_a_start(fresh):
-    assert [check.ok for check in await fresh.another().checks()] == [True, True, False]
+    assert [check.ok for check in await fresh.another().checks()] == [True, True, False, True]
     await fresh.teams.deliver(fresh.teams.message(fresh.teams.place(), "hi"), token="forged")
     assert not (await fresh.another().checks())[2].ok
     await fresh.hear()

@@ -30,6 +30,8 @@ class Identity:
         self.token_seconds = 3600
         self.issued = {}
         """The bot's tokens, and when each expires. Clear it to revoke them."""
+        self.for_graph, self.roles = {}, []
+        """The same for Graph, and the application permissions that an admin has consented to."""
 
     def sign(self, service_url, /, *, kid=None, signed_with=None, **changes):
         """A token as Teams sends it. A claim set to None is left out."""
@@ -56,14 +58,22 @@ class Identity:
 
     async def token(self, request):
         form = await request.post()
-        if (form.get("grant_type"), form.get("scope")) != ("client_credentials", f"{ISSUER}/.default"):
+        graph = f"{request.url.with_path('/graph')}/.default"
+        if form.get("grant_type") != "client_credentials" or form.get("scope") not in (
+            f"{ISSUER}/.default",
+            graph,
+        ):
             return _refusal(400, "invalid_request", "AADSTS70011")
         if form.get("client_id") != APP_ID:
             return _refusal(400, "unauthorized_client", "AADSTS700016")
         if form.get("client_secret") != self.password:
             return _refusal(401, "invalid_client", "AADSTS7000215")
         token = f"bot-token-{secrets.token_hex(8)}"
-        self.issued[token] = time.monotonic() + self.token_seconds
+        if form["scope"] == graph:
+            token = jwt.encode({"uti": token} | ({"roles": self.roles} if self.roles else {}), None, "none")
+        (self.for_graph if form["scope"] == graph else self.issued)[token] = (
+            time.monotonic() + self.token_seconds
+        )
         return web.json_response(
             {"token_type": "Bearer", "access_token": token, "expires_in": self.token_seconds}
         )

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from tests.fakes.teams import rules
 from tests.fakes.teams.connector import CALL, Connector, channel_of
+from tests.fakes.teams.directory import Directory
 from tests.fakes.teams.identity import APP_ID, PASSWORD, TENANT, Identity
 from tests.fakes.teams.rules import Refusal, require
 
@@ -23,7 +24,7 @@ OPEN_ROUTES = ("metadata", "keys", "token", "download", "upload")
 @dataclass
 class Call:
     route: str
-    """One of SENDS or OPEN_ROUTES, or member, members, channels or image."""
+    """One of SENDS or OPEN_ROUTES, or member, members, channels, image, group or groups."""
     conversation: str
     body: dict
     at: float
@@ -50,6 +51,7 @@ class Server(Connector):
         super().__init__(streaming, stream_seconds)
         self.rate_limits = rate_limits
         self.identity = Identity()
+        self.directory = Directory(self.identity)
         self.calls, self.violations, self.faults = [], [], []
         self._record_bodies = record_bodies
         self._tls = tls
@@ -64,6 +66,8 @@ class Server(Connector):
                 web.get("/openid", self.identity.metadata, name="metadata"),
                 web.get("/keys", self.identity.keys, name="keys"),
                 web.post("/token", self.identity.token, name="token"),
+                web.get("/graph/v1.0/groups", self.directory.groups, name="groups"),
+                web.get("/graph/v1.0/groups/{id}/transitiveMembers", self.directory.members, name="group"),
                 web.get("/files/{file}", self._file, name="download"),
                 web.put("/uploads/{file}", self._upload, name="upload"),
                 web.get("/amer/v3/attachments/{file}/views/original", self._file, name="image"),
@@ -88,6 +92,7 @@ class Server(Connector):
             "TEAMS_TENANT_ID": TENANT,
             "TEAMS_OPENID_URL": f"{self.url}/openid",
             "TEAMS_TOKEN_URL": f"{self.url}/token",
+            "TEAMS_GRAPH_URL": f"{self.url}/graph",
             "TEAMS_SERVICE_HOSTS": host,
         }
         if not self.rate_limits:
@@ -181,6 +186,8 @@ class Server(Connector):
         require(call.route != "unknown", f"no route {request.method} {request.path}")
         if call.route in OPEN_ROUTES:
             require(not call.authorized, "the bot's token went where it does not belong")
+            return
+        if call.route in ("group", "groups"):
             return
         if not self.identity.accepts(request):
             raise Refusal(401, "BotNotRegistered", earned=not call.authorized)

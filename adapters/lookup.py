@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import structlog
 from cachetools import LRUCache
 
-from adapters.slack.api import cause
+from adapters.base import cause
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -31,14 +31,14 @@ class Lookup(Generic[T]):
     """A cache whose callers share one fetch per key. A fetch that outlasts their wait goes on, for the next."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]], *, seconds: float, stale: bool = True) -> None:
-        """Sets up the cache. With `stale`, a value older than `seconds` serves while Slack gives no newer one."""
+        """Sets up the cache. With `stale`, a value older than `seconds` serves until a newer one comes."""
         self._fetch = fetch
         self._seconds = seconds
         self._stale = stale
         self._entries: LRUCache[str, _Entry[T]] = LRUCache(MAX_ENTRIES)
 
     async def get(self, key: str, wait: float) -> T | None:
-        """The key's value, cached or fetched. None if Slack did not say within `wait` seconds."""
+        """The key's value, cached or fetched. None if the platform did not say within `wait` seconds."""
         entry = self._entries.setdefault(key, _Entry())
         now = time.monotonic()
         if entry.due <= now and not entry.fetching:
@@ -56,7 +56,7 @@ class Lookup(Generic[T]):
             entry.value = await self._fetch(key)
             entry.due = time.monotonic() + self._seconds
         except Exception as error:
-            log.warning("a Slack lookup failed", id=key, error=cause(error))
+            log.warning("a lookup failed", id=key, error=cause(error))
             entry.due = time.monotonic() + RETRY_SECONDS
         finally:
             entry.fetching = None
