@@ -10,6 +10,7 @@ from sayso.commands import (
     audit,
     demo,
     doctor,
+    evaluate,
     forget,
     knowledge,
     manifest_slack,
@@ -52,6 +53,7 @@ def _read_env_file(context: typer.Context) -> None:
 app.command()(serve.serve)
 app.command()(demo.demo)
 app.command()(doctor.doctor)
+app.command("eval")(evaluate.evaluate)
 app.command()(serve.sandbox)
 app.add_typer(manifest, name="manifest")
 manifest.command("slack")(manifest_slack.manifest_slack)

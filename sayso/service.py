@@ -8,8 +8,9 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NoReturn
@@ -26,6 +27,7 @@ from bot.approvals.expiry import expire_and_remind
 from bot.automations.proposing import ScheduleTool
 from bot.config import Config
 from bot.documents.attachments import Reader
+from bot.model.client import Model
 from bot.model.features import Features
 from bot.process.jobs import every
 from bot.reply.pacer import Pacer
@@ -34,6 +36,7 @@ from bot.runtime import retention
 from bot.runtime.engine import Engine
 from bot.runtime.replicas import Replica
 from bot.runtime.sweeper import sweep_turns
+from bot.state.inputs import Enqueue
 from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import Toolset
 from bot.toolsets.browser.client import Sandbox
@@ -43,7 +46,7 @@ from bot.toolsets.knowledge.toolset import KnowledgeSearch
 from bot.toolsets.web import WebTools
 from bot.values import Locale
 from sayso import hooks, logs, servers
-from sayso.assembly import assemble
+from sayso.assembly import Bot, assemble
 from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
@@ -75,6 +78,43 @@ def _mcp_tools(servers: "Servers | None") -> Iterator[Toolset]:
         from bot.toolsets.mcp.toolset import McpTools
 
         yield McpTools(servers)
+
+
+@dataclass(frozen=True)
+class OpenBot:
+    bot: Bot
+    toolbox: Toolbox
+    mcp: "Servers | None"
+    routes: Sequence[web.RouteDef]
+    """What its toolsets need on the public port."""
+
+
+@asynccontextmanager
+async def open_bot(
+    settings: Settings,
+    config: Config,
+    store: Store,
+    model: Model,
+    bases: KnowledgeBases,
+    sandbox: Sandbox,
+    platforms: Platforms,
+    enqueue: Enqueue,
+) -> AsyncIterator[OpenBot]:
+    """The bot with all its toolsets, for the service and for `sayso eval`."""
+    async with AsyncExitStack() as stack:
+        mcp, commands, routes = None, None, []
+        if config.mcp:
+            # Slow to import.
+            from sayso import mcp_servers
+
+            mcp = await stack.enter_async_context(mcp_servers.open_servers(settings, config, store))
+            commands = partial(mcp_servers.account_commands, mcp, store, enqueue)
+            routes.append(mcp_servers.callback_route(mcp.accounts))
+            await mcp.start()
+        tools = toolbox(config, store, bases, sandbox, mcp)
+        features = Features(store.memory, settings.openai_base_url, config.api.disable)
+        bot = assemble(config, store, model, features, Reader(), tools, platforms, enqueue, commands)
+        yield OpenBot(bot, tools, mcp, routes)
 
 
 async def serve(
@@ -161,29 +201,23 @@ class _Service:
             Platforms(self._adapters, pacer),
             KnowledgeBases(database, client, config.knowledge),
         )
-        mcp, commands, routes = None, None, []
-        if config.mcp:
-            # Slow to import.
-            from sayso import mcp_servers
-
-            mcp = await enter(mcp_servers.open_servers(settings, config, store))
-            commands = partial(mcp_servers.account_commands, mcp, store, engine.enqueue)
-            routes.append(mcp_servers.callback_route(mcp.accounts))
-            await mcp.start()
-            self._every(mcp.refresh_seconds, mcp.refresh)
-        tools = toolbox(config, store, bases, await enter(open_sandbox(settings, config, pacer.lease)), mcp)
-        features = Features(store.memory, settings.openai_base_url, config.api.disable)
-        bot = self._bot = assemble(
-            config, store, model, features, Reader(), tools, platforms, engine.enqueue, commands
+        sandbox = await enter(open_sandbox(settings, config, pacer.lease))
+        opened = await enter(
+            open_bot(settings, config, store, model, bases, sandbox, platforms, engine.enqueue)
         )
+        bot = self._bot = opened.bot
+        if opened.mcp:
+            self._every(opened.mcp.refresh_seconds, opened.mcp.refresh)
         await bot.scheduler.register()
         if not database.shared:
             # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
             for turn in await store.turns.open(before=math.inf):
                 await engine.enqueue(turn)
-        admin = AdminPages(database, config, bases, tools)
+        admin = AdminPages(database, config, bases, opened.toolbox)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
-        await self._listen(store, console, admin, [*routes, hooks.route(config, hook_secrets, bot.triggers)])
+        await self._listen(
+            store, console, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)]
+        )
         try:
             for adapter in self._adapters:
                 await adapter.start(bot.inbox)

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,6 +26,21 @@ _SCRIPTED = {"model": "scripted", "web_search": False, "min_schedule_minutes": 1
 
 
 async def run() -> NoReturn:
+    async with open_demo() as (settings, config):
+        scripted = config.profiles["default"].model == _SCRIPTED["model"]
+        banner = catalogue()["console.demo_scripted" if scripted else "console.demo"]
+        greeting = (
+            f"The sample intranet: {config.sites['intranet'].origins[0]}/\n{banner['en']}\n"
+            f"Press Ctrl-C to stop. The next start carries on; delete {settings.home} to begin afresh."
+        )
+        await service.serve(
+            settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting, print_token=True
+        )
+
+
+@asynccontextmanager
+async def open_demo() -> AsyncIterator[tuple[Settings, Config]]:
+    """With the intranet and the model running, and the handbook indexed."""
     _keep_apart()
     settings = load_settings()
     scripted = settings.openai_api_key is None
@@ -44,14 +60,7 @@ async def run() -> NoReturn:
             settings.openai_api_key = model.key
             settings.openai_base_url = await stack.enter_async_context(model.serve())
         await _sync_handbook(settings, config)
-        banner = catalogue()["console.demo_scripted" if scripted else "console.demo"]
-        greeting = (
-            f"The sample intranet: {intranet}/\n{banner['en']}\n"
-            f"Press Ctrl-C to stop. The next start carries on; delete {settings.home} to begin afresh."
-        )
-        await service.serve(
-            settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting, print_token=True
-        )
+        yield settings, config
 
 
 def _keep_apart() -> None:

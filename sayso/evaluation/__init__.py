@@ -1,0 +1,1 @@
+"""Tries a file of questions on the real turn, with no chat platform."""
