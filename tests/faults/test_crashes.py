@@ -160,7 +160,7 @@ async def test_a_turn_whose_workflow_died_is_closed_in_its_message(after):
 async def test_a_decision_whose_workflow_died_settles_its_card_and_frees_the_browser(after):
     case = after.lost_click
     await case.rests_after("Something went wrong on my side")
-    await case.chat.wait(case.thread, lambda: "not sent" in case.cards()[0].text)
+    await case.chat.wait(case.thread, lambda: "the steps did not run" in case.cards()[0].text)
     await case.chat.reply(case.thread, "and now?")
     await case.chat.answer(case.thread, 3)
     paused, free = after.stage.model.asked(case.topic)[-2:]

@@ -62,7 +62,7 @@ async def test_without_a_lease_nothing_goes_to_chat_or_the_sandbox(monkeypatch):
 
     async def call(*_):
         calls.append(True)
-        return "{}"
+        return b"{}"
 
     sandbox = Sandbox(None, "http://unused", "token", pacer.lease)
     monkeypatch.setattr(sandbox, "_request", call)
