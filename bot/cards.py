@@ -41,6 +41,8 @@ class Card(Value):
     reason_label: str = ""
     """When set, an optional one-line text box stands above the buttons."""
     buttons: tuple[Button, ...] = ()
+    asker: str = ""
+    """The id of the person whose request it is. It is not shown."""
 
 
 class Posted(Value):

@@ -45,6 +45,8 @@ class Person(Value):
     """The workspace or tenant, in the platform's own spelling."""
     locale: Locale | None = None
     """Their own language, where the platform tells it and the bot has words in it."""
+    absent: bool = False
+    """An automation acts for them, and posts somewhere other than their own direct messages."""
 
 
 class Thread(Value):

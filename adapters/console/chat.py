@@ -184,7 +184,8 @@ class ChatPage:
         is_own = (
             action == "withdraw"
             or entry.card.id.startswith(SCHEDULE_PREFIX)
-            or entry.card.notify == (YOU.id,)
+            or (action == "again" and entry.card.asker == YOU.id)
+            or (YOU.id in entry.card.notify and ADMIN.id not in entry.card.notify)
         )
         person = YOU if is_own else ADMIN
         answer = await self._inbox.click(

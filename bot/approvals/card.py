@@ -56,6 +56,7 @@ def card_of(approval: Approval, executor: Executor) -> Card:
         note=note,
         reason_label=words("approval.reason") if is_open else "",
         buttons=tuple(_buttons(approval.state, described, words)),
+        asker=request.requester.id,
     )
 
 

@@ -164,7 +164,12 @@ class Scheduler:
                 external=external,
             ),
             # It acts with its owner's rights and caps, but nobody is there to be streamed to.
-            person=Person(id=firing.owner or f"automation:{entry.name}", name=name, kind="bot"),
+            person=Person(
+                id=firing.owner or f"automation:{entry.name}",
+                name=name,
+                kind="bot",
+                absent=not entry.direct and channel != firing.owner,
+            ),
             firing=firing,
         )
         turn = new_turn(key, given, firing.title)

@@ -17,10 +17,11 @@ class ResumedHandler(InputHandler[Resumed]):
         if asked is None:
             # The thread has started afresh since.
             return Finish()
-        if refusal := await self._responder.refusal(turn):
-            return refusal
+        # Also if it is refused: their words are in its input, where `forget` must find them.
         for author in given.authors:
             turn.log.audit("quoted", author)
+        if refusal := await self._responder.refusal(turn):
+            return refusal
         conversation.note_influence(*given.authors)
         conversation.begin_task(Task(asked=asked))
         if given.kind == "carried":

@@ -44,7 +44,7 @@ def _aged(cut: Cut) -> str:
         return emptied(cut)
     if cut.last <= old.since and not old.summary:
         return cut.state
-    kept = old.model_dump(exclude={"chain", "summary", "attachments"})
+    kept = old.model_dump(exclude={"chain", "summary", "attachments", "signing_in"})
     return ThreadState.model_validate(kept | {"erased": True}).model_dump_json()
 
 

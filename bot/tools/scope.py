@@ -44,6 +44,11 @@ class Scope:
         profile, thread = self.profile, self.thread
         return thread.external and not (profile.external and thread.channel in profile.channels)
 
+    @property
+    def is_private(self) -> bool:
+        """Whether the person is the only one who reads here."""
+        return self.thread.kind == "direct" and not self.person.absent
+
     async def admits(self, users: list[str] | None) -> bool | None:
         """Whether a `users` setting admits the person. None if the platform does not say."""
         return users is None or await self.platforms.is_among(self.person.id, users, patience=LOOKUP_SECONDS)

@@ -96,7 +96,7 @@ class Calls:
 
     async def _keep_to_audience(self, turn: Turn, calls: Sequence[Call]) -> None:
         """Moves the request to a direct message, before anything runs, if a result would be for the asker alone."""
-        for call in [] if turn.scope.thread.kind == "direct" else calls:
+        for call in [] if turn.scope.is_private else calls:
             if (toolset := self._toolbox.toolset(call)) and (
                 private := toolset.private(call, turn.context())
             ):

@@ -24,6 +24,7 @@ class Steps:
         try:
             return await self._take(turn)
         except TurnEnds as early:
+            await turn.handler.abort(turn, turn.input)
             return early.ending
         except PolicyStop as stop:
             return await self._recovery.give_up(turn, stop.failed)

@@ -3,6 +3,7 @@
 import time
 
 from bot.runtime.retention import DAY, Retention
+from bot.state.thread import ThreadState
 from bot.values import Message, Person, Thread
 from storage.automations import Trigger
 from storage.database import Database
@@ -162,3 +163,22 @@ async def test_without_retention_days_only_what_nothing_needs_goes(database):
         ("joined", "400"),
         ("unjoined", "29"),
     ]
+
+
+async def test_a_request_that_waits_for_a_sign_in_goes_with_its_turn(database):
+    store = Store(database)
+    for days_ago in (9, 0):
+        await add_turn(store, "waiting", days_ago=days_ago)
+    thread = Thread(id="waiting", channel="slack:C1", kind="channel")
+    state = ThreadState(thread=thread, signing_in={"slack:U1": "Ancient request"})
+    await rows(
+        database,
+        "INSERT INTO threads (id, state, version, updated_at) VALUES ('waiting', :state, 1, :at)",
+        at=time.time(),
+        state=state.model_dump_json(),
+    )
+    assert await holding(database, "Ancient") == {"threads"}
+
+    await retain(database, 5)
+
+    assert await holding(database, "Ancient") == set()

@@ -23,3 +23,5 @@ async def desk(scene):  # noqa: F811
         desk.start = start
         await start()
         yield desk
+        # The desk would wait for the calls that it leaves hanging.
+        await scene.bot.servers.aclose()

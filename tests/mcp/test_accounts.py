@@ -204,14 +204,13 @@ async def test_forget_removes_a_person_s_tokens(rig):
     assert (await rig.service.run("mcp", "tools", "tickets", "--person", rig.slack.person("gus")))[0] == 1
 
 
-async def test_an_automation_acts_as_its_owner_or_tells_them_and_a_registered_client_works(rig):
-    async def fire():
-        headers = {"Authorization": "Bearer hook-secret"}
-        async with aiohttp.request(
-            "POST", f"{service.url}/hooks/nightly", json={}, headers=headers
-        ) as response:
-            assert response.ok
+async def fire(service):
+    headers = {"Authorization": "Bearer hook-secret"}
+    async with aiohttp.request("POST", f"{service.url}/hooks/nightly", json={}, headers=headers) as response:
+        assert response.ok
 
+
+async def test_an_automation_acts_as_its_owner_or_tells_them_and_a_registered_client_works(rig):
     slack, service, tickets = rig.slack, rig.service, rig.tickets
     await tickets.start_provider(f"{service.url}/not-yet")
     redirect = re.search(r"Register (\S+) at", (await service.run("doctor"))[1])[1]
@@ -225,13 +224,44 @@ async def test_an_automation_acts_as_its_owner_or_tells_them_and_a_registered_cl
     await service.stop()
     await service.start()
 
-    await fire()
+    await fire(service)
     await until(lambda: "connect tickets" in "".join(slack.notices("hal")))
     thread = await slack.ask("connect tickets", by="hal", channel="night")
     await slack.says(thread, "in a direct message")
     assert tickets.issuer not in slack.text(thread)
     code = await code_for(await link_in(rig, lambda: "\n".join(slack.notices("hal"))), "hal")
     await slack.says(await slack.ask(code, by="hal", direct=True), "is connected")
-    await fire()
+    await fire(service)
 
     await until(lambda: "You are hal." in "".join(map(slack.text, slack.threads("night"))))
+
+
+async def test_an_automation_shows_its_owner_s_account_in_nobody_else_s_direct_messages(rig):
+    slack, service = rig.slack, rig.service
+    await rig.tickets.start_provider()
+    nightly = NIGHTLY.format(channel=slack.person("jo"), owner=slack.person("ida"))
+    service.configure(rig.config + nightly.replace("in_channels = true", ""))
+    await service.stop()
+    await service.start()
+    await connected(rig, "ida")
+
+    await fire(service)
+
+    await until(lambda: re.search("You are ida|in_channels", "".join(slack.notices("jo"))))
+    assert "You are ida" not in "".join(slack.notices("jo"))
+
+
+async def test_the_console_s_operator_can_have_their_own_expired_card_asked_again(rig):
+    chat = rig.console
+    rig.service.configure(rig.config + "approval_minutes = 0.01")
+    await rig.service.stop()
+    await rig.service.start()
+    await chat.says(await chat.ask("disconnect tickets"), "tickets")
+    thread = await connected(rig, "kim", chat)
+    await chat.reply(thread, "file one")
+    (card,) = await until(lambda: [each for each in chat.shown(thread) if each.buttons == ["Ask again"]])
+
+    await chat.click(card, "Ask again")
+
+    assert "approver" not in chat.notices("admin")[-1]
+    await until(lambda: "try the expired request again" in rig.model.requests[-1].text)

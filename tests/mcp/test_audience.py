@@ -107,3 +107,52 @@ async def test_random_speakers_threads_and_changes_of_rights(scene, desk, seed):
                 assert server == "staff" or (server, owner) in accounts.notes
                 assert server != "own" or request.body["safety_identifier"] == digest(direct.id)
     assert seen == {*SERVERS}
+
+
+async def own_account(scene, desk, **keys):
+    scene.bot.accounts = Connected()
+    server = {"url": desk.url, "account": "person", "reads": ["get_*"]} | keys
+    profile = {"mcp": ["own"], "sites": ["hr"]}
+    await scene.start(config={"profiles": {"default": profile}, "mcp": {"own": server}})
+
+
+def get_note(arguments):
+    return m.Function("call_tool", {"server": "own", "tool": "get_note", "arguments": arguments})
+
+
+async def test_a_refusal_that_quotes_one_s_own_schema_is_not_for_the_next_speaker(scene, desk):
+    desk.tools[0]["inputSchema"]["properties"]["id"] = {"enum": ["project-nightjar"]}
+    await own_account(scene, desk, in_channels=True)
+    await scene.ask(get_note('{"id": 1}'), "No such project.", "Hello.")
+    assert "nightjar" in scene.model.requests[-1].context_text
+
+    await scene.say("hello", by=PEOPLE[1])
+
+    assert "nightjar" not in scene.model.requests[-1].context_text
+
+
+async def test_flagged_steps_have_an_outcome_when_their_request_moves_to_a_direct_message(scene, desk):
+    await own_account(scene, desk)
+    await scene.ask([m.Computer([m.screenshot()], ["Suspicious."]), get_note('{"id": 1}')], "Done.")
+
+    await scene.click("approve")
+    await scene.settle()
+
+    assert await scene.sql("SELECT state FROM approvals") == [("unknown",)]
+
+
+async def test_whoever_is_quoted_in_a_carried_request_is_found_there_though_it_is_refused(scene, desk):
+    scene.bot.accounts = Connected()
+    profiles = {
+        "default": {"mcp": ["own"], "users": ["console:cy"]},
+        "team": {"mcp": ["own"], "channels": ["console:chat"], "users": [each.id for each in PEOPLE]},
+    }
+    await scene.start(config={"profiles": profiles, "mcp": {"own": {"url": desk.url, "account": "person"}}})
+    scene.model.on("hello", "Hello.")
+    await scene.say("hello", by=PEOPLE[1])
+
+    await scene.ask(get_note('{"id": 1}'))
+
+    assert await scene.sql("SELECT status FROM turns WHERE kind = 'carried'") == [("failed",)]
+    turns = await scene.bot.store.traces.spoke_in("console:ben")
+    assert "console:direct:console:ana" in {turn.thread_id for turn in turns}

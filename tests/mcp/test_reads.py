@@ -194,7 +194,7 @@ async def test_five_hundred_tools_cost_under_a_thousand_tokens_and_can_be_found(
 
 async def test_odd_names_and_schemas_are_declared_as_the_api_takes_them(scene, desk):
     either = tool("get." + "long/" * 20, ids={"type": "array"})
-    either["inputSchema"] |= {"anyOf": [{"required": ["ids"]}], "$ref": "http://127.0.0.1:1/remote"}
+    either["inputSchema"] |= {"anyOf": [{"$ref": "http://127.0.0.1:1/remote"}]}
     desk.tools = [
         either,
         tool("get_" + "long/" * 20),

@@ -137,7 +137,27 @@ async def nonsense(*_):
     return web.Response(text="<html>", content_type="application/json")
 
 
-@pytest.mark.parametrize("fault", [hang, hang_up, gateway_timeout, nonsense])
+async def a_page(*_):
+    return web.Response(text="<html>", content_type="text/html")
+
+
+async def accepted(*_):
+    return web.Response(status=202)
+
+
+async def see_other(*_):
+    return web.Response(status=303, headers={"Location": "/done"})
+
+
+async def bad_output(_, request):
+    """As the TypeScript SDK answers when a tool has run, and its result does not fit its schema."""
+    error = {"code": -32602, "message": "Invalid structured content"}
+    return web.json_response({"jsonrpc": "2.0", "id": (await request.json())["id"], "error": error})
+
+
+@pytest.mark.parametrize(
+    "fault", [hang, hang_up, gateway_timeout, nonsense, a_page, accepted, see_other, bad_output]
+)
 async def test_a_write_whose_answer_is_lost_is_unknown_and_is_not_repeated(scene, desk, fault):
     await desk.start(timeout_seconds=2 if fault is hang else 60)
     desk.on["add_note"] = fault
@@ -148,6 +168,27 @@ async def test_a_write_whose_answer_is_lost_is_unknown_and_is_not_repeated(scene
     assert desk.notes == ["one"]
     assert "it is unknown whether" in scene.cards[0].note
     assert "Never send it again" in scene.model.requests[-1].text
+
+
+async def test_a_write_whose_stream_cannot_be_resumed_is_unknown(scene, desk):
+    async def die(_, request):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "Connection": "close"})
+        await response.prepare(request)
+        for site in desk._server.runner.sites:
+            await site.stop()
+        for other in desk._server.runner.server.connections:
+            if other is not request.protocol:
+                other.force_close()
+        await response.write(b"id: 1\nretry: 10\ndata:\n\n")
+        return response
+
+    desk.on["add_note"] = die
+    await scene.ask(add("one"), "Please check.")
+
+    await approve(scene)
+
+    assert desk.notes == ["one"]
+    assert "it is unknown whether" in scene.cards[0].note
 
 
 async def test_a_server_that_is_down_at_approval_gets_nothing(scene, desk):

@@ -82,7 +82,7 @@ class CallExecutor(Executor):
             return (
                 server.rule_for(call.tool, read_only_hint=False) != "deny"
                 and (server.account == "person") == bool(call.account_of)
-                and (not call.account_of or server.in_channels or ctx.scope.thread.kind == "direct")
+                and (not call.account_of or server.in_channels or ctx.scope.is_private)
             )
 
         return all(grant_for(call.server) in ctx.grants and may(call) for call in _calls(action))

@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from jsonschema import Draft202012Validator, validators
-from jsonschema.exceptions import best_match
 from mcp import types
 from pydantic import TypeAdapter
-from referencing import Registry
 
 from bot.chain.items import Item, digest
-from bot.markup.text import cut, one_line, well_formed_json
+from bot.markup.text import cut, well_formed_json
+from bot.toolsets.mcp.schemas import declarable, fault_in
 from bot.values import Value
 
 _NAME_CHARS = 64
 _DESCRIPTION_CHARS = 2000
-_NOT_AT_THE_TOP = ("$schema", "allOf", "anyOf", "const", "enum", "not", "oneOf")
 
 
 class ServerTool(Value):
@@ -29,12 +26,12 @@ class ServerTool(Value):
     read_only_hint: bool = False
 
     @classmethod
-    def of(cls, server: str, tool: types.Tool) -> "ServerTool":
+    def of(cls, server: str, tool: types.Tool, secrets: Sequence[str]) -> "ServerTool":
         fields = {
             "server": server,
             "name": tool.name,
-            "description": tool.description or tool.title or "",
-            "parameters": tool.input_schema,
+            "description": _without(secrets, tool.description or tool.title or ""),
+            "parameters": _without(secrets, tool.input_schema),
             "read_only_hint": bool(tool.annotations and tool.annotations.read_only_hint),
         }
         return cls.model_validate_json(well_formed_json(json.dumps(fields)))
@@ -51,38 +48,34 @@ class ServerTool(Value):
         return digest(json.dumps([self.name, self.description, self.parameters], sort_keys=True))
 
     @cached_property
-    def declaration(self) -> Item:
-        """The function tool. What the API refuses in a schema is left out, since `fault_in` checks all of it."""
-        schema = {
-            key: value for key, value in _with_items(self.parameters).items() if key not in _NOT_AT_THE_TOP
-        }
+    def declaration(self) -> Item | None:
+        """The function tool. None if the API might refuse it, and with it every request of the profile."""
+        if (parameters := declarable(self.parameters)) is None:
+            return None
         return {
             "type": "function",
             "name": self.function_name,
             "description": cut(self.description, _DESCRIPTION_CHARS),
             "strict": False,
-            "parameters": {"properties": {}} | schema | {"type": "object"},
+            "parameters": parameters,
         }
 
     def fault_in(self, arguments: dict[str, Any]) -> str | None:
-        """Why the arguments do not fit the schema, if they do not."""
-        kind = validators.validator_for(self.parameters, Draft202012Validator)
-        try:
-            # An empty registry fetches no `$ref`.
-            fault = best_match(kind(self.parameters, registry=Registry()).iter_errors(arguments))
-        except Exception as error:
-            return f"the tool's own schema cannot be used ({type(error).__name__})"
-        return one_line(f"{fault.json_path}: {fault.message}", 500) if fault else None
+        return fault_in(self.parameters, arguments)
 
 
 TOOLS = TypeAdapter(list[ServerTool])
 
 
-def _with_items(schema: Any) -> Any:
-    if isinstance(schema, dict):
-        items: Item = {"items": {}} if schema.get("type") == "array" else {}
-        return items | {key: _with_items(value) for key, value in schema.items()}
-    return [*map(_with_items, schema)] if isinstance(schema, list) else schema
+def _without(secrets: Sequence[str], value: Any) -> Any:
+    """A server may show its settings as a parameter's default."""
+    if isinstance(value, dict):
+        return {key: _without(secrets, each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without(secrets, each) for each in value]
+    for secret in secrets if isinstance(value, str) else ():
+        value = value.replace(secret, "[redacted]")
+    return value
 
 
 def _words(text: str) -> set[str]:

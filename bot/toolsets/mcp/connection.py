@@ -1,8 +1,8 @@
 """One client of one server, which connects when it is needed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,11 +13,11 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, Se
 
 T = TypeVar("T")
 
+MOST_BYTES = 40 * 2**20
 _CONNECT_SECONDS = 30
+_CLOSE_SECONDS = 10
 _MOST_PAGES = 200
 _MOST_TOOLS = 5000
-_REFUSALS = (types.INVALID_PARAMS, types.INVALID_REQUEST, types.METHOD_NOT_FOUND)
-"""The errors by which a server says that it did not begin. Any other may be a gateway's, after the fact."""
 
 
 class ServerDown(Exception):
@@ -37,6 +37,25 @@ class CallAnswer:
     """What the server asked meanwhile, and was declined. Empty text where it may have been another call's."""
 
 
+class _TooLarge(httpx2.RequestError):
+    pass
+
+
+async def limit_size(response: httpx2.Response) -> None:
+    """A hook for responses. The SDK would read one into memory for as long as it goes on."""
+    read = response.aiter_bytes
+
+    async def limited(chunk_size: int | None = None) -> AsyncIterator[bytes]:
+        size = 0
+        async with aclosing(read(chunk_size)) as chunks:
+            async for chunk in chunks:
+                if (size := size + len(chunk)) > MOST_BYTES:
+                    raise _TooLarge("")
+                yield chunk
+
+    response.aiter_bytes = limited  # type: ignore[method-assign, assignment]
+
+
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -45,6 +64,8 @@ def _cause(error: BaseException) -> str:
     match error:
         case TimeoutError() | RequestTimeoutError() | httpx2.TimeoutException():
             return "no answer in time"
+        case _TooLarge():
+            return "its answer is too large"
         case OAuthError():
             return f"sign-in: {error.reason}"
         case httpx2.ConnectError():
@@ -73,10 +94,11 @@ class Connection:
         self._client: asyncio.Future[Client] | None = None
         self._tasks: dict[asyncio.Future[Client], tuple[asyncio.Task[None], asyncio.Event]] = {}
         self._calls: dict[object, list[str]] = {}
+        self._in_use: list[asyncio.Future[Client]] = []
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._calls)
+        return bool(self._in_use)
 
     async def _hold(self, ready: asyncio.Future[Client], closing: asyncio.Event) -> None:
         """Keeps the client open. The SDK needs it entered and left in one task."""
@@ -94,6 +116,7 @@ class Connection:
                 limit.reschedule(None)
                 ready.set_result(client)
                 await closing.wait()
+                limit.reschedule(asyncio.get_running_loop().time() + _CLOSE_SECONDS)
         except Exception as error:
             if not ready.done():
                 ready.set_exception(
@@ -106,9 +129,10 @@ class Connection:
             del self._tasks[ready]
 
     def _drop(self, ready: asyncio.Future[Client]) -> None:
+        """Gives a client no more requests. It closes after those that it has, which may be others' writes."""
         if self._client is ready:
             self._client = None
-        if ready in self._tasks:
+        if ready in self._tasks and ready not in self._in_use:
             self._tasks[ready][1].set()
 
     async def _decline(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
@@ -128,6 +152,7 @@ class Connection:
             self._client, closing = asyncio.Future(), asyncio.Event()
             self._tasks[self._client] = asyncio.create_task(self._hold(self._client, closing)), closing
         ready, sent = self._client, False
+        self._in_use.append(ready)
         try:
             async with asyncio.timeout(self._seconds) as limit:
                 client, sent = await asyncio.shield(ready), True
@@ -137,20 +162,25 @@ class Connection:
             raise
         except (ConnectionClosedError, SessionNotFoundError) as error:
             self._drop(ready)
-            unsent = isinstance(error, SessionNotFoundError) or isinstance(
-                error.__cause__, httpx2.ConnectError
-            )
+            # A refused connection proves nothing: it may have been a try to resume the answer.
+            unsent = isinstance(error, SessionNotFoundError)
             if not is_new and (repeatable or unsent):
                 return await self._request(send, repeatable=repeatable)
             raise ServerDown(_cause(error), maybe_ran=not unsent) from None
         except Exception as error:
-            answered = type(error) is MCPError
-            refused = isinstance(error, OAuthError) or (
-                isinstance(error, MCPError) and error.code in _REFUSALS
-            )
+            if sent and repeatable and isinstance(error, TimeoutError | RequestTimeoutError):
+                # The client sends nothing more while its notice of the cancellation is unanswered.
+                self._drop(ready)
+            # No error's code shows that the tool did not run: SDKs give the same ones for a bad answer.
             raise ServerDown(
-                _cause(error), maybe_ran=sent and not refused, said=str(error) if answered else ""
+                _cause(error),
+                maybe_ran=sent and not isinstance(error, OAuthError),
+                said=str(error) if type(error) is MCPError else "",
             ) from None
+        finally:
+            self._in_use.remove(ready)
+            if ready is not self._client:
+                self._drop(ready)
 
     async def list_tools(self) -> list[types.Tool]:
         async def all_pages(client: Client) -> list[types.Tool]:
@@ -176,14 +206,14 @@ class Connection:
             del self._calls[token]
 
     async def aclose(self) -> None:
-        tasks = [*self._tasks.items()]
-        for ready, (task, _) in tasks:
-            self._drop(ready)
+        tasks, self._client = [*self._tasks.items()], None
+        for ready, (task, closing) in tasks:
+            closing.set()
             if not ready.done():
                 ready.set_exception(ServerDown("the connection closed"))
                 ready.exception()
                 task.cancel()
         with suppress(TimeoutError):
             await asyncio.wait_for(
-                asyncio.gather(*(task for _, (task, _) in tasks), return_exceptions=True), 10
+                asyncio.gather(*(task for _, (task, _) in tasks), return_exceptions=True), _CLOSE_SECONDS
             )

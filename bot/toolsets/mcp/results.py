@@ -4,7 +4,7 @@ import base64
 import binascii
 import json
 import mimetypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -47,7 +47,7 @@ async def read_answer(servers: Servers, tool: ServerTool, answer: CallAnswer, ct
             text = text.replace(secret, "[redacted]")
         return ctx.scope.config.mask(text)
 
-    lines, files, sources = _parts(result.content, tool)
+    lines, files, sources = _parts(result.content, tool, clean)
     if result.structured_content is not None and not _is_repeated(result.structured_content, lines):
         lines.append(json.dumps(result.structured_content, ensure_ascii=False))
     whole, notes = "\n".join(lines), []
@@ -104,7 +104,7 @@ def _is_repeated(structured: object, lines: Sequence[str]) -> bool:
 
 
 def _parts(
-    content: Sequence[types.ContentBlock], tool: ServerTool
+    content: Sequence[types.ContentBlock], tool: ServerTool, clean: Callable[[str], str]
 ) -> tuple[list[str], list[tuple[File, str]], list[tuple[str, str | None]]]:
     """The lines of text, the files with their types, and the links with their titles."""
     lines: list[str] = []
@@ -112,12 +112,13 @@ def _parts(
     links: list[tuple[str, str | None]] = []
 
     def add_file(data: str, kind: str, uri: str = "") -> None:
-        name = PurePosixPath(unquote(urlsplit(uri).path)).name or f"{tool.name}-{len(files) + 1}"
-        name += "" if "." in name else mimetypes.guess_extension(kind) or ""
+        name = f"{tool.name}-{len(files) + 1}"
         try:
+            name = PurePosixPath(clean(unquote(urlsplit(uri).path))).name or name
+            name += "" if "." in name else mimetypes.guess_extension(kind) or ""
             files.append(
                 (
-                    File(name=one_line(well_formed(name), 100), data=base64.b64decode(data), original=True),
+                    File(name=one_line(name, 100), data=base64.b64decode(data), original=True),
                     kind,
                 )
             )

@@ -19,7 +19,7 @@ from bot.accounts.oauth import Accounts
 from bot.config import McpServer
 from bot.process.jobs import Background
 from bot.toolsets.mcp.catalog import TOOLS, ServerTool
-from bot.toolsets.mcp.connection import CallAnswer, Connection, ServerDown
+from bot.toolsets.mcp.connection import MOST_BYTES, CallAnswer, Connection, ServerDown, limit_size
 from storage.key_values import KeyValues
 
 log = structlog.get_logger()
@@ -77,12 +77,13 @@ class Servers:
         async with self._new_http() as http:
             # A call's own limit is in force, and the stream of notifications may be silent for ever.
             http.timeout = httpx2.Timeout(None, connect=10)
+            http.event_hooks["response"].append(limit_size)
             if person_id:
                 http.auth = self.accounts.auth(name, person_id)
             elif server.token_env:
                 http.headers["Authorization"] = f"Bearer {os.environ[server.token_env].strip()}"
             async with streamable_http_client(
-                server.url, http_client=http, keep_open_on_network_error=True
+                server.url, http_client=http, max_sse_event_size=MOST_BYTES, keep_open_on_network_error=True
             ) as streams:
                 yield streams
 
@@ -104,10 +105,9 @@ class Servers:
 
     async def list_tools(self, name: str, person_id: str = "") -> list[ServerTool]:
         """Asks the server, and keeps its answer: a chain's tools then stay the same while it is down."""
-        listed = {
-            tool.name: ServerTool.of(name, tool)
-            for tool in await self._connection(name, person_id).list_tools()
-        }
+        found = await self._connection(name, person_id).list_tools()
+        secrets = await self.secrets(name, person_id)
+        listed = {tool.name: ServerTool.of(name, tool, secrets) for tool in found}
         tools = [listed[each] for each in sorted(listed)]
         if self.is_personal(name):
             old, new = await self.accounts.note(name, person_id), TOOLS.dump_json(tools).decode()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from mcp.client.oauth import AuthorizationRequiredError
@@ -50,6 +51,11 @@ _CALL = function(
 class _NotCalled(Exception):
     """The call does not reach the server. The text is for the model."""
 
+    def __init__(self, why: str, grants: Sequence[str] = ()) -> None:
+        super().__init__(why)
+        self.grants = grants
+        """Where the text quotes a schema, which may be the person's own."""
+
 
 def _object(text: object) -> dict[str, Any]:
     try:
@@ -85,7 +91,7 @@ class McpTools(Toolset):
 
     async def offer(self, scope: Scope) -> Offer:
         """Offers what the servers were last known to have. It never waits for one."""
-        servers, person, direct = self._servers, scope.person.id, scope.thread.kind == "direct"
+        servers, person, direct = self._servers, scope.person.id, scope.is_private
         if scope.is_closed or not (names := scope.profile.mcp):
             return Offer()
         admitted = await asyncio.gather(*(scope.admits(servers.config[name].users) for name in names))
@@ -95,7 +101,7 @@ class McpTools(Toolset):
             for name in names
         ]
         tools = self._offered([tool for each in lists for tool in each or ()])
-        declared = [tool.declaration for tool in tools] if len(tools) <= MOST_DECLARED else []
+        declared = [tool.declaration for tool in tools if len(tools) <= MOST_DECLARED and tool.declaration]
         own, personal = [name for name, may in zip(names, admitted, strict=True) if may], []
         for name in filter(servers.is_personal, own):
             if (direct or not self._is_private(name)) and await servers.accounts.note(
@@ -147,7 +153,7 @@ class McpTools(Toolset):
             return await self._call(name, call, ctx)
         except _NotCalled as refusal:
             ctx.log.event("mcp", f"{call.name} refused: {refusal}")
-            return Done(f"Not run: {refusal}", fate="not_sent")
+            return Done(f"Not run: {refusal}", grants=refusal.grants, fate="not_sent")
         except (ServerDown, AuthorizationRequiredError) as error:
             return await read_failure(self._servers, name, error, ctx)
 
@@ -167,7 +173,7 @@ class McpTools(Toolset):
         ) is None:
             raise _NotCalled(f"{name} offers no tool of that name.")
         if fault := tool.fault_in(arguments):
-            raise _NotCalled(f"the arguments do not fit: {fault}")
+            raise _NotCalled(f"the arguments do not fit: {fault}", drawn_on(servers, name, ctx))
         if self._rule(tool) == "read":
             return await self._read(tool, arguments, ctx)
         so_far = Done(grants=drawn_on(servers, name, ctx))
