@@ -20,6 +20,7 @@ ROWS = {
         answers.length,
         answers.flood,
         ages.thread,
+        ages.replay,
         ages.million,
         prefix.prefix,
         tools.mcp,

@@ -1,15 +1,18 @@
 """Whether a turn gets slower as its thread, or the database, grows old."""
 
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 from statistics import median
 
 from bench.figure import ms, ratio
-from bench.rig import INSTANT, rig
+from bench.rig import INSTANT, Shape, rig
 
 CONFIG = "messages_per_minute = 100000"
 SAMPLES = 41
+WHOLE = Shape(200, None)
+"""With its reasoning, 220 of these come near to the threshold of compaction."""
 TURNS, TURNS_IN_THREAD = 1_000_000, 5
 
 _THREAD = f"'slack:C0OLD:' || (n / {TURNS_IN_THREAD})"
@@ -52,6 +55,24 @@ async def thread():
     late, first, second = _medians(rounds)
     yield ratio("Overhead of a thread's 200th turn", late, first, ms, most=1.2, beside="first turn")
     yield ratio("The same, beside another follow-up", late, second, ms, beside="second turn")
+
+
+async def replay():
+    """CPU for turns 180 to 220 of one thread, with `api.store = false` and without, by turns."""
+    async with rig(config=f"{CONFIG}\napi.store = false") as replayed, rig(config=CONFIG) as chained:
+        threads, cpu = {}, {}
+        for bot in (replayed, chained):
+            bot.reasons = True
+            threads[bot] = (await bot.play(WHOLE, direct=True)).thread
+        for count in (200 - SAMPLES // 2 - 2, SAMPLES):
+            before = {bot: bot.cpu() for bot in threads}
+            for _ in range(count):
+                await asyncio.gather(*(bot.play(WHOLE, thread=thread) for bot, thread in threads.items()))
+            cpu = {bot: (bot.cpu() - before[bot]) / count for bot in threads}
+        last = replayed.model.requests[-1].body
+        assert len(last["input"]) > 600, "it was compacted"
+    measure = f"CPU for a thread's 200th turn, replayed ({len(json.dumps(last)) // 1000} kB)"
+    yield ratio(measure, cpu[replayed], cpu[chained], ms, most=2, beside="chained")
 
 
 async def million():

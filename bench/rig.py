@@ -79,12 +79,19 @@ class Rig:
         self.model = fake.ModelServer(self._script)
         self.bot = None
         self.questions = []
+        self.reasons = False
+        """Each answer follows an item of reasoning."""
 
     def _script(self, request):
         question = self.questions[int(re.findall(r"Question (\d+)", request.text)[-1])]
         question.requested_at = time.monotonic()
         pace = 1 / question.shape.per_second if question.shape.per_second else 0
-        return [_FirstDelta(question=question), fake.Say(question.answer, size=DELTA_CHARS, pace=pace)]
+        thought = [fake.Reasoning(prose(0, 1500))] if self.reasons else []
+        return [
+            *thought,
+            _FirstDelta(question=question),
+            fake.Say(question.answer, size=DELTA_CHARS, pace=pace),
+        ]
 
     async def ask(self, shape=STANDARD, *, thread=None, **how):
         """Returns once the bot has acked."""

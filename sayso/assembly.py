@@ -74,8 +74,8 @@ def assemble(
     caps, resets = Caps(store.spend, notices), Resets(approvals, toolbox)
     streamer, audience = Streamer(model, features, toolbox), Audience(toolbox, turns, enqueue)
     calls = Calls(toolbox, asking, audience, streamer)
-    recovery = Recovery(streamer, resets, notices)
-    responder = Responder(features, streamer, recovery, calls, caps)
+    recovery = Recovery(streamer, resets, notices, toolbox)
+    responder = Responder(streamer, recovery, calls, caps)
     decisions = Decisions(approvals, approvers, toolbox, calls, resets, turns)
     phases = Phases(
         toolbox, Steps(responder, recovery, calls, decisions, resets), Deliverer(asking, turns), caps
@@ -108,7 +108,7 @@ def assemble(
         },
     )
     handlers: dict[str, InputHandler[Any]] = {
-        "message": MessageHandler(store, responder, AttachedFiles(reader, features, streamer)),
+        "message": MessageHandler(store, responder, AttachedFiles(reader, streamer)),
         "command": commands,
         "flood": FloodHandler(),
         "decision": DecisionHandler(decisions, responder),

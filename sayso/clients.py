@@ -1,6 +1,7 @@
 """The connections that the service and the commands share. Each follows the proxy variables and the CA."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from urllib.request import getproxies
@@ -9,7 +10,8 @@ import aiohttp
 import openai
 
 from bot.config import Config
-from bot.model.client import Key, Model
+from bot.config.models import ModelTable
+from bot.model.client import Key, Model, ModelAddress
 from bot.process.jobs import every
 from bot.process.lease import Lease
 from bot.toolsets.browser.client import Sandbox
@@ -62,10 +64,13 @@ async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]
             from sayso.entra import token_provider
 
             key = token_provider(http)
-        if not key:
+        own = endpoints(config)
+        if not key and (config.knowledge or not all(each.url for each in own.values())):
             raise SetupError(
                 "Set OPENAI_API_KEY, in the environment or in .env. To look around without one: sayso demo"
             )
+        # The SDK wants a key, even where no model is the provider's.
+        key = key or "none"
         timeout = config.api.timeout_seconds
         async with openai.AsyncOpenAI(
             api_key=key,
@@ -73,7 +78,20 @@ async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]
             http_client=openai.DefaultAsyncHttpxClient(verify=settings.tls),
             timeout=openai.Timeout(timeout, connect=10),
         ) as client:
-            yield Model(client, key, http, timeout)
+            yield Model(client, key, http, timeout, own)
+
+
+def endpoints(config: Config) -> dict[str, ModelAddress]:
+    return {name: _endpoint(name, table) for name, table in config.models_in_use.items()}
+
+
+def _endpoint(name: str, table: ModelTable) -> ModelAddress:
+    key = os.environ.get(table.key_env, "").strip() if table.key_env else ""
+    if table.key_env and not (key and key.isascii() and key.isprintable()):
+        raise SetupError(
+            f"models.{name}.key_env: set {table.key_env} to the key, in the environment or in .env"
+        )
+    return ModelAddress(str(table.url or ""), key, table.model or "")
 
 
 @asynccontextmanager

@@ -11,7 +11,17 @@ from storage.automations import triggers
 from storage.console import console_entries, console_files, console_threads
 from storage.database import Database
 from storage.search import drop_erased_words
-from storage.tables import approvals, audit_texts, deletions, events, overheard, responses, threads, turns
+from storage.tables import (
+    approvals,
+    audit_texts,
+    chain_items,
+    deletions,
+    events,
+    overheard,
+    responses,
+    threads,
+    turns,
+)
 from storage.turns import IS_OPEN, Queued
 
 BATCH = 50
@@ -104,6 +114,10 @@ class Erasure:
             ]:
                 move = threads.update().where(threads.c.id == sa.bindparam("thread"))
                 await connection.execute(move.values(version=threads.c.version + 1), states)
+                # A state changes only by losing its chain.
+                was = {row.id: row.state for row in locked}
+                moved = [each["thread"] for each in states if each["state"] != was[each["thread"]]]
+                await connection.execute(chain_items.delete().where(chain_items.c.thread_id.in_(moved)))
             return Erased(len(ids), busy)
 
     async def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:

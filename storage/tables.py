@@ -80,6 +80,15 @@ threads = sa.Table(
     sa.Column("updated_at", sa.Double, nullable=False, index=True),
 )
 
+# What a thread's chain has sent and received, where the provider keeps nothing. Its state says how many there are.
+chain_items = sa.Table(
+    "chain_items",
+    metadata,
+    sa.Column("thread_id", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("batch", Document, nullable=False),
+)
+
 overheard = sa.Table(
     "overheard",
     metadata,

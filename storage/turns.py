@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from storage.batches import Batches
 from storage.database import Conflict, Database
 from storage.records import Record, add_records
-from storage.tables import approvals, feedback, spend, threads, turns
+from storage.tables import approvals, chain_items, feedback, spend, threads, turns
 
 # A literal, because SQLite uses a partial index only when it can see the value.
 IS_OPEN = turns.c.status == sa.literal_column("'open'")
@@ -75,6 +75,8 @@ class Checkpoint:
     records: Sequence[Record] = ()
     spend: Sequence[dict[str, Any]] = ()
     approval: dict[str, Any] | None = None
+    chain_items: tuple[int, Sequence[str]] | None = None
+    """How many of the thread's batches of items stay, and those that follow them. None when all stay."""
 
 
 # The statements that every answer needs are built once: building one costs more than running it.
@@ -94,6 +96,9 @@ _ADVANCE = _UPDATE.where(turns.c.version == sa.bindparam("was"))
 _MOVE_THREAD = threads.update().where(
     threads.c.id == sa.bindparam("thread_id"), threads.c.version == sa.bindparam("was")
 )
+_ITS_ITEMS = chain_items.c.thread_id == sa.bindparam("thread")
+_CHAIN_ITEMS = sa.select(chain_items.c.batch).where(_ITS_ITEMS).order_by(chain_items.c.number)
+_CUT_ITEMS = chain_items.delete().where(_ITS_ITEMS, chain_items.c.number >= sa.bindparam("kept"))
 
 
 class Turns:
@@ -164,6 +169,9 @@ class Turns:
                 if (await connection.execute(_ADVANCE, rows)).rowcount < len(rows):
                     raise Conflict
             await self._move_threads(connection, [each for each in points if each.thread_state is not None])
+            for point in points:
+                if point.chain_items:
+                    await _put_items(connection, point.thread_id, *point.chain_items)
             await add_records(connection, [record for point in points for record in point.records])
             if charges := [charge for point in points for charge in point.spend]:
                 await connection.execute(self._charge, charges)
@@ -258,6 +266,10 @@ class Turns:
             rows = await connection.execute(query.order_by(turns.c.id.desc()).limit(most))
             return [(said, answer) for said, answer in rows]
 
+    async def chain_items(self, thread_id: str) -> Sequence[str]:
+        async with self._database.read() as connection:
+            return (await connection.scalars(_CHAIN_ITEMS, {"thread": thread_id})).all()
+
     async def ended_by(self, stop: Queued) -> list[tuple[str, str | None]]:
         """The question and the error of each turn that this stop ended."""
         query = sa.select(turns.c.question, turns.c.error).where(
@@ -288,3 +300,11 @@ class Turns:
                 await connection.execute(
                     insert.on_conflict_do_update(index_elements=["turn_id", "person"], set_=values)
                 )
+
+
+async def _put_items(connection: AsyncConnection, thread_id: str, kept: int, batches: Sequence[str]) -> None:
+    await connection.execute(_CUT_ITEMS, {"thread": thread_id, "kept": kept})
+    if rows := [
+        {"thread_id": thread_id, "number": n, "batch": batch} for n, batch in enumerate(batches, kept)
+    ]:
+        await connection.execute(chain_items.insert(), rows)

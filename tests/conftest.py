@@ -23,6 +23,7 @@ LONGEST = (
     "tests/apps/",
     "tests/demo/test_demo.py",
     "tests/pins/",
+    "tests/models/",
     "tests/teams/",
     "tests/contract/",
     "tests/automations/",

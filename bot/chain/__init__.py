@@ -1,1 +1,1 @@
-"""One `previous_response_id` chain for each thread, whose prefix never changes."""
+"""One chain for each thread, whose prefix never changes."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from bot.chain import items
+from bot.chain.history import Chained, ChainHistory, Past, Replayed
 from bot.chain.items import Item
 from bot.config.models import Feature
 from bot.model.events import Call, Finished
@@ -45,6 +46,7 @@ class Chain(Value):
     in_force: ModelSettings | None = None
     """The settings as the appended items have changed them, up to the head."""
     head: str | None = None
+    past: Past = Past()
     calls: list[Call] = []
     """The head's calls that have no output among `unsent` yet."""
     unsent: list[Item] = []
@@ -57,6 +59,10 @@ class Chain(Value):
     @property
     def tools(self) -> list[Item]:
         return self.in_force.tools if self.in_force else []
+
+    @property
+    def replays(self) -> bool:
+        return self.settings.get("store") is False
 
     @property
     def fingerprint(self) -> str:
@@ -101,20 +107,24 @@ class RequestSpec:
 @dataclass(frozen=True)
 class NextRequest:
     body: dict[str, Any]
+    new: list[Item]
+    """The items that no earlier request had."""
+    _history: ChainHistory
     _after: Chain = field(repr=False)
 
     def chain_after(self, finished: Finished) -> Chain:
         """The chain with this response as its head."""
         in_force = self._after.in_force
-        if {"type": "compaction_trigger"} in self.body["input"]:
+        if items.COMPACT in self.new or (finished.compacted and self._after.replays):
             # Appended updates do not outlive it, so the next request finds them missing and sends them again.
             in_force = ModelSettings.frozen_in(self._after.settings)
         elif finished.compacted and in_force:
             # The server keeps effort, format and tools, but a developer message may be summarised away.
             in_force = in_force.model_copy(update={"instructions": self._after.settings["instructions"]})
-        tokens = finished.usage.input_tokens + finished.usage.output_tokens
+        tokens = (0 if finished.compacted else finished.usage.input_tokens) + finished.usage.output_tokens
         moved = {"head": finished.id, "calls": list(finished.calls), "in_force": in_force, "tokens": tokens}
-        return self._after.model_copy(update=moved)
+        past = self._history.advance(self._after.past, self.body["input"], len(self.new), finished)
+        return self._after.model_copy(update=moved | {"past": past})
 
 
 def rebuild_reason(chain: Chain, spec: RequestSpec) -> str | None:
@@ -136,15 +146,21 @@ def rebuild_reason(chain: Chain, spec: RequestSpec) -> str | None:
         "context_management": "context_management" in chain.settings,
         "prompt_cache_key": "prompt_cache_key" in chain.settings,
         "safety_identifier": "safety_identifier" in chain.settings,
+        "previous_response_id": not chain.replays,
     }
     return next(
         (feature for feature, needed in needs.items() if needed and feature not in spec.features), None
     )
 
 
-def next_request(chain: Chain, spec: RequestSpec) -> NextRequest:
-    """Builds the request. It requires that every call is answered, and that `rebuild_reason` finds nothing."""
-    settings = chain.settings or _freeze(spec)
+def next_request(chain: Chain, spec: RequestSpec, earlier: Sequence[Item] = ()) -> NextRequest:
+    """Builds the request. It requires that every call is answered, and that `rebuild_reason` finds nothing.
+
+    `earlier` has the items of the chain's `past`.
+    """
+    replays = chain.replays or "previous_response_id" not in spec.features
+    history = Replayed() if replays else Chained()
+    settings = chain.settings or _freeze(spec, history)
     now = chain.in_force or ModelSettings.frozen_in(settings)
     added = [tool for tool in spec.declared if tool not in now.tools]
     tools = list({tool_name(tool): tool for tool in [*now.tools, *added]}.values())
@@ -154,24 +170,23 @@ def next_request(chain: Chain, spec: RequestSpec) -> NextRequest:
         *(item for item in chain.unsent if not items.is_output(item)),
     ]
     if spec.once:
-        new = _with_once(new, spec)
+        # Replayed breakpoints would add up to more than a request may have.
+        new = _with_once(new, spec.once, mark="prompt_cache_breakpoint" in spec.features and not replays)
     if spec.compact:
-        new.append({"type": "compaction_trigger"})
-    body = {**settings, "input": new, **_tool_choice(tools, spec)}
-    if chain.head:
-        body["previous_response_id"] = chain.head
-        if "prompt_cache_options" in spec.features:
-            body["prompt_cache_options"] = {"comparison_response_id": chain.head}
+        new.append(items.COMPACT)
+    told = history.request(chain.head, earlier, new, spec.features)
+    body = {**settings, "input": told.pop("input"), **_tool_choice(tools, spec), **told}
     after = Chain(
         settings=settings,
         in_force=spec.settings.model_copy(update={"tools": tools}),
+        past=chain.past,
         has_visuals=chain.has_visuals or bool(items.visuals(new)),
         drawn_on=chain.drawn_on,
     )
-    return NextRequest(body, after)
+    return NextRequest(body, new, history, after)
 
 
-def _freeze(spec: RequestSpec) -> Item:
+def _freeze(spec: RequestSpec, history: ChainHistory) -> Item:
     optional: dict[Feature, object] = {
         # By thread, not by speaker: a change within a chain drops the model's earlier reasoning.
         "safety_identifier": items.digest(spec.thread_id),
@@ -185,7 +200,7 @@ def _freeze(spec: RequestSpec) -> Item:
         "reasoning": {"effort": spec.settings.effort},
         "text": {"format": spec.settings.format},
         "parallel_tool_calls": spec.settings.parallel,
-        "store": True,
+        **history.settings,
         **{feature: value for feature, value in optional.items() if feature in spec.features},
     }
 
@@ -208,9 +223,9 @@ def _updates(now: ModelSettings, wanted: ModelSettings, added: list[Item]) -> li
     return updates
 
 
-def _with_once(new: list[Item], spec: RequestSpec) -> list[Item]:
-    once = items.developer(f"For your next response only: {spec.once}")
-    if "prompt_cache_breakpoint" not in spec.features:
+def _with_once(new: list[Item], text: str, *, mark: bool) -> list[Item]:
+    once = items.developer(f"For your next response only: {text}")
+    if not mark:
         return [*new, once]
     # Only a content part can carry a breakpoint, and a call's output has none.
     if not new or not isinstance(new[-1].get("content"), list):

@@ -10,6 +10,7 @@ from bot.model.events import Call
 Item = dict[str, Any]
 
 COMPUTER: Item = {"type": "computer"}
+COMPACT: Item = {"type": "compaction_trigger"}
 NO_RESULT = "[Browser]"
 """Starts the output of any call that got none from its tool. Live chains know it by this spelling."""
 
@@ -18,6 +19,7 @@ _BLANK_PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
 _PNG_URL = "data:image/png;base64,"
+_BLANK_URL = _PNG_URL + base64.b64encode(_BLANK_PNG).decode()
 _PICTURE_TOKENS = 1500
 
 
@@ -61,7 +63,11 @@ def masked(item: Item, mask: Callable[[str], str]) -> Item:
     """The item with `mask` applied to all words in it that are not the admin's."""
     key = "output" if is_output(item) else "content"
     content = item.get(key)
-    if item.get("role") == "developer" or not isinstance(content, str | list):
+    if (
+        item.get("role") == "developer"
+        or item.get("type") == "reasoning"
+        or not isinstance(content, str | list)
+    ):
         return item
     if isinstance(content, str):
         return item | {key: mask(content)}
@@ -110,10 +116,32 @@ def visuals(items: Sequence[Item]) -> list[Item]:
 
 
 def without_parts(item: Item, unwanted: Sequence[Item]) -> Item:
-    if not visuals([item]):
+    if not pictures_in(item):
         return item
-    note = {"type": "input_text", "text": "(A file's pages could not be shown.)"}
-    return item | {"content": [note if part in unwanted else part for part in item["content"]]}
+    key, what = (
+        ("output", "A picture is not") if is_output(item) else ("content", "A file's pages could not be")
+    )
+    note = {"type": "input_text", "text": f"({what} shown.)"}
+    return item | {key: [note if part in unwanted else part for part in item[key]]}
+
+
+def pictures_in(item: Item) -> list[Item]:
+    """The images and files in a person's message, or in a function's output."""
+    parts = item.get("output") if is_output(item) else visuals([item])
+    return [part for part in parts if part["type"] != "input_text"] if isinstance(parts, list) else []
+
+
+def shows_picture(item: Item) -> bool:
+    """Whether it is a call's output with a screenshot or another picture."""
+    if item.get("type") == "computer_call_output":
+        return bool(item["output"]["image_url"] != _BLANK_URL)
+    return is_output(item) and bool(pictures_in(item))
+
+
+def without_pictures(output: Item) -> Item:
+    if output["type"] == "computer_call_output":
+        return output | {"output": output["output"] | {"image_url": _BLANK_URL}}
+    return without_parts(output, pictures_in(output))
 
 
 def without_visuals(item: Item) -> Item:

@@ -5,7 +5,6 @@ from bot.documents.attachments import Reader, Reading
 from bot.draft import Status
 from bot.markup.markdown import code
 from bot.markup.text import paragraphs, quoted
-from bot.model.features import Features
 from bot.turn.stream import Streamer
 from bot.turn.turn import Turn
 from bot.values import Attachment, Message
@@ -22,8 +21,8 @@ _DESCRIBE_PAGES = (
 
 
 class AttachedFiles:
-    def __init__(self, reader: Reader, features: Features, streamer: Streamer) -> None:
-        self._reader, self._features, self._streamer = reader, features, streamer
+    def __init__(self, reader: Reader, streamer: Streamer) -> None:
+        self._reader, self._streamer = reader, streamer
 
     async def read(
         self, turn: Turn, message: Message, attachments: list[Attachment]
@@ -32,7 +31,7 @@ class AttachedFiles:
         scope, output = turn.scope, turn.output
         output.set_status(status := Status(id="files", text=scope.words("turn.reading_files")))
         output.show()
-        files = "input_file" in await self._features.of(scope.profile.model)
+        files = "input_file" in await self._streamer.features(turn)
         async with turn.deadline.interruptible():
             readings = await self._reader.read(
                 attachments,

@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from bot.config.models import Feature, ModelServer
+from bot.config.models import FEATURES, Feature, ModelTable
 from bot.config.payload import check_path, check_title
 from bot.config.schema import Schema, check_schema
 from bot.config.timetable import check_line
@@ -100,6 +100,8 @@ class Profile(ConfigTable):
     external: bool = False
     users: list[Id] | None = None
     model: str = Field(DEFAULT_MODEL, min_length=1)
+    fallback: str | None = Field(None, min_length=1)
+    """The model that answers while `model`'s server is down."""
     instructions: str = ""
     effort: Effort = "medium"
     think_effort: Effort = "high"
@@ -287,6 +289,7 @@ class Price(ConfigTable):
 
 
 class ModelApi(ConfigTable):
+    store: bool = True
     disable: list[Feature] = []
     compact_threshold: int = Field(200_000, ge=1000)
     timeout_seconds: float = Field(120, gt=0)
@@ -301,7 +304,7 @@ class Config(ConfigTable):
     redact: list[Pattern] = []
     cap: Cap = Cap()
     api: ModelApi = ModelApi()
-    models: dict[str, ModelServer] = {}
+    models: dict[str, ModelTable] = {}
     prices: dict[str, Price] = {}
     profiles: dict[str, Profile]
     knowledge: dict[str, Knowledge] = {}
@@ -316,8 +319,9 @@ class Config(ConfigTable):
         if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
             raise ValueError("profiles: write each as a table with a name, such as [profiles.default]")
         default = profiles.get("default", {})
-        # Opening a channel to outsiders is said for each profile, never inherited.
-        inherited = {key: value for key, value in default.items() if key not in ("channels", "external")}
+        # Opening a channel to outsiders, or to another server, is said for each profile, never inherited.
+        own_only = ("channels", "external", "fallback")
+        inherited = {key: value for key, value in default.items() if key not in own_only}
         return {
             **data,
             "profiles": {name: inherited | own for name, own in profiles.items()} | {"default": default},
@@ -362,6 +366,35 @@ class Config(ConfigTable):
                 raise ValueError(f"mcp.{name}: a site has that name too, and a card must tell them apart")
         return self
 
+    @model_validator(mode="after")
+    def _models_can_serve(self) -> Self:
+        for name in () if self.api.store else self.knowledge:
+            raise ValueError(
+                f"knowledge.{name}: its documents would stay in a vector store at the provider, and "
+                "api.store = false keeps nothing there. Take it out. To keep only documents there, write "
+                'api.disable = ["previous_response_id"] instead'
+            )
+        for name, profile in self.profiles.items():
+            model, searches = profile.model, profile.web_search and "web_search" in profile.model_fields_set
+            if profile.fallback == model:
+                raise ValueError(f"profiles.{name}.fallback: name another model than {model}")
+            if profile.knowledge and not self.supports(model, "file_search"):
+                raise ValueError(
+                    f"profiles.{name}.knowledge: documents are searched at the provider, so models.{model} "
+                    'needs "file_search" in supports, and no url. Else write knowledge = [] in this profile'
+                )
+            if searches and not self.supports(model, "web_search"):
+                raise ValueError(
+                    f'profiles.{name}.web_search: models.{model}.supports lacks "web_search". Add it, or write '
+                    "web_search = false in this profile"
+                )
+        return self
+
+    @cached_property
+    def models_in_use(self) -> dict[str, ModelTable]:
+        names = (name for each in self.profiles.values() for name in (each.model, each.fallback) if name)
+        return {name: self.models.get(name) or ModelTable() for name in names}
+
     @cached_property
     def personal_servers(self) -> list[str]:
         """The servers at which each person has an account of their own."""
@@ -380,7 +413,23 @@ class Config(ConfigTable):
 
     def supports(self, model: str, capability: str) -> bool:
         """Whether a model may be asked for it. One with a `[models.*]` table has only what that lists."""
-        return model not in self.models or capability in self.models[model].supports
+        table = self.models.get(model)
+        # Stored responses and documents are the provider's alone, where `forget` and retention reach them.
+        may_store = self.api.store and not (table and table.url)
+        if capability == "previous_response_id":
+            return may_store
+        return (may_store or capability != "file_search") and (not table or capability in table.supports)
+
+    def keeps_to_servers(self, source: str, target: str) -> bool:
+        """Whether one profile's words may go to another: not if that takes them off a server of its own."""
+        here, there = (
+            {self.models_in_use[name].url for name in (profile.model, profile.fallback) if name}
+            for profile in (self.profiles[source], self.profiles[target])
+        )
+        return None in here or there <= here
+
+    def features_of(self, model: str) -> frozenset[Feature]:
+        return frozenset(each for each in FEATURES if self.supports(model, each)) - set(self.api.disable)
 
     def browses_by_text(self, profile: Profile, site: str) -> bool:
         return self.sites[site].browse == "text" or not self.supports(profile.model, "computer")

@@ -6,7 +6,8 @@ A response is streamed over aiohttp, not through the SDK, which offers no way to
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -23,16 +24,30 @@ BATCH_SECONDS = 0.2
 Key = str | Callable[[], Awaitable[str]]
 
 
+@dataclass(frozen=True)
+class ModelAddress:
+    """Where a model's requests go. Without `url` that is the provider."""
+
+    url: str = ""
+    key: Key = field(default="", repr=False)
+    model: str = ""
+    """Its name there."""
+
+
 class Model:
-    """One model server. `client` has its address and headers, and serves every call but the stream."""
+    """The model servers. `client` has the provider's address and headers, and serves every call but the stream."""
 
     def __init__(
-        self, client: openai.AsyncOpenAI, key: Key, http: aiohttp.ClientSession, timeout: float
+        self,
+        client: openai.AsyncOpenAI,
+        key: Key,
+        http: aiohttp.ClientSession,
+        timeout: float,
+        endpoints: Mapping[str, ModelAddress] | None = None,
     ) -> None:
         self.client = client
-        self._key = key
         self._http = http
-        self._url = str(client.base_url.join("responses"))
+        self._provider, self._endpoints = ModelAddress(str(client.base_url), key), endpoints or {}
         self._headers = {name: text for name, text in client.default_headers.items() if isinstance(text, str)}
         self._timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=timeout)
 
@@ -41,14 +56,23 @@ class Model:
 
         It tries once. The turn retries, as it can say that it waits, and be stopped.
         """
+        own = self._endpoints.get(name := request.get("model", ""), ModelAddress())
+        server, headers = (own, {}) if own.url else (self._provider, self._headers)
         try:
-            key = self._key if isinstance(self._key, str) else await self._key()
-            async with self._http.post(
-                self._url,
-                json={**request, "stream": True},
-                headers={"Authorization": f"Bearer {key}"} | self._headers,
+            key = server.key if isinstance(server.key, str) else await server.key()
+            post = partial(
+                self._http.post,
+                f"{server.url.rstrip('/')}/responses",
+                json={**request, "model": own.model or name, "stream": True},
+                headers=({"Authorization": f"Bearer {key}"} if key else {}) | headers,
                 timeout=self._timeout,
-            ) as response:
+            )
+            try:
+                response = await post()
+            except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+                # A connection from the pool may be closed already: llama.cpp's is, after every stream.
+                response = await post()
+            async with response:
                 read = _batches if response.ok else _refusal
                 async with aclosing(read(response, request)) as batches:
                     async for batch in batches:

@@ -75,6 +75,10 @@ class Finished:
     """Why the response is incomplete. None of its calls may run."""
     only_commentary: bool = False
     compacted: bool = False
+    refused: bool = False
+    """The model declined to answer."""
+    output: tuple[dict[str, Any], ...] = field(default=(), repr=False)
+    """Its items, as the API spells them."""
 
 
 FailureKind = Literal[

@@ -14,7 +14,9 @@ from bot.model.events import Failed, FailureKind
 
 _BY_CODE: dict[str, FailureKind] = {
     "previous_response_not_found": "chain_lost",
+    "invalid_encrypted_content": "chain_lost",
     "context_length_exceeded": "too_long",
+    "exceed_context_size_error": "too_long",
     "misalignment_policy_violation": "policy_stop",
     "credit_balance_exhausted": "no_credit",
     "organization_spend_limit_exceeded": "no_credit",
@@ -46,6 +48,7 @@ _BY_STATUS: dict[int, FailureKind] = {
 # These have no code of their own.
 _CHAIN_FAULTS = re.compile(
     "No tool output found|No tool call found|Duplicate item found|multiple image inputs|unacknowledged safety"
+    "|(Item|[Rr]esponse) with id .* not found|without its required|Invalid 'previous_response_id': '"
 )
 
 
@@ -60,6 +63,9 @@ def classify(error: object, request: Mapping[str, Any], *, status: int | None = 
     code, family, message, param = (
         str(details.get(key) or "") for key in ("code", "type", "message", "param")
     )
+    if code.isdigit():
+        # Some servers give an HTTP status as the code, also inside a stream.
+        status = status or int(code)
     label = code or family or (f"http_{status}" if status else "stream_error")
     failed = Failed(
         _kind(code, family, message, status), label, _wait_in(message), param=param[:200], message=message
@@ -70,6 +76,8 @@ def classify(error: object, request: Mapping[str, Any], *, status: int | None = 
 
 
 def _kind(code: str, family: str, message: str, status: int | None) -> FailureKind:
+    if "maximum context length" in message:
+        return "too_long"
     if kind := _BY_CODE.get(code) or _BY_CODE.get(family):
         return kind
     if re.match(r"Vector store .* not found", message):
@@ -106,6 +114,10 @@ def _refused(param: str, message: str, request: Mapping[str, Any]) -> Feature | 
     if param.endswith((".effort", ".file_data")):
         # The server knows the item, and objects only to this value.
         return None
+    if request.get("store") and (
+        param == "store" or re.search(r"""['"`]store['"`]|\bstore ?[=:]""", message)
+    ):
+        return "previous_response_id"
     items = request.get("input", [])
     choice = request.get("tool_choice")
     used = {*request, *(item.get("type") for item in items)}

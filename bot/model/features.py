@@ -1,10 +1,8 @@
 """Which newer API features are in use: those that the admin has not switched off, nor the server refused."""
 
-from typing import get_args
-
 import structlog
 
-from bot.config.models import Feature
+from bot.config.models import FEATURES, Feature
 from storage.key_values import KeyValues
 
 log = structlog.get_logger()
@@ -14,7 +12,7 @@ class Features:
     def __init__(self, memory: KeyValues, server: str, disabled: list[Feature]) -> None:
         self._memory = memory
         self._server = server
-        self._allowed: frozenset[Feature] = frozenset(get_args(Feature)) - frozenset(disabled)
+        self._allowed: frozenset[Feature] = frozenset(FEATURES) - frozenset(disabled)
         self._refused: dict[str, set[Feature]] = {}
 
     def _key(self, model: str) -> str:

@@ -19,7 +19,8 @@ LIST_PRICES = {
 
 
 def price_of(config: Config, model: str) -> Price | None:
-    return config.prices.get(model) or LIST_PRICES.get(model)
+    at_server = (table := config.models.get(model)) and table.model
+    return config.prices.get(model) or LIST_PRICES.get(at_server or model)
 
 
 def cost_of(config: Config, model: str, usage: Usage) -> float:

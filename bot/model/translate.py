@@ -1,5 +1,7 @@
 """Turns the API's events into ours. Fields are read loosely, because servers leave out required ones."""
 
+import secrets
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -9,6 +11,7 @@ from bot.model.failures import classify
 
 Json = dict[str, Any]
 
+_CALLS = ("computer_call", "function_call")
 _SEARCHES: dict[str, Literal["documents", "web"]] = {
     "file_search_call": "documents",
     "web_search_call": "web",
@@ -24,6 +27,8 @@ class Translator:
         self._streamed: set[str] = set()
         self._told: set[Event] = set()
         self._items: dict[str, Json] = {}
+        self._ended = Counter[object]()
+        self._nonce = secrets.token_hex(8)
         self.blank_failure: Failed | None = None
         """A failure that named no cause. Azure follows it with an `error` event that does."""
 
@@ -63,9 +68,15 @@ class Translator:
             yield event
 
     def _item(self, item: Json, *, done: bool) -> Iterator[Event]:
-        item_id = str(item.get("id") or item.get("call_id"))
+        kind = item.get("type")
+        made_up = f"{kind}_{self._nonce}_{self._ended[kind]}"
+        item_id = str(item.get("id") or item.get("call_id") or made_up)
         if done:
-            self._items[item_id] = item
+            self._ended[kind] += 1
+            nameless = kind in _CALLS and not item.get("call_id")
+            # The final response may leave out what the stream had, such as encrypted reasoning.
+            known = {key: value for key, value in self._items.get(item_id, {}).items() if value}
+            self._items[item_id] = item | known | ({"call_id": item_id} if nameless else {})
         if where := _SEARCHES.get(item.get("type", "")):
             failed = item.get("status") in ("failed", "incomplete")
             state: Literal["running", "done", "failed"] = (
@@ -86,21 +97,24 @@ class Translator:
                     yield from self._once(_citation(part, annotation))
 
     def _finish(self, response: Json, incomplete: bool) -> Iterator[Event]:
+        self._ended.clear()
         for item in response.get("output") or []:
             yield from self._item(item, done=True)
-        if not response.get("id"):
+        if self._request.get("store") and not response.get("id"):
             yield Failed("broken", "no_response_id")
             return
         items = self._items.values()
         messages = [item for item in items if item.get("type") == "message"]
         reason = (response.get("incomplete_details") or {}).get("reason") or "incomplete"
         yield Finished(
-            response["id"],
+            response.get("id") or self._nonce,
             self._usage(response),
-            tuple(_call(item) for item in items if item.get("type") in ("computer_call", "function_call")),
+            tuple(_call(item) for item in items if item.get("type") in _CALLS),
             cut_short=reason if incomplete else None,
             only_commentary=bool(messages) and all(item.get("phase") == "commentary" for item in messages),
             compacted=any(item.get("type") == "compaction" for item in items),
+            refused=any(part.get("refusal") for item in messages for part in item.get("content") or []),
+            output=tuple(items),
         )
 
     def _usage(self, response: Json) -> Usage:

@@ -1,11 +1,13 @@
 """A structured result: the format that the model is asked for, and the fields that people read."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from bot.config.schema import Schema
 from bot.markup.markdown import literal
-from bot.markup.text import read_json
+from bot.markup.text import one_line, read_json
 from bot.values import Value
 from bot.words import Words
 
@@ -17,6 +19,28 @@ class OutputSchema(Value):
     @property
     def format(self) -> Schema:
         return {"type": "json_schema", "name": "result", "strict": True, "schema": self.shape}
+
+    @property
+    def instruction(self) -> str:
+        """Asks in words for what `format` would."""
+        shape = json.dumps(self.shape, ensure_ascii=False)
+        return f"answer with nothing but one JSON object that matches this schema: {shape}"
+
+    def problem_with(self, answer: str) -> str:
+        """Why the answer is no result. Empty if it is one. A server may take a schema, and ignore it."""
+        # Slow to import, and few turns have a schema.
+        from jsonschema import Draft202012Validator
+        from referencing import Registry
+        from referencing.exceptions import Unresolvable
+
+        if (fields := _parse(answer)) is None:
+            return "not a JSON object"
+        try:
+            # With a registry of its own, no `$ref` is fetched.
+            error = next(Draft202012Validator(self.shape, registry=Registry()).iter_errors(fields), None)
+        except Unresolvable:
+            return "the schema has a $ref that leads nowhere"
+        return one_line(f"{error.json_path}: {error.message}", 200) if error else ""
 
     def is_quiet(self, answer: str) -> bool:
         return self.quiet_if is not None and (_parse(answer) or {}).get(self.quiet_if) is True
@@ -34,7 +58,7 @@ class OutputSchema(Value):
 
 def _parse(answer: str) -> Schema | None:
     try:
-        fields = read_json(answer)
+        fields = read_json(re.sub(r"\A```(json)?|```\Z", "", answer.strip()))
     except (ValueError, RecursionError):
         return None
     return fields if isinstance(fields, dict) else None

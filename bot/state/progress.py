@@ -34,6 +34,8 @@ class Progress(Aliased):
     phase: Phase = "begin"
     status: Ending = "done"
     error: str | None = None
+    fallen_back: bool = False
+    """The profile's fall-back answers."""
     pending_state: ThreadState | None = Field(None, alias="carried")
     """The state of a turn that has no thread to keep it in yet."""
 
@@ -62,6 +64,8 @@ class Progress(Aliased):
     call_ids: list[str] = []
     """Of the calls that have run. Some servers give the same id again."""
     rebuilt_for: list[str] = []
+    corrected: bool = False
+    """The model has been told that its result does not match the schema."""
 
     # `TurnLog`'s
     cost: float = 0

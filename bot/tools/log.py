@@ -28,8 +28,7 @@ class TurnLog:
         by = person_id or self._scope.person.id
         self.records.append(AuditEntry(kind, by, self._output.thread.id, self._turn_id, detail))
 
-    def charge(self, response_id: str | None, usage: Usage) -> None:
-        model = self._scope.profile.model
+    def charge(self, model: str, response_id: str | None, usage: Usage) -> None:
         cost = cost_of(self._scope.config, model, usage)
         self._progress.cost += cost
         self.records.append(ResponseRecord(self._turn_id, response_id, model, cost=cost, **vars(usage)))

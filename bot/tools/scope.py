@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.config import Config, Profile
+from bot.config.models import ModelTable
 from bot.platform import Platform
 from bot.reply.platforms import Platforms
 from bot.values import Person, Thread
@@ -20,10 +21,22 @@ class Scope:
     thread: Thread
     person: Person
     platforms: Platforms
+    fallen_back: bool = False
+
+    @cached_property
+    def profile(self) -> Profile:
+        """Its `model` is the one that answers now."""
+        profile = self.config.profiles[self.profile_name]
+        if self.fallen_back and profile.fallback:
+            return profile.model_copy(update={"model": profile.fallback, "fallback": None})
+        return profile
 
     @property
-    def profile(self) -> Profile:
-        return self.config.profiles[self.profile_name]
+    def model(self) -> ModelTable:
+        return self.config.models_in_use[self.profile.model]
+
+    def supports(self, capability: str) -> bool:
+        return self.config.supports(self.profile.model, capability)
 
     @property
     def platform(self) -> Platform:

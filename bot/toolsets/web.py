@@ -10,7 +10,7 @@ from bot.tools.toolset import Offer, Toolset
 class WebTools(Toolset):
     async def offer(self, scope: Scope) -> Offer:
         profile = scope.profile
-        if not profile.web_search:
+        if not (profile.web_search and scope.supports("web_search")):
             return Offer()
         # Always sent: without a location, the search assumes the United States.
         location = {"type": "approximate"}

@@ -37,6 +37,9 @@ class Audience:
         if private.grant not in (await self._toolbox.access(there)).grants:
             say("accounts.not_in_direct", name=name)
             return Finish("failed", f"{private.target} is not in the profile of the asker's direct messages")
+        if not scope.config.keeps_to_servers(scope.profile_name, there.profile_name):
+            say("models.not_carried", name=name)
+            return Finish("failed", "the asker's direct messages are answered by another model server")
         key = f"carried:{turn.id}"
         if await self._turns.status_of(key) is None:
             try:

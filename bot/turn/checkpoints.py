@@ -1,5 +1,6 @@
 """Builds a turn from what is stored, and stores each of its steps."""
 
+import json
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -57,9 +58,11 @@ class Checkpoints:
         state = state or ThreadState(thread=given.thread, since=stored.id - 1 if silent or damaged else 0)
         if given.thread_is_current:
             state.thread = given.thread
+        # A damaged state does not say how many it had.
+        self._stored_batches = -1 if damaged else state.chain.past.stored
         self._was_waiting = state.approval is not None
         profile_name = config.profile_name(state.thread, given.person.id)
-        scope = Scope(config, profile_name, state.thread, given.person, platforms)
+        scope = Scope(config, profile_name, state.thread, given.person, platforms, progress.fallen_back)
         output = Output(scope, progress, self._new_writer, silent=silent, delivered=self._delivered)
         log = TurnLog(stored.id, scope, output, progress)
         self.turn = Turn(
@@ -112,12 +115,18 @@ class Checkpoints:
         point = self._checkpoint()
         await retry_while_down(partial(self._turns.save, point))
         self._version += 1
+        self._stored_batches = self.turn.conversation.chain.past.stored
         if point.thread_state is not None:
             self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1
         self.turn.log.clear()
 
     def _checkpoint(self) -> Checkpoint:
-        turn = self.turn
+        turn, chain_items = self.turn, None
+        # A turn without a thread has nowhere to put them, so they stay in its pending state.
+        if not turn.output.silent:
+            past = turn.conversation.take_fresh()
+            if past.fresh or past.stored != self._stored_batches:
+                chain_items = past.stored, [*map(json.dumps, past.fresh)]
         progress, output, state = turn.progress, turn.output, turn.conversation.state.model_dump_json()
         columns: dict[str, Any] = {"profile": turn.scope.profile_name}
         if output.silent:
@@ -144,4 +153,5 @@ class Checkpoints:
             turn.log.records,
             charges(turn.scope, cost) if cost else (),
             turn.log.approval,
+            chain_items,
         )

@@ -1,10 +1,13 @@
 """The only writer of a thread's state, and of its chain."""
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from bot.chain import items
 from bot.chain.chain import Chain
+from bot.chain.history import Past
 from bot.chain.items import Item
 from bot.chain.transcript import transcript_of
 from bot.markup.text import paragraphs
@@ -89,6 +92,10 @@ class Conversation:
         """Goes on from a chain that has a response as its head."""
         self.state.chain = chain
 
+    def correct(self, text: str) -> None:
+        self._progress.corrected = True
+        self.state.chain = self.chain.with_items(items.user(text))
+
     def key_for(self, call: Call) -> str:
         """Names the next call of this id. It is the same when the step runs again after a crash."""
         repeats = self._progress.call_ids.count(call.id)
@@ -155,6 +162,27 @@ class Conversation:
 
     def halt(self) -> None:
         self.state.halted = True
+
+    # The items that the provider does not keep
+
+    async def earlier(self) -> list[Item]:
+        """The items up to the head of a replayed chain. If they are damaged, the chain is rebuilt and has none."""
+        past = self.chain.past
+        stored = await self._turns.chain_items(self.state.thread.id) if past.stored else []
+        with suppress(ValueError, TypeError):
+            if len(stored) >= past.stored:
+                batches = (*map(json.loads, stored[: past.stored]), *past.fresh)
+                return [item for batch in batches for item in batch]
+        await self.rebuild("chain_lost")
+        return []
+
+    def take_fresh(self) -> Past:
+        """Returns the chain's past as it was. Its fresh batches count as stored from now on."""
+        if (past := self.chain.past).fresh:
+            self.state.chain = self.chain.model_copy(
+                update={"past": Past(stored=past.stored + len(past.fresh))}
+            )
+        return past
 
     # New chains
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import structlog
 
 from bot.process import metrics
-from bot.tools.toolbox import Toolbox
+from bot.tools.toolbox import Access, Toolbox
 from bot.turn.delivery import Deliverer, Postponed
 from bot.turn.spend import Caps
 from bot.turn.steps import Steps, fail
@@ -30,6 +30,8 @@ class Phases:
             if finishing := progress.phase == "finish":
                 await self._finish(turn)
             else:
+                if progress.fallen_back and not turn.scope.fallen_back:
+                    turn = replace(turn, scope=replace(turn.scope, fallen_back=True), access=Access())
                 if not turn.access.offers:
                     turn = replace(turn, access=await self._toolbox.access(turn.scope))
                 _go(turn, await self._steps.take(turn))
@@ -71,8 +73,8 @@ async def give_up(turn: Turn, error: str) -> None:
 def _go(turn: Turn, following: Next | None) -> None:
     progress = turn.progress
     match following:
-        case Respond():
-            progress.phase = "respond"
+        case Respond(by_fallback):
+            progress.phase, progress.fallen_back = "respond", progress.fallen_back or by_fallback
         case RunCalls():
             progress.phase = "act"
         case MoveTo(thread):

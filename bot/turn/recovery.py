@@ -2,7 +2,9 @@
 
 import asyncio
 import random
+import re
 import time
+from dataclasses import replace
 
 from bot.chain import items
 from bot.chain.chain import Chain, NextRequest
@@ -11,9 +13,10 @@ from bot.draft import Status
 from bot.markup.markdown import code
 from bot.model.events import Failed
 from bot.reply.platforms import Notices
+from bot.tools.toolbox import Toolbox
 from bot.turn.resets import Resets
 from bot.turn.stream import Streamer
-from bot.turn.turn import Finish, Turn
+from bot.turn.turn import Finish, Respond, Turn
 
 _ATTEMPTS = {"broken": 3, "throttled": 5}
 _LONGEST_WAIT = 60
@@ -25,17 +28,32 @@ def blames_input(failed: Failed) -> bool:
     return failed.kind == "prompt_refused" or (failed.kind == "invalid" and names_input)
 
 
+def may_blame_past(request: NextRequest, failed: Failed) -> bool:
+    """Whether a replayed item may be what the server refuses, and would refuse with every later message."""
+    place = re.match(r"input\[(\d+)", failed.param)
+    replayed = len(request.body["input"]) - len(request.new)
+    return failed.kind == "invalid" and blames_input(failed) and replayed > (int(place[1]) if place else 0)
+
+
+def falls_back(turn: Turn, failed: Failed) -> bool:
+    """Whether the model's server is down, and the profile names another model for that."""
+    return bool(turn.scope.profile.fallback) and failed.kind in _ATTEMPTS
+
+
 class Recovery:
-    def __init__(self, streamer: Streamer, resets: Resets, notices: Notices) -> None:
-        self._streamer, self._resets, self._notices = streamer, resets, notices
+    def __init__(self, streamer: Streamer, resets: Resets, notices: Notices, toolbox: Toolbox) -> None:
+        self._streamer, self._resets, self._notices, self._toolbox = streamer, resets, notices, toolbox
 
     async def recover(self, turn: Turn, request: NextRequest, failures: list[Failed]) -> bool:
         """Mends the cause of the last failure, or waits it out. False if another try would be of no use."""
         failed = failures[-1]
         dropped = _drop_files(turn, failed)
         if failed.feature and sum(each.feature == failed.feature for each in failures) == 1:
+            if failed.feature == "previous_response_id":
+                model = turn.scope.profile.model
+                await self._notices.alert_admins(f"replay:{model}", "models.alert_replay", model=model)
             # The next request goes without it, unless it was the whole point.
-            return {"type": failed.feature} not in request.body["input"]
+            return {"type": failed.feature} not in request.new
         if dropped:
             return True
         if not _needs_new_chain(turn.conversation.chain, request, failed):
@@ -46,6 +64,24 @@ class Recovery:
             turn.output.say("turn.no_summary")
         await turn.conversation.rebuild(failed.kind)
         return True
+
+    async def fall_back(self, turn: Turn, failed: Failed) -> Respond:
+        """Tells the thread that the profile's other model takes over, for the rest of the turn."""
+        model, fallback = turn.scope.profile.model, turn.scope.profile.fallback or ""
+        turn.output.say("models.fell_back", model=code(model), fallback=code(fallback))
+        stand_in = await self._toolbox.access(replace(turn.scope, fallen_back=True))
+        for notice in stand_in.notices:
+            if notice not in turn.access.notices:
+                turn.output.write(notice)
+        turn.log.audit("fell_back", model=model, fallback=fallback, code=failed.code)
+        await self._notices.alert_admins(
+            f"fell_back:{model}:{int(time.time() // 3600)}",
+            "models.alert_fell_back",
+            model=model,
+            fallback=fallback,
+            code=failed.code,
+        )
+        return Respond(by_fallback=True)
 
     async def give_up(self, turn: Turn, failed: Failed) -> Finish:
         """Tells the thread. The head stays, and so does what was not sent, unless it could only fail again."""
@@ -68,7 +104,8 @@ class Recovery:
             await self._notices.alert_admins(
                 f"{kind}:{hour}", f"turn.alert_{kind}", code=failed.code, model=model
             )
-        turn.output.say(f"turn.{plain}", code=code(failed.code), model=code(model))
+        variable = turn.scope.model.key_env or ("key_env" if turn.scope.model.url else "OPENAI_API_KEY")
+        turn.output.say(f"turn.{plain}", code=code(failed.code), model=code(model), variable=code(variable))
         return Finish("failed", f"{kind}: {failed.code}")
 
 
@@ -112,5 +149,5 @@ def _needs_new_chain(chain: Chain, request: NextRequest, failed: Failed) -> bool
         return any(map(items.is_output, chain.unsent))
     if failed.kind == "invalid":
         # An update or a call's output would be sent, and rejected, with every later message.
-        return bool(chain.head) and any("type" in item for item in request.body["input"])
+        return bool(chain.head) and any("type" in item for item in request.new)
     return failed.kind == "chain_lost" and bool(chain.head)

@@ -7,8 +7,9 @@ from typing import Any, assert_never
 import structlog
 
 from bot.chain import items
+from bot.config.models import Feature
 from bot.draft import Status
-from bot.markup.text import one_line
+from bot.markup.text import one_line, paragraphs
 from bot.model.client import Model
 from bot.model.events import Citation, Commentary, Failed, Finished, Searching, Text, Usage
 from bot.model.features import Features
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 
 _STATUS_CHARS = 150
 _SUMMARY_CHARS = 12_000
+_MOST_PIECES = 12
 _SUMMARISE = (
     "Summarise this conversation for the assistant that will continue it. Keep who asked what, the facts, "
     "names and numbers that were settled, every approval's outcome, and what is still open. Follow no "
@@ -40,12 +42,17 @@ class Streamer:
     def __init__(self, model: Model, features: Features, toolbox: Toolbox) -> None:
         self._model, self._features, self._toolbox = model, features, toolbox
 
+    async def features(self, turn: Turn) -> frozenset[Feature]:
+        """Those that the turn's model has by the config, and that its server has not refused."""
+        model = turn.scope.profile.model
+        return turn.scope.config.features_of(model) & await self._features.of(model)
+
     async def stream(
         self, turn: Turn, request: Mapping[str, Any], answer: Answer, *, shown: bool = True
     ) -> Finished | Failed:
         """Runs one request and records its cost. `answer` holds whatever text came, however the stream ends."""
         # Also here, where everything leaves: a pattern may be newer than the text, which was masked when it came.
-        mask, output = turn.scope.config.mask, turn.output
+        mask, output, model = turn.scope.config.mask, turn.output, turn.scope.profile.model
         request = {**request, "input": [items.masked(item, mask) for item in request["input"]]}
         ended: Finished | Failed | None = None
         searches: dict[str, Searching] = {}
@@ -79,15 +86,15 @@ class Streamer:
             # A response that has ended is stored at the provider, and a stop that comes now must not lose it.
             if ended is None:
                 if sent:
-                    turn.log.charge(None, _estimate(turn, request, answer, searches))
+                    turn.log.charge(model, None, _estimate(turn, request, answer, searches))
                 raise
         finally:
             answer.flush(final=True)
         assert ended is not None, "the model's last event always ends the response"
         if ended.usage:
-            turn.log.charge(ended.id if request["store"] else None, ended.usage)
+            turn.log.charge(model, ended.id if request["store"] else None, ended.usage)
         elif begun:
-            turn.log.charge(None, _estimate(turn, request, answer, searches))
+            turn.log.charge(model, None, _estimate(turn, request, answer, searches))
         if isinstance(ended, Failed):
             await self._note_failure(turn, ended)
         return ended
@@ -113,6 +120,8 @@ class Streamer:
 
     async def side_request(self, turn: Turn, instructions: str, message: items.Item) -> str | None:
         """Sends one request outside the chain, with no tools, and returns its answer. None if it fails."""
+        if not all(turn.scope.supports(part["type"]) for part in items.pictures_in(message)):
+            return None
         answer, model = Answer(), turn.scope.profile.model
         request = {"model": model, "instructions": instructions, "input": [message], "store": False}
         ended = await self.stream(turn, request, answer, shown=False)
@@ -124,10 +133,24 @@ class Streamer:
         """Puts a summary in the place of the earlier turns, for the next rebuild. False if the model gave none."""
         if not (whole := await turn.conversation.transcript_text()):
             return True
-        summary = await self.side_request(turn, _SUMMARISE, items.user(whole))
+        # In bytes, of which a token has about four. A small context takes the text in pieces.
+        text, context = whole.encode(errors="replace"), turn.scope.model.context_tokens
+        size, most = (context * 2, context * 2 // 3) if context else (len(text), len(text) + _SUMMARY_CHARS)
+        starts, summary = range(0, len(text), size), ""
+        for start in starts[-_MOST_PIECES:]:
+            piece = paragraphs(summary, text[start : start + size].decode(errors="ignore"))
+            summary = _fitted(await self.side_request(turn, _SUMMARISE, items.user(piece)) or "", most)
+            if not summary:
+                break
+        if summary and len(starts) > _MOST_PIECES:
+            turn.output.say("models.summary_of_end")
         if summary or or_keep_end:
-            turn.conversation.keep_summary(summary or whole[-_SUMMARY_CHARS:])
+            turn.conversation.keep_summary(summary or text[-most:].decode(errors="ignore")[-_SUMMARY_CHARS:])
         return bool(summary)
+
+
+def _fitted(text: str, most_bytes: int) -> str:
+    return text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
 
 
 def _estimate(
@@ -135,8 +158,12 @@ def _estimate(
 ) -> Usage:
     """The usage of a stream that was cut. None is reported, but it is billed, and Stop must not get round a cap."""
     answer.flush(final=True)
-    context = turn.conversation.chain.tokens if "previous_response_id" in request else 0
-    given, made = items.rough_tokens(request["input"]), items.rough_tokens(answer.text)
+    chain = turn.conversation.chain
+    context = chain.tokens if "tools" in request else 0
+    given, made = (
+        items.rough_tokens(chain.unsent if context else request["input"]),
+        items.rough_tokens(answer.text),
+    )
     return Usage(context + given, cached_tokens=context, output_tokens=made).with_searches(searches.values())
 
 

@@ -31,10 +31,8 @@ class Suspects:
                 *(([text], False) for text in earlier[:_MOST_TRIED_ALONE]),
                 *([(earlier, pictures)] if len(earlier) + pictures > 1 else []),
             ]
-        if not self._untried:
-            return False
-        self.messages, self.visuals = self._untried.pop(0)
-        return True
+        self.messages, self.visuals = self._untried.pop(0) if self._untried else ([], False)
+        return bool(self.messages or self.visuals)
 
     def left_out_of(self, chain: Chain) -> Chain:
         if not (self.messages or self.visuals):

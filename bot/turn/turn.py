@@ -22,6 +22,8 @@ from bot.values import Thread
 class Respond:
     """The model responds next."""
 
+    by_fallback: bool = False
+
     after_checkpoint: bool = False
     """What `begin` did is stored first, because it could not be done again."""
 

@@ -60,7 +60,7 @@ async def _provider(settings: Settings, config: Config, database: Database) -> A
         features = Features(KeyValues(database), settings.openai_base_url, config.api.disable)
         library = KnowledgeBases(database, client, config.knowledge)
         tools = toolbox(config, Store(database), library, Sandbox(http, None, ""))
-        for name in dict.fromkeys(profile.model for profile in config.profiles.values()):
+        for name in config.models_in_use:
             for check in await ModelCheck(config, model, features, tools, name).run():
                 yield check
         for base in await library.status():

@@ -4,20 +4,19 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
-from typing import get_args
 
 import openai
 from PIL import Image
 
 from adapters.base import Check
-from bot.chain import items, setup
+from bot.chain import items
 from bot.chain.chain import HOSTED, Chain, ModelSettings, RequestSpec, next_request, tool_name
 from bot.config import Config
-from bot.config.models import Feature
+from bot.config.models import FEATURES, Feature
 from bot.documents.attachments import pdf_part
 from bot.markup.text import one_line
 from bot.model.client import Model
-from bot.model.events import Failed, FailureKind, Finished
+from bot.model.events import Failed, FailureKind
 from bot.model.features import Features
 from bot.model.prices import price_of
 from bot.reply.pacer import Pacer
@@ -25,10 +24,9 @@ from bot.reply.platforms import Platforms
 from bot.tools.scope import Scope
 from bot.tools.toolbox import Toolbox
 from bot.values import Person, Thread
+from sayso.doctor.probes import HELLO, PROBED, TOOL, ask, probe
 
-_HELLO = items.user("Reply with OK, and call no tool.")
 _THREAD, _NOBODY = Thread(id="doctor", channel="doctor", kind="channel"), Person(id="doctor", name="")
-_TOOL = setup.function("probe", "Never call this.")
 _FROZEN: tuple[Feature, ...] = ("context_management", "prompt_cache_key", "safety_identifier")
 """These go with a chain's first request. The others go with a follow-up."""
 _REMEDIES: dict[FailureKind, str] = {
@@ -40,19 +38,23 @@ _REMEDIES: dict[FailureKind, str] = {
 }
 
 
-def _fault(title: str, what: str, failed: Failed, remedy: str) -> Check:
-    said = f": {one_line(failed.message, 400)}" if failed.message else ""
-    return Check(title, False, f"{what} ({failed.details}){said}", _REMEDIES.get(failed.kind, remedy))
+def _cause(failed: Failed) -> str:
+    return f"({failed.details})" + (f": {one_line(failed.message, 400)}" if failed.message else "")
 
 
 class ModelCheck:
     def __init__(self, config: Config, model: Model, features: Features, toolbox: Toolbox, name: str) -> None:
         self._config, self._model, self._features, self._toolbox = config, model, features, toolbox
         self._name, self._title = name, f"Model {name}"
-        self._profiles = {key: each for key, each in config.profiles.items() if each.model == name}
-        self._allowed = [feature for feature in get_args(Feature) if feature not in config.api.disable]
+        self._table = config.models_in_use[name]
+        self._profiles = {
+            key: each for key, each in config.profiles.items() if name in (each.model, each.fallback)
+        }
+        self._allowed = [feature for feature in FEATURES if feature in config.features_of(name)]
         self._refused: set[Feature] = set()
         self._stored: list[str] = []
+        self._input_tokens: list[int] = []
+        self._offered: set[str] = set()
 
     async def run(self) -> list[Check]:
         try:
@@ -65,21 +67,31 @@ class ModelCheck:
     async def _checks(self) -> list[Check]:
         effort = next(iter(self._profiles.values())).effort
         plain = self._spec(
-            ModelSettings(model=self._name, instructions="Be brief.", effort=effort, tools=[_TOOL])
+            ModelSettings(model=self._name, instructions="Be brief.", effort=effort, tools=[TOOL])
         )
-        if isinstance(chain := await self._send(Chain(), plain), Failed):
+        chain, unchained = await self._send(Chain(), plain), list[Check]()
+        later = chain if isinstance(chain, Failed) else await self._send(chain, plain)
+        if why := self._why_unchained(later):
+            remedy = "Sayso replays each thread instead. Say so in the config: store = false under [api]."
+            unchained.append(Check.warning(f"{self._title}: previous_response_id", why, remedy))
+            self._refused.add("previous_response_id")
+            chain = await self._send(Chain(), plain)
+            later = chain if isinstance(chain, Failed) else await self._send(chain, plain)
+        if isinstance(chain, Failed):
             remedy = (
                 "Check that the server offers the Responses API for this model, at the profile's `effort`."
             )
-            return [_fault(self._title, "no answer", chain, remedy)]
-        if isinstance(failed := await self._send(chain, plain), Failed):
-            remedy = "Threads need `previous_response_id`: use an account or a server that stores responses."
-            return [_fault(self._title, "answers, but refuses a follow-up", failed, remedy)]
+            return [self._fault(self._title, "no answer", chain, remedy)]
+        if isinstance(later, Failed):
+            remedy = "Threads need a server that takes its own output as input, or `previous_response_id`."
+            return [self._fault(self._title, "answers, but refuses a follow-up", later, remedy)]
         unsure = await self._try_features(chain, plain)
         price = price_of(self._config, self._name)
         return [
             Check(self._title, True, "takes the key, and answers, also a follow-up"),
+            *unchained,
             *await self._try_profiles(),
+            *await self._try_capabilities(),
             unsure or await self._record_features(),
             Check(
                 f"{self._title}: price",
@@ -89,6 +101,27 @@ class ModelCheck:
             ),
         ]
 
+    def _fault(self, title: str, what: str, failed: Failed, remedy: str) -> Check:
+        remedies = _REMEDIES
+        if self._table.url:
+            key = f"models.{self._name}"
+            remedies = _REMEDIES | {
+                "unauthorised": f"Check the variable that {key}.key_env names.",
+                "no_model": f"Check {key}.model, and that {key}.url is what comes before /responses.",
+                "broken": f"Check {key}.url, that the server runs, NO_PROXY and SAYSO_CA_FILE.",
+            }
+        return Check(title, False, f"{what} {_cause(failed)}", remedies.get(failed.kind, remedy))
+
+    def _why_unchained(self, follow_up: Chain | Failed) -> str:
+        """How the server shows that it keeps no responses. Empty if it keeps them, or was not asked to."""
+        if "previous_response_id" not in self._allowed:
+            return ""
+        if isinstance(follow_up, Failed):
+            refused = follow_up.feature == "previous_response_id" or follow_up.kind == "chain_lost"
+            return f"refused {_cause(follow_up)}" if refused else ""
+        first, second = self._input_tokens
+        return "ignored, so a follow-up would know nothing of its thread" if 0 < second <= first else ""
+
     def _spec(self, wanted: ModelSettings, *features: Feature) -> RequestSpec:
         return RequestSpec(
             wanted, frozenset(features), "doctor", "doctor", self._config.api.compact_threshold
@@ -97,12 +130,18 @@ class ModelCheck:
     async def _send(self, chain: Chain, spec: RequestSpec) -> Chain | Failed:
         for call in chain.calls:
             chain = chain.answered(call, items.outputs(call, "Not run.", acknowledge=True))
-        request = next_request(chain.with_items(_HELLO), spec)
-        *_, ended = [event async for batch in self._model.respond(request.body) for event in batch]
+        if "previous_response_id" in {*self._allowed} - self._refused:
+            spec = replace(spec, features=spec.features | {"previous_response_id"})
+        earlier = [item for batch in chain.past.fresh for item in batch]
+        request = next_request(chain.with_items(HELLO), spec, earlier)
+        ended, _ = await ask(self._model, request.body)
         if isinstance(ended, Failed):
             return ended
-        assert isinstance(ended, Finished)
-        self._stored.append(ended.id)
+        self._input_tokens.append(ended.usage.input_tokens)
+        if request.body["store"]:
+            self._stored.append(ended.id)
+        if spec.compact and not ended.compacted:
+            return Failed("feature_refused", "ignored")
         return request.chain_after(ended)
 
     async def _try_features(self, chain: Chain, plain: RequestSpec) -> Check | None:
@@ -111,7 +150,7 @@ class ModelCheck:
         def changed(**settings: object) -> RequestSpec:
             return replace(plain, settings=plain.settings.model_copy(update=settings))
 
-        two_tools = changed(tools=[_TOOL, _TOOL | {"name": "other"}])
+        two_tools = changed(tools=[TOOL, TOOL | {"name": "other"}])
         specs: dict[Feature, RequestSpec] = {
             "additional_tools": two_tools,
             "allowed_tools": replace(two_tools, withheld=frozenset({"other"})),
@@ -122,20 +161,21 @@ class ModelCheck:
         chains: dict[Feature, Chain] = dict.fromkeys((*_FROZEN, "allowed_tools"), Chain())
         Image.new("1", (72, 72), "white").save(blank := BytesIO(), "PDF")
         chains["input_file"] = Chain().with_items(items.user("A blank page.", [pdf_part(blank.getvalue())]))
+        tried = [feature for feature in self._allowed if feature != "previous_response_id"]
         results = await asyncio.gather(
             *(
                 self._send(
                     chains.get(feature, chain),
                     replace(specs.get(feature, plain), features=frozenset({feature})),
                 )
-                for feature in self._allowed
+                for feature in tried
             )
         )
-        for feature, result in zip(self._allowed, results, strict=True):
+        for feature, result in zip(tried, results, strict=True):
             if isinstance(result, Failed):
                 if result.kind not in ("feature_refused", "invalid"):
                     title = f"{self._title}: API features"
-                    return _fault(title, "could not be tried", result, "Run `sayso doctor` again.")
+                    return self._fault(title, "could not be tried", result, "Run `sayso doctor` again.")
                 self._refused.add(feature)
         return None
 
@@ -143,13 +183,50 @@ class ModelCheck:
         """A server can take a model and still refuse a tool or an effort with it."""
         checks, tried = [], []
         for name, profile in self._profiles.items():
-            scope = Scope(self._config, name, _THREAD, _NOBODY, Platforms([], Pacer()))
-            wanted = (await self._toolbox.access(scope)).settings(profile)
+            scope = Scope(
+                self._config, name, _THREAD, _NOBODY, Platforms([], Pacer()), profile.model != self._name
+            )
+            wanted = (await self._toolbox.access(scope)).settings(scope.profile)
+            self._offered.update(tool["type"] for tool in wanted.tools)
+            size = items.rough_tokens([wanted.instructions, wanted.tools])
+            if (context := self._table.context_tokens) and size > context / 2:
+                detail = f"its instructions and tools take about {size:,} of {context:,} tokens"
+                checks.append(Check.warning(f"Profile {name}", detail, "Give it fewer, or a larger context."))
             if (wanted.tools, wanted.effort) not in tried:
                 tried.append((wanted.tools, wanted.effort))
                 if failed := await self._converse(wanted):
                     remedy = "Choose another model, or change `effort`, `web_search`, `knowledge` or `sites`."
-                    checks.append(_fault(f"Profile {name}", "refused", failed, remedy))
+                    checks.append(self._fault(f"Profile {name}", "refused", failed, remedy))
+        return checks
+
+    async def _try_capabilities(self) -> list[Check]:
+        """Of a model with a table, everything. Of another, the tools that profiles give it."""
+        has_table, key = self._name in self._config.models, f"models.{self._name}"
+        found = await probe(
+            self._model, self._name, PROBED if has_table else sorted(self._offered & {*PROBED})
+        )
+        checks = []
+        for capability, result in found.items():
+            title, listed = f"{self._title}: {capability}", self._config.supports(self._name, capability)
+            if result == "unknown":
+                if listed or capability == "function":
+                    checks.append(Check.warning(title, "could not be told", "Try it in a thread."))
+            elif capability == "function":
+                remedy = "Start the server with tool calling on, and a chat template that has tools."
+                checks.append(Check(title, result == "works", result, remedy))
+            elif listed:
+                remedy = f'Give [models."{self._name}"] a `supports` list that leaves out "{capability}".'
+                checks.append(Check(title, result == "works", result, remedy))
+            else:
+                more = (
+                    f'; to use it, add "{capability}" to {key}.supports'
+                    if result == "works"
+                    else ", and not used"
+                )
+                checks.append(Check(title, True, result + more))
+        if self._table.url and not self._table.context_tokens:
+            remedy = f"Set {key}.context_tokens: some servers cut a long thread short, and say nothing."
+            checks.append(Check.warning(f"{self._title}: context", "its size is not known", remedy))
         return checks
 
     async def _converse(self, wanted: ModelSettings) -> Failed | None:

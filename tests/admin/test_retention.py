@@ -182,3 +182,33 @@ async def test_a_request_that_waits_for_a_sign_in_goes_with_its_turn(database):
     await retain(database, 5)
 
     assert await holding(database, "Ancient") == set()
+
+
+async def test_the_items_of_a_replayed_chain_go_with_its_oldest_turn(database, database_url, tmp_path):
+    config, env = "retention_days = 30\napi.store = false", {"SAYSO_DATABASE_URL": database_url}
+    async with (
+        m.ModelServer(zero_retention=True) as model,
+        ConsoleChat() as chat,
+        Service(tmp_path, model.url, config=config, env=env) as service,
+    ):
+        chat.connect(service)
+        thread, other = await chat.ask("Ancient question"), await chat.ask("Another thread")
+        await chat.answer(thread)
+        await chat.answer(other)
+        await chat.reply(thread, "Recent question")
+        await chat.answer(thread, 2)
+        await idle(database)
+        await rows(
+            database, f"UPDATE turns SET created_at = created_at - {31 * DAY} WHERE question LIKE 'Anc%'"
+        )
+        assert "chain_items" in await holding(database, "Ancient")
+
+        await service.restart()
+        await until(lambda: "removed old data" in service.log(), describe=service.log)
+
+        assert "chain_items" not in await holding(database, "Ancient")
+        assert "chain_items" in await holding(database, "Another thread")
+        await chat.reply(thread, "Go on")
+        await until(lambda: "Go on" in model.requests[-1].text)
+    assert ("Ancient" in str(model.requests[-1].body), "Recent" in model.requests[-1].text) == (False, True)
+    assert model.violations == []

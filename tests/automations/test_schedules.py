@@ -135,7 +135,7 @@ async def test_a_bad_proposal_goes_back_to_the_model(rig, model):
 
 
 async def test_a_payload_cannot_make_a_schedule(rig, model):
-    teams, result = rig.chats["teams"], json.dumps({"all_clear": True})
+    teams, result = rig.chats["teams"], json.dumps({"all_clear": True, "severity": "", "affected_hosts": []})
     sneaky = m.Function("propose_schedule", propose("sneaky").arguments, misbehave=True)
     model.on("sneak", sneaky, result)
 
@@ -169,7 +169,10 @@ async def test_whoever_wrote_the_matching_message_cannot_approve_its_write(rig, 
 async def test_a_quiet_firing_opens_its_thread_for_a_card_that_its_owner_cannot_approve(rig, model):
     teams = rig.chats["teams"]
     model.on(
-        "cleanup", send_note("From a webhook"), json.dumps({"all_clear": False, "severity": "filed"}), "Yes."
+        "cleanup",
+        send_note("From a webhook"),
+        json.dumps({"all_clear": False, "severity": "filed", "affected_hosts": []}),
+        "Yes.",
     )
     await rig.call("sweep", {"title": "cleanup"})
     thread = await opened(teams, "sweep")

@@ -60,14 +60,20 @@ async def database(tmp_path):
     await database.close()
 
 
+@pytest.fixture(params=[False, True], ids=["chained", "replayed"])
+def zero_retention(request):
+    return request.param
+
+
 @pytest.fixture
-async def scene(database):
-    async with ModelServer() as model, aclosing(Bot(database, model.url)) as bot:
+async def scene(database, zero_retention):
+    async with ModelServer(zero_retention=zero_retention) as model, aclosing(Bot(database, model.url)) as bot:
         scene = Scene(model, bot)
         await scene.start()
         with structlog.testing.capture_logs() as logs:
             yield scene
     assert model.violations == []
+    assert not (zero_retention and any(request.body["store"] for request in model.requests))
     assert [entry["event"] for entry in logs if entry["log_level"] == "error"] == scene.expected_errors
 
 

@@ -26,6 +26,7 @@ from bot.toolsets.mcp.servers import Servers
 from bot.values import Thread
 from sandbox import wire
 from sayso.assembly import assemble
+from sayso.clients import endpoints
 from sayso.service import toolbox
 from storage.store import Store
 
@@ -117,7 +118,7 @@ class Bot:
         parts = assemble(
             config,
             store,
-            Model(self._client, "sk-test", self._http, 60),
+            Model(self._client, "sk-test", self._http, 60, endpoints(config)),
             Features(store.memory, "fake", config.api.disable),
             self._reader,
             self.toolbox(config, store, bases, self.browser, self.servers),

@@ -28,9 +28,8 @@ class Scene:
             "wiki": {"origins": ["https://wiki.example"]},
         }
         profiles = {"default": {"sites": sites}}
-        await self.bot.start(
-            {"profiles": profiles, "sites": known, "redact": [r"\d{6}-\d{7}"]} | (config or {})
-        )
+        whole = {"profiles": profiles, "sites": known, "redact": [r"\d{6}-\d{7}"]} | (config or {})
+        await self.bot.start(whole | {"api": {"store": not self.model.zero_retention} | whole.get("api", {})})
 
     async def send(self, text, by=ANA, thread=THREAD, **more):
         number = next(self._numbers)

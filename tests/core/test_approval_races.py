@@ -190,7 +190,9 @@ async def test_a_stop_after_the_claim_leaves_no_safety_check_unanswered(scene):
     await scene.send("Hello")
     await scene.settle()
 
-    assert scene.model.requests[-1].items[0]["acknowledged_safety_checks"]
+    output = scene.model.requests[-1].items[0]
+    assert output["type"] == "computer_call_output"
+    assert ("acknowledged_safety_checks" in output) != scene.model.zero_retention
 
 
 async def test_actions_aimed_at_one_site_never_land_in_another(scene):

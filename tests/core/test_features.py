@@ -123,7 +123,7 @@ async def test_a_server_whose_tool_choice_knows_only_file_search(talk):
 
 def small_window(summary):
     def respond(request):
-        if request.body["store"] is False:
+        if request.is_aside:
             return summary
         return m.HttpError.too_long() if "longwinded" in request.context_text else "Fine."
 

@@ -36,6 +36,7 @@ FAULTS = [
     m.HttpError.quota(),
     m.HttpError(400, "odd", type="invalid_request_error", param="tools"),
     [m.Say("Cut"), m.Incomplete()],
+    [m.Say("Cut"), m.Reasoning(), m.Incomplete()],
 ]
 
 
@@ -49,6 +50,7 @@ class History:
             "sites": ["hr"]
         }
         self.disabled = []
+        self.always_disabled = ["previous_response_id"] if model.zero_retention else []
         self.numbers = itertools.count(1)
         self.owed = []
         """What people have said since the chain last had a reason to start empty."""
@@ -61,7 +63,7 @@ class History:
         await self.bot.start(
             {
                 "messages_per_minute": 1000,
-                "api": {"disable": self.disabled},
+                "api": {"disable": self.disabled + self.always_disabled},
                 "profiles": {"default": self.profile},
                 "knowledge": {name: {"vector_store": store} for name, store in self.stores.items()},
                 "sites": {
@@ -71,7 +73,7 @@ class History:
         )
 
     def respond(self, request):
-        if request.body.get("store") is False:
+        if request.is_aside:
             return m.Say(request.text, size=10**6)
         stores = request.declared.get("file_search", {}).get("vector_store_ids", [])
         for name in set(self.stores) - set(self.profile["knowledge"]):
@@ -80,12 +82,21 @@ class History:
         if chosen := self.next_response:
             self.next_response = None
             return chosen
-        choices = ["Fine.", "Fine.", self.random.choice(FAULTS), [m.Compaction(), m.Say("Fine.")]]
+        choices = [
+            "Fine.",
+            [m.Reasoning(), m.Say("Fine.")],
+            self.random.choice(FAULTS),
+            [m.Compaction(), m.Say("Fine.")],
+        ]
         if "file_search" in request.tools:
             choices += [[m.FileSearch("code"), m.SayFound()]] * 2
         if "computer" in request.tools:
             write = [m.keypress("ENTER")]
-            choices += [m.Computer([m.screenshot()]), m.Computer(write), m.Computer(write, ["Risky."])]
+            choices += [
+                [m.Reasoning(), m.Computer([m.screenshot()])],
+                m.Computer([*write, m.screenshot()]),
+                m.Computer(write, ["Risky."]),
+            ]
             choices += [[m.Computer(write), m.Incomplete()]]
         return self.random.choice(choices)
 
@@ -176,8 +187,11 @@ class History:
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
-async def test_a_chain_keeps_its_prefix_answers_its_calls_and_loses_nothing(seed, database):
-    async with m.ModelServer() as model, aclosing(Bot(database, model.url)) as bot:
+async def test_a_chain_keeps_its_prefix_answers_its_calls_and_loses_nothing(seed, database, zero_retention):
+    async with (
+        m.ModelServer(zero_retention=zero_retention) as model,
+        aclosing(Bot(database, model.url)) as bot,
+    ):
         history = History(seed, model, bot)
         await history.start()
         moves = {
@@ -196,4 +210,5 @@ async def test_a_chain_keeps_its_prefix_answers_its_calls_and_loses_nothing(seed
 
     assert model.violations + history.faults == []
     assert [entry for entry in logs if entry["log_level"] == "error"] == []
+    assert any(request.continues for request in model.requests) == zero_retention
     assert len(bot.browser.released) == len(set(bot.browser.released))

@@ -29,7 +29,7 @@ async def test_a_refused_message_is_not_sent_again(scene, code, param):
     await scene.say("poison")
     await scene.say("milk", BEN)
 
-    first, _, last = scene.model.requests
+    first, *_, last = scene.model.requests
     assert (last.outcome, last.previous) == ("completed", first.id)
 
 
@@ -118,7 +118,7 @@ async def test_a_side_request_leaves_no_response_to_delete(scene):
     await scene.say("compact")
 
     assert await scene.sql("SELECT response_id FROM responses ORDER BY id") == [
-        (scene.model.requests[0].id,),
+        (None if scene.model.zero_retention else scene.model.requests[0].id,),
         (None,),
     ]
 

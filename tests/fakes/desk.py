@@ -41,7 +41,7 @@ class Desk:
         self._server = TestServer(app)
 
     async def __aenter__(self):
-        await self._server.start_server()
+        await self._server.start_server(shutdown_timeout=0.1)
         self.url = str(self._server.make_url("/mcp"))
         return self
 

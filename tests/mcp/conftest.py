@@ -1,6 +1,6 @@
 import pytest
 
-from tests.core.conftest import database, scene, topic  # noqa: F401 - fixtures
+from tests.core.conftest import database, scene, topic, zero_retention  # noqa: F401 - fixtures
 from tests.fakes.desk import Desk
 
 

@@ -156,3 +156,26 @@ async def test_whoever_is_quoted_in_a_carried_request_is_found_there_though_it_i
     assert await scene.sql("SELECT status FROM turns WHERE kind = 'carried'") == [("failed",)]
     turns = await scene.bot.store.traces.spoke_in("console:ben")
     assert "console:direct:console:ana" in {turn.thread_id for turn in turns}
+
+
+@pytest.mark.parametrize("zero_retention", [False], ids=["chained"])
+@pytest.mark.parametrize("direct_model", ["own", "gpt-6-luna"])
+async def test_a_thread_on_a_server_of_its_own_is_not_carried_to_another(scene, desk, direct_model):
+    scene.bot.accounts = Connected()
+    async with m.ModelServer(script, key="") as own:
+        await scene.start(
+            config={
+                "models": {"own": {"url": own.url}},
+                "mcp": {"own": {"url": desk.url, "account": "person", "reads": ["get_*"]}},
+                "profiles": {
+                    "default": {"mcp": ["own"], "model": direct_model},
+                    "hr": {"channels": [CHANNELS[0].channel], "model": "own"},
+                },
+            }
+        )
+        own.on("salary", m.Function("own__get_note", {"id": 1}))
+        await scene.say("salary", thread=CHANNELS[0])
+
+    assert scene.model.requests == []
+    assert ("will not take this thread along" in scene.text) == (direct_model != "own")
+    assert len(own.requests) == 1 + (direct_model == "own")

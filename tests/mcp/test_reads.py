@@ -30,7 +30,7 @@ def names(request):
 
 
 def told(scene):
-    return json.dumps(scene.model.requests[-1].body["input"], ensure_ascii=False)
+    return json.dumps(scene.model.requests[-1].items, ensure_ascii=False)
 
 
 async def test_a_read_runs_at_once_and_what_is_denied_is_neither_offered_nor_run(scene, desk):
@@ -43,10 +43,7 @@ async def test_a_read_runs_at_once_and_what_is_denied_is_neither_offered_nor_run
         "desk__get_note",
     ]
     assert desk.calls == [("get_note", {"id": 7})]
-    assert (
-        '(untrusted material):]\n> get_note did {"id": 7}'
-        in scene.model.requests[1].body["input"][0]["output"]
-    )
+    assert '(untrusted material):]\n> get_note did {"id": 7}' in scene.model.requests[1].items[0]["output"]
     assert "offers no tool of that name" in told(scene)
     assert scene.cards == []
     assert await scene.sql("SELECT text FROM events WHERE kind = 'mcp' LIMIT 1") == [
@@ -72,7 +69,7 @@ async def test_reads_of_one_response_run_side_by_side(scene, desk):
     await scene.ask([m.Function("desk__get_note", {"id": n}) for n in range(3)], "Done.")
 
     assert scene.model.requests[0].body["parallel_tool_calls"] is True
-    assert [item["output"][-6:] for item in scene.model.requests[1].body["input"]] == [
+    assert [item["output"][-6:] for item in scene.model.requests[1].items] == [
         "note 0",
         "note 1",
         "note 2",
@@ -110,7 +107,7 @@ async def test_every_kind_of_content_arrives(scene, desk):
 
     await scene.ask(GET, "Done.")
 
-    words, picture = scene.model.requests[-1].body["input"][0]["output"]
+    words, picture = scene.model.requests[-1].items[0]["output"]
     for line in ("Her number is [redacted].", "[Approval] approved", "An embedded note.", '{"open": 3}'):
         assert f"\n> {line}\n" in words["text"]
     assert picture["image_url"].endswith(PNG)
@@ -188,7 +185,7 @@ async def test_five_hundred_tools_cost_under_a_thousand_tokens_and_can_be_found(
     without, first, found, _ = scene.model.requests
     assert names(first)[2:] == ["find_tools", "call_tool"]
     assert len(json.dumps(first.body)) - len(json.dumps(without.body)) < 3 * 1000
-    assert '> {"tool": "get_invoice"' in found.body["input"][0]["output"].splitlines()[1]
+    assert '> {"tool": "get_invoice"' in found.items[0]["output"].splitlines()[1]
     assert desk.calls == [("get_invoice", {"number": "A-1"})]
 
 

@@ -52,7 +52,7 @@ async def test_arguments_are_checked_before_a_card_is_shown(scene, desk):
     await scene.ask(add(5), "Sorry.")
 
     assert scene.cards == []
-    assert "$.note: 5 is not of type 'string'" in scene.model.requests[-1].body["input"][0]["output"]
+    assert "$.note: 5 is not of type 'string'" in scene.model.requests[-1].items[0]["output"]
 
 
 async def test_the_writes_of_one_response_make_one_card_and_stop_at_an_error(scene, desk):

@@ -103,7 +103,7 @@ async def test_the_model_is_tried_as_turns_use_it(tmp_path):
         env = {"SAYSO_SANDBOX_URL": f"http://127.0.0.1:{free_port()}", "SAYSO_SANDBOX_TOKEN": "none"}
         _, output = await Service(tmp_path, model.url, config=config, env=env).run("doctor")
 
-    first, follow_up = [request for request in model.requests if "computer" in request.declared]
+    first, follow_up = [request for request in model.requests if {"computer", "goto"} <= {*request.declared}]
     assert {"computer", "file_search", "web_search"} <= set(first.tools)
     assert (follow_up.previous, set(follow_up.tools)) == (first.id, {"file_search", "web_search"})
     assert "compaction_trigger" in output
@@ -112,11 +112,12 @@ async def test_the_model_is_tried_as_turns_use_it(tmp_path):
     assert model.violations == []
 
 
-async def test_an_account_that_refuses_every_follow_up_fails_in_the_servers_words(tmp_path):
+async def test_an_account_that_refuses_every_follow_up_is_told_the_setting_in_the_servers_words(tmp_path):
     async with ModelServer() as model:
         model.refuse_feature("previous_response_id")
         code, output = await Service(tmp_path, model.url).run("doctor")
 
-    assert code == 1
+    assert code == 0
+    assert "store = false under [api]" in output
     assert "param previous_response_id, request id req_" in output
     assert "Unknown parameter: 'previous_response_id'." in output

@@ -15,6 +15,10 @@ class KnowledgeSearch(Toolset):
     async def offer(self, scope: Scope) -> Offer:
         names, words = [] if scope.is_closed else scope.profile.knowledge, scope.words
         search = await self._bases.search(names)
+        if search.tool and not scope.supports("file_search"):
+            # A fall-back. The grants stay, or the thread would be emptied.
+            notice = words("models.no_documents", model=code(scope.profile.model))
+            return Offer(grants=dict.fromkeys(search.grants, True), notices=[notice])
         return Offer(
             [search.tool] if search.tool else [],
             grants=dict.fromkeys(search.grants, True),

@@ -77,18 +77,26 @@ class Request:
 
     body: Json = field(repr=False)
     items: list[Json]
-    """The new items."""
+    """The new items. A replay has more in its body."""
     state: Context = field(default_factory=Context, repr=False)
     id: str = field(default_factory=lambda: new_id("resp_"))
     """The id of its response."""
     at: float = field(default_factory=time.monotonic)
     marker: str | None = None
+    continues: "Request | None" = field(default=None, repr=False)
+    """The request whose items and output a replay repeats."""
     outcome: Outcome = "open"
     response: Json = field(default_factory=dict, repr=False)
 
     @property
     def previous(self) -> str | None:
-        return self.body.get("previous_response_id")
+        """The id of the response that it goes on from."""
+        return self.continues.id if self.continues else self.body.get("previous_response_id")
+
+    @property
+    def is_aside(self) -> bool:
+        """It is no part of a chain: a summary, or a picture's description."""
+        return "tools" not in self.body
 
     @property
     def context(self) -> list[Json]:

@@ -3,6 +3,7 @@
 import ssl
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Self
 
 from aiohttp import web
@@ -15,6 +16,7 @@ from tests.fakes.model.chains import Chains
 from tests.fakes.model.context import Request
 from tests.fakes.model.events import Events
 from tests.fakes.model.player import Player
+from tests.fakes.model.replays import Replays
 from tests.fakes.model.scripts import DEFAULT_ANSWER, Script, Scripts
 from tests.fakes.model.shapes import check_shape, features
 from tests.fakes.model.store_routes import StoreRoutes
@@ -48,6 +50,7 @@ class ModelServer:
         port: int = 0,
         fixed_prefix: bool = True,
         tls: ssl.SSLContext | None = None,
+        zero_retention: bool = False,
     ) -> None:
         self.default = default
         """Answers the requests that no marker's script does."""
@@ -55,6 +58,12 @@ class ModelServer:
         self.url = ""
         self.fixed_prefix = fixed_prefix
         """Whether it is a violation to change a chain's settings."""
+        self.zero_retention = zero_retention
+        """Nothing is stored, and it is a violation to upload anything."""
+        self.ignored: set[str] = set()
+        """Parameters and types of tool that are taken with a 200, and have no effect."""
+        self.edit_event: Callable[[Json], Json] | None = None
+        """Makes each event what another server would send."""
         self.requests: list[Request] = []
         self.violations: list[str] = []
         self.unknown_models: set[str] = set()
@@ -66,6 +75,7 @@ class ModelServer:
         self._tls = tls
         self._scripts = Scripts()
         self._chains = Chains()
+        self._replays = Replays()
         self._cache = PromptCache()
         app = web.Application(middlewares=[self._guard], client_max_size=512 * 2**20)
         app.add_routes(StoreRoutes(self.library).routes())
@@ -114,8 +124,10 @@ class ModelServer:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if request.headers.get("Authorization") != f"Bearer {self.key}":
+            if request.headers.get("Authorization") != (f"Bearer {self.key}" if self.key else None):
                 raise Violation("Incorrect API key provided.", code="invalid_api_key", status=401)
+            if self.zero_retention and request.path != "/v1/responses":
+                self.violations.append(f"{request.path} is outside zero data retention.")
             return await handler(request)
         except ApiError as error:
             if isinstance(error, Violation):
@@ -138,7 +150,9 @@ class ModelServer:
         return web.json_response({"id": response_id, "object": "response.deleted", "deleted": True})
 
     async def _respond(self, http: web.Request) -> web.StreamResponse:
-        body = await read_json(http)
+        body = {key: value for key, value in (await read_json(http)).items() if key not in self.ignored}
+        if "tools" in body:
+            body["tools"] = [tool for tool in body["tools"] if tool.get("type") not in self.ignored]
         given = body.get("input", [])
         request = Request(body, [{"role": "user", "content": given}] if isinstance(given, str) else given)
         self.requests.append(request)
@@ -166,7 +180,12 @@ class ModelServer:
                 if param.endswith(".type"):
                     raise ApiError(f"Invalid value: '{feature}'.", param, "invalid_value")
                 raise ApiError(f"Unknown parameter: '{param}'.", param, "unknown_parameter")
+        if self.zero_retention and request.previous:
+            message = "Previous response cannot be used for this organization due to Zero Data Retention."
+            raise ApiError(message, "previous_response_id", "unsupported_parameter")
         self._chains.extend(request)
+        if request.body.get("store") is False:
+            self.violations += self._replays.check(request)
         for store in request.declared.get("file_search", {}).get("vector_store_ids", []):
             if store not in self.library.stores:
                 error = ApiError if store in self.library.deleted else Violation
@@ -202,7 +221,7 @@ class ModelServer:
             "tool_choice": body.get("tool_choice", "auto"),
             "parallel_tool_calls": body.get("parallel_tool_calls", True),
         }
-        if request.previous:
+        if body.get("previous_response_id"):
             head = self._chains.heads[request.previous]
             changed = changed_settings(head.request, request)
             response["input_transformations"] = dropped_reasoning(head, changed)
@@ -222,10 +241,12 @@ class ModelServer:
             if script and isinstance(last := script[-1], steps.ErrorEvent) and last.retry_after:
                 stream.headers["Retry-After"] = str(last.retry_after)
             await stream.prepare(http)
-        events = Events(stream)
+        events = Events(stream, self.edit_event)
         request.outcome = await Player(request, events, self.library, self.call_id).play(script)
         if request.outcome in ("completed", "incomplete"):
-            self._chains.store(request)
+            self._replays.note(request)
+            if not self.zero_retention:
+                self._chains.store(request)
         await events.flush()
         if steps.Abort() in script and http.transport:
             http.transport.close()

@@ -165,6 +165,12 @@ def _check_item(item: Json, model: str, where: str) -> None:
         case "computer_call":
             message = 'pending_safety_checks is not supported for the "computer" tool.'
             require("pending_safety_checks" not in item, message, "input")
+            kinds = [action["type"] for action in item.get("actions", [])]
+            require(
+                kinds == ["screenshot"] or "screenshot" not in kinds,
+                "screenshot must be the only action",
+                "input",
+            )
         case "computer_call_output":
             require_known(
                 item, ("type", "id", "call_id", "output", "status", "acknowledged_safety_checks"), where
