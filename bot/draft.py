@@ -21,6 +21,8 @@ class Source(Value):
 
     title: str
     url: str | None = None
+    place: str = ""
+    """The page or section, which `title` names too."""
     document: str | None = None
     """For one with no `url`: `<base>/<path>`, or a file's id in a store that somebody else fills."""
 

@@ -65,7 +65,7 @@ async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]
 
             key = token_provider(http)
         own = endpoints(config)
-        if not key and (config.knowledge or not all(each.url for each in own.values())):
+        if not key and (config.at_provider(config.knowledge) or not all(each.url for each in own.values())):
             raise SetupError(
                 "Set OPENAI_API_KEY, in the environment or in .env. To look around without one: sayso demo"
             )

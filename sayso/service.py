@@ -31,7 +31,7 @@ from bot.model.client import Model
 from bot.model.features import Features
 from bot.process.jobs import every
 from bot.reply.pacer import Pacer
-from bot.reply.platforms import Platforms
+from bot.reply.platforms import Notices, Platforms
 from bot.runtime import retention
 from bot.runtime.engine import Engine
 from bot.runtime.replicas import Replica
@@ -42,6 +42,8 @@ from bot.tools.toolset import Toolset
 from bot.toolsets.browser.client import Sandbox
 from bot.toolsets.browser.toolset import BrowserTools
 from bot.toolsets.knowledge.bases import KnowledgeBases
+from bot.toolsets.knowledge.local_toolset import LocalSearch
+from bot.toolsets.knowledge.schedule import SyncSchedule
 from bot.toolsets.knowledge.toolset import KnowledgeSearch
 from bot.toolsets.web import WebTools
 from bot.values import Locale
@@ -70,6 +72,7 @@ def toolbox(
         BrowserTools(config.sites, sandbox),
         ScheduleTool(store.automations),
         *_mcp_tools(mcp),
+        LocalSearch(bases),
     )
 
 
@@ -199,7 +202,7 @@ class _Service:
         engine = self._engine = Engine(await database.engine_url(), replica)
         platforms, bases = (
             Platforms(self._adapters, pacer),
-            KnowledgeBases(database, client, config.knowledge),
+            KnowledgeBases(database, client, config),
         )
         sandbox = await enter(open_sandbox(settings, config, pacer.lease))
         opened = await enter(
@@ -213,7 +216,8 @@ class _Service:
             # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
             for turn in await store.turns.open(before=math.inf):
                 await engine.enqueue(turn)
-        admin = AdminPages(database, config, bases, opened.toolbox)
+        syncs = SyncSchedule(config, database, client, Notices(config, platforms, store.memory))
+        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
         await self._listen(
             store, console, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)]
@@ -237,6 +241,8 @@ class _Service:
         self._every(1, bot.approvals.refresh_stale)
         await bot.triggers.check_platforms(platforms)
         self._every(0, bot.scheduler.step)
+        if any(each.path for each in config.knowledge.values()):
+            self._every(syncs.look_seconds, syncs.step)
         old_data = retention.Retention(database, client, engine.prune, config.retention_days)
         self._every(retention.EVERY_SECONDS, old_data.run)
         if self._replica:

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -137,6 +138,7 @@ def load_config(path: Path | None = None) -> Config:
         config = Config.model_validate(tomllib.loads(text), context={"folder": file.resolve().parent})
         check_config(config)
         refuse_split_origins(config)
+        _check_extras(config)
     except OSError as error:
         raise SetupError(f"{file}: {error.strerror}") from None
     except UnicodeError:
@@ -146,6 +148,14 @@ def load_config(path: Path | None = None) -> Config:
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{file}: {error}") from None
     return config
+
+
+def _check_extras(config: Config) -> None:
+    for name, knowledge in config.knowledge.items():
+        if knowledge.embeddings and find_spec("fastembed") is None:
+            raise ValueError(
+                f"knowledge.{name}.embeddings: install the extra, with pip install '.[embeddings]'"
+            )
 
 
 def _config_faults(invalid: ValidationError) -> Iterator[str]:

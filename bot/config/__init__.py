@@ -1,6 +1,7 @@
 """What `sayso.toml` can say. It holds no secrets."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -233,6 +234,35 @@ class Knowledge(ConfigTable):
     vector_store: str | None = None
     base_url: HttpUrl | None = None
     chunk_tokens: int = Field(800, ge=100, le=4096)
+    index: Literal["provider", "local"] = "provider"
+    embeddings: str | None = Field(None, min_length=1)
+    readers: dict[Annotated[str, Field(min_length=1)], list[Id]] = {}
+    """By a glob over paths, who may read those documents. The others are for everybody."""
+    in_channels: bool = False
+    sync_minutes: float | None = Field(None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _local_where_needed(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or not (data.get("readers") or data.get("embeddings")):
+            return data
+        if data.get("index", "local") != "local" or "path" not in data:
+            raise ValueError('readers and embeddings need a path, and index = "local"')
+        folder = _beside_config(Path(str(data.get("embeddings"))), info)
+        return data | {"index": "local"} | ({"embeddings": str(folder)} if folder.is_dir() else {})
+
+    @property
+    def is_local(self) -> bool:
+        return self.path is not None and self.index == "local"
+
+    @property
+    def is_uploaded(self) -> bool:
+        return self.path is not None and self.index == "provider"
+
+    @property
+    def sync_seconds(self) -> float:
+        """How often the service syncs it. Zero for never."""
+        return 60 * (15 * self.is_local if self.sync_minutes is None else self.sync_minutes) * bool(self.path)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -327,6 +357,16 @@ class Config(ConfigTable):
             "profiles": {name: inherited | own for name, own in profiles.items()} | {"default": default},
         }
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_documents_here(cls, data: Any) -> Any:
+        """Makes the local index the default where the provider is to keep nothing."""
+        api, bases = data.get("api"), data.get("knowledge")
+        if not (isinstance(api, dict) and api.get("store") is False and isinstance(bases, dict)):
+            return data
+        folders = {name: {"index": "local"} | each for name, each in bases.items() if isinstance(each, dict)}
+        return {**data, "knowledge": bases | folders}
+
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         owners: dict[str, str] = {}
@@ -368,20 +408,21 @@ class Config(ConfigTable):
 
     @model_validator(mode="after")
     def _models_can_serve(self) -> Self:
-        for name in () if self.api.store else self.knowledge:
+        for name in () if self.api.store else self.at_provider(self.knowledge):
             raise ValueError(
                 f"knowledge.{name}: its documents would stay in a vector store at the provider, and "
-                "api.store = false keeps nothing there. Take it out. To keep only documents there, write "
+                "api.store = false keeps nothing there. Give it a path and the local index. To keep only "
+                "documents there, write "
                 'api.disable = ["previous_response_id"] instead'
             )
         for name, profile in self.profiles.items():
             model, searches = profile.model, profile.web_search and "web_search" in profile.model_fields_set
             if profile.fallback == model:
                 raise ValueError(f"profiles.{name}.fallback: name another model than {model}")
-            if profile.knowledge and not self.supports(model, "file_search"):
+            if self.at_provider(profile.knowledge) and not self.supports(model, "file_search"):
                 raise ValueError(
                     f"profiles.{name}.knowledge: documents are searched at the provider, so models.{model} "
-                    'needs "file_search" in supports, and no url. Else write knowledge = [] in this profile'
+                    'needs "file_search" in supports, and no url. Else give its bases index = "local"'
                 )
             if searches and not self.supports(model, "web_search"):
                 raise ValueError(
@@ -389,6 +430,12 @@ class Config(ConfigTable):
                     "web_search = false in this profile"
                 )
         return self
+
+    def at_provider(self, bases: Iterable[str]) -> list[str]:
+        """Those of the knowledge bases whose documents are in a vector store."""
+        return [
+            name for name in bases if self.knowledge[name].vector_store or self.knowledge[name].is_uploaded
+        ]
 
     @cached_property
     def models_in_use(self) -> dict[str, ModelTable]:

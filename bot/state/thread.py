@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from bot.chain.chain import Chain
+from bot.draft import Source
 from bot.state.stored import Aliased
 from bot.values import Attachment, Thread, Value, platform_of
 
@@ -56,6 +57,8 @@ class ThreadState(Aliased, extra="allow"):
     erased: bool = False
     """The chain was dropped along with some turns' text, and is yet to be rebuilt from the rest."""
     attachments: list[Attachment] = []
+    passages: dict[str, Source] = {}
+    """By mark, the newest passages that the chain holds."""
     signing_in: dict[str, str] = {}
     """By person, the request that waits for them to connect an account."""
     approval: str | None = None

@@ -57,6 +57,8 @@ class Done:
     image: bytes | None = None
     files: Sequence[File] = ()
     sources: Sequence[Source] = ()
+    passages: Sequence[Source] = ()
+    """Those whose marks are in the text. Each becomes a source only if the model cites it."""
     grants: Sequence[str] = ()
     """Those that it used. The chain then answers only people who hold them too."""
     private: bool = False
@@ -101,14 +103,15 @@ class NeedsSignIn:
 
 @dataclass(frozen=True)
 class Private:
-    """A call whose result only the asker may see."""
+    """A call whose result only the asker may see. `call` may return it too, in place of that result."""
 
     target: str
     grant: str
     """What the asker's direct messages must have for it to run there."""
+    why: Literal["account", "documents"] = "account"
 
 
-ToolResult = Done | NeedsApproval | NeedsSignIn
+ToolResult = Done | NeedsApproval | NeedsSignIn | Private
 
 
 class Toolset(Protocol):

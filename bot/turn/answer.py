@@ -1,12 +1,16 @@
 """Joins a response's text, with `[1]` where it cites, so that the result only ever grows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import regex
 
+from bot.tools.passages import MARKS
+
 # The model's own citation markup sometimes leaks. It holds no spaces, which bounds one that never closes.
 _MARKUP = re.compile("\ue200[^\ue201\\s]*\ue201?|[\ue201\ue202]")
+_OPEN_MARK = re.compile(r" ?[\[【][S0-9a-f,; ]{0,200}\Z")
 _SPACE = re.compile(r"\s")
 _OWN_SOURCES = regex.compile(
     r"\((?:\[[^\[\]\n]{1,200}\]\(https?://(?:[^\s()]|\([^\s()]{0,100}\)){1,2000}\)(?:[,;] ?)?){1,20}\)"
@@ -17,6 +21,8 @@ _OWN_SOURCES = regex.compile(
 @dataclass
 class Answer:
     text: str = ""
+    number_of: Callable[[str], int | None] = lambda _: None
+    """The source's number for a passage's mark. None drops the mark."""
     _part: str | None = None
     _waiting: list[str] = field(default_factory=list)
     _offset: int = 0
@@ -40,6 +46,12 @@ class Answer:
         raw, done, pieces = "".join(self._waiting), 0, []
         marks, self._marks = sorted(dict.fromkeys(self._marks), key=lambda mark: mark[0]), []
         cited, end = self._own_sources(raw, [place - self._offset for place, _ in marks], final)
+        if (
+            not final
+            and (begun := _OPEN_MARK.search(raw, 0, end))
+            and MARKS.fullmatch(begun[0], partial=True)
+        ):
+            end = begun.start()
         raw, held = raw[:end], [raw[end:]] if end < len(raw) else []
         for place, mark in marks:
             at = place - self._offset
@@ -76,7 +88,20 @@ class Answer:
         # Right after a mark, a bracket would be taken for its link, and what it holds would not be shown.
         gap = " " if self._after_mark and text.startswith(("(", "[")) else ""
         self._after_mark = self._after_mark and not text
-        return gap + text
+        return gap + MARKS.sub(self._numbers, text) if "S" in text else gap + text
+
+    def _numbers(self, found: regex.Match[str]) -> str:
+        numbers = filter(None, (self.number_of(f"[{mark}]") for mark in re.findall(r"S\w+", found[0])))
+        cited, after = (
+            "".join(f"[{number}]" for number in dict.fromkeys(numbers)),
+            found.string[found.end() :],
+        )
+        self._after_mark = bool(cited) and not after
+        before = "" if found[0].startswith(" ") else found.string[: found.start()] or self.text
+        lead = " " if found[0].startswith(" ") else "" if before.endswith("]") else _gap(before)
+        return cited and lead + cited + " " * (
+            after.startswith("(") or (after.startswith("[") and not MARKS.match(after))
+        )
 
     def _without_markup(self, raw: str) -> str:
         if self._in_markup:

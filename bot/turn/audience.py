@@ -35,7 +35,7 @@ class Audience:
         )
         there = replace(scope, thread=direct, profile_name=scope.config.profile_name(direct, scope.person.id))
         if private.grant not in (await self._toolbox.access(there)).grants:
-            say("accounts.not_in_direct", name=name)
+            say(f"accounts.not_in_direct_{private.why}", name=name)
             return Finish("failed", f"{private.target} is not in the profile of the asker's direct messages")
         if not scope.config.keeps_to_servers(scope.profile_name, there.profile_name):
             say("models.not_carried", name=name)
@@ -60,7 +60,7 @@ class Audience:
             await self._enqueue((await self._turns.accept(row)).turn)
         turn.log.event("carried", private.target)
         turn.conversation.tell_model("[This request is answered in the asker's direct messages, not here.]")
-        say("accounts.carried", name=name)
+        say(f"accounts.carried_{private.why}", name=name)
         return Finish()
 
     async def ask_to_sign_in(self, turn: Turn, wanted: NeedsSignIn) -> Finish:

@@ -20,7 +20,7 @@ from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.tools.deadline import Interrupted
 from bot.tools.toolbox import Toolbox
-from bot.tools.toolset import Action, Done, Fate, NeedsApproval, NeedsSignIn, ToolResult
+from bot.tools.toolset import Action, Done, Fate, NeedsApproval, NeedsSignIn, Private, ToolResult
 from bot.turn.audience import Audience
 from bot.turn.stream import Streamer
 from bot.turn.turn import Finish, Respond, Turn
@@ -44,6 +44,8 @@ class TurnEnds(Exception):
 
 
 def so_far(result: ToolResult) -> Done:
+    if isinstance(result, Private):
+        return Done("Not run: that works only in a direct message.", fate="not_sent")
     if isinstance(result, NeedsSignIn):
         return Done(
             f"Not run: the person has to sign in to {result.target} first, and has been told.",
@@ -81,6 +83,7 @@ class Calls:
                         continue
                     text, pictures = await self._text_of(turn, result, as_output=True)
                     conversation.answer(call, text, so_far(result).image, pictures, acknowledge=approved)
+        await self._carry_over(turn, *results)
         await self.ask_to_sign_in(turn, *results)
         await self._ask_together(turn, joined)
         return [so_far(result).fate for result in results]
@@ -100,11 +103,13 @@ class Calls:
             if (toolset := self._toolbox.toolset(call)) and (
                 private := toolset.private(call, turn.context())
             ):
-                for each in turn.conversation.chain.calls:
-                    turn.conversation.answer(
-                        each, f"Not run: {private.target} works only in a direct message."
-                    )
-                raise TurnEnds(await self._audience.carry_over(turn, private))
+                await self._carry_over(turn, private)
+
+    async def _carry_over(self, turn: Turn, *results: ToolResult) -> None:
+        if private := next((result for result in results if isinstance(result, Private)), None):
+            for call in turn.conversation.chain.calls:
+                turn.conversation.answer(call, so_far(private).text)
+            raise TurnEnds(await self._audience.carry_over(turn, private))
 
     async def _call_all(self, turn: Turn, calls: list[Call]) -> list[ToolResult]:
         keys = [turn.conversation.key_for(call) for call in calls]
@@ -143,6 +148,8 @@ class Calls:
     async def take(self, turn: Turn, done: Done) -> str:
         """Records a result's grants, lists its sources and posts its files. Returns the text for the model."""
         turn.conversation.draw_on(done.grants, turn.scope.person.id, private=done.private)
+        if done.passages:
+            turn.conversation.note_passages(done.passages)
         for source in done.sources:
             turn.output.add_source(source)
         lines = [await _post_file(turn, file) for file in done.files]

@@ -10,12 +10,14 @@ from bot.chain.chain import Chain
 from bot.chain.history import Past
 from bot.chain.items import Item
 from bot.chain.transcript import transcript_of
+from bot.draft import Source
 from bot.markup.text import paragraphs
 from bot.model.events import Call
 from bot.process import metrics
 from bot.state.progress import Progress, Task
 from bot.state.thread import ThreadState, Unread
 from bot.tools.log import TurnLog
+from bot.tools.passages import mark_of
 from bot.tools.scope import Scope
 from bot.values import Attachment
 from storage.turns import Turns
@@ -23,6 +25,7 @@ from storage.turns import Turns
 _TRANSCRIPT_TURNS = 500
 _KEPT_ATTACHMENTS = 20
 _KEPT_REPEATS = 3
+_KEPT_PASSAGES = 200
 
 
 class Conversation:
@@ -139,6 +142,11 @@ class Conversation:
         self._context = text
         self.state.context_until, self.state.unread = max(self.state.context_until, until), unread
 
+    def note_passages(self, sources: Iterable[Source]) -> None:
+        new = {mark_of(source): source for source in sources}
+        old = [each for each in self.state.passages.items() if each[0] not in new]
+        self.state.passages = dict([*old, *new.items()][-_KEPT_PASSAGES:])
+
     def note_attachments(self, oldest_first: Iterable[Attachment]) -> None:
         """Keeps each person's newest, so that a colleague's files never take the place of the asker's."""
         files = [*self.state.attachments, *oldest_first]
@@ -214,6 +222,7 @@ class Conversation:
             new.append(items.assistant(paragraphs(progress.answer, "; ".join(progress.tool_steps))))
             new.append(items.developer("Your latest steps are lost from view. Look again before you go on."))
         self.state.chain, self.state.erased = Chain(unsent=new), False
+        self.state.passages = {}
         progress.rebuilt_for.append(reason)
         self._note_new_chain(reason)
 

@@ -1,6 +1,7 @@
 """One response, and what follows from the way in which it ends."""
 
 from dataclasses import replace
+from functools import partial
 
 from bot.chain import items
 from bot.chain.chain import Chain, NextRequest, RequestSpec, next_request, rebuild_reason, tool_name
@@ -124,7 +125,7 @@ class Responder:
             await make_room(turn, spec, self._streamer)
             earlier = await conversation.earlier()
             request = next_request(suspects.left_out_of(conversation.chain), spec, earlier)
-            answer, before = Answer(), output.draft()
+            answer, before = Answer(number_of=partial(_number_of, turn)), output.draft()
             try:
                 ended = overflow(turn, spec) or await self._streamer.stream(
                     turn, request.body, answer, shown=not compact
@@ -191,6 +192,13 @@ def _correct(turn: Turn, text: str, problem: str, *, last: bool) -> Next:
     turn.output.write(text)
     turn.conversation.note_answer(text)
     return Finish("failed", "the answer does not match the schema")
+
+
+def _number_of(turn: Turn, mark: str) -> int | None:
+    source = turn.conversation.state.passages.get(mark)
+    number = turn.output.add_source(source) if source else None
+    # A mark would break a structured result's JSON.
+    return None if turn.progress.task.output_schema else number
 
 
 def _say_what_was_left_out(turn: Turn, suspects: Suspects) -> None:

@@ -1,6 +1,8 @@
 """`sayso knowledge`. Each command imports only what it runs, so that the others start quickly."""
 
 import asyncio
+import json
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from bot.toolsets.knowledge.context import Progress, SyncReport
     from storage.database import Database
 
-app = typer.Typer(help="Mirror folders of documents into vector stores.", no_args_is_help=True)
+app = typer.Typer(help="Sync folders of documents, and search them.", no_args_is_help=True)
 
 
 @asynccontextmanager
@@ -33,6 +35,9 @@ async def _connected(config: "Config") -> AsyncIterator[tuple["Database", "Async
     # The report says all that the log would.
     logs.configure("ERROR")
     settings = load_settings()
+    if config.knowledge and not config.at_provider(config.knowledge):
+        # The provider is asked only for embeddings or to delete earlier uploads, and says itself if it needs a key.
+        settings.openai_api_key = settings.openai_api_key or "none"
     async with open_openai(settings, config) as client, open_database(settings) as database:
         try:
             yield database, client
@@ -81,7 +86,7 @@ def sync(
         bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
     ] = False,
 ) -> None:
-    """Upload what changed in each folder, and remove what is gone. An interrupted run resumes."""
+    """Index or upload what changed in each folder, and remove what is gone. An interrupted run resumes."""
     loaded = load_config(config)
 
     async def run() -> list["SyncReport"]:
@@ -121,7 +126,7 @@ def remove(
     name: Annotated[str, typer.Argument(help="A knowledge base that was synced.")],
     config: ConfigOption = None,
 ) -> None:
-    """Delete all that was uploaded for a knowledge base. Its folder is not touched."""
+    """Delete all that was indexed or uploaded for a knowledge base. Its folder is not touched."""
     loaded = load_config(config)
 
     async def run() -> int:
@@ -132,3 +137,44 @@ def remove(
                 return await remove(database, client, name, progress)
 
     typer.echo(f"{name}: {asyncio.run(run()):,} removed")
+
+
+@app.command()
+def search(
+    name: Annotated[str, typer.Argument(help='A knowledge base with index = "local".')],
+    query: Annotated[str, typer.Argument(help="With -, a query on each line of the input, and JSON out.")],
+    limit: Annotated[int, typer.Option(min=1, max=100, help="How many documents.")] = 10,
+    config: ConfigOption = None,
+) -> None:
+    """Search a local base, as someone who may read all of it. Each document is shown by its best passage."""
+    loaded = load_config(config)
+    if name not in loaded.knowledge or not loaded.knowledge[name].is_local:
+        local = ", ".join(each for each, base in loaded.knowledge.items() if base.is_local)
+        raise SetupError(f'There is no [knowledge.{name}] with index = "local"; local: {local or "none"}.')
+    asyncio.run(_search(loaded, name, query, limit))
+
+
+async def _search(config: "Config", name: str, query: str, limit: int) -> None:
+    from bot.markup.text import one_line, well_formed
+    from bot.toolsets.knowledge.bases import KnowledgeBases
+
+    async with _connected(config) as (database, client):
+        bases = KnowledgeBases(database, client, config)
+        if await bases.unsynced([name]):
+            raise SetupError(f"{name} has not been synced. Run `sayso knowledge sync {name}`.")
+        lines = (
+            (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer) if query == "-" else [query]
+        )
+        for asked in (well_formed(line).strip() for line in lines):
+            found = await bases.index.documents(asked, bases.index.all_rights([name]), limit)
+            if found.by_keywords_only:
+                typer.echo("The embeddings failed, so this went by keywords alone.", err=True)
+            if query == "-":
+                results = [{"path": each.path, "text": each.text} for each in found.passages]
+                typer.echo(json.dumps({"query": asked, "results": results}))
+            else:
+                shown = (
+                    f"{one_line(f'{each.path}  {each.section}', 200)}\n  {one_line(each.text, 300)}"
+                    for each in found.passages
+                )
+                typer.echo("\n".join(shown) or "Nothing was found.")

@@ -91,10 +91,10 @@ def _leave_in(asked: DemoQuestion) -> Leave:
 
 
 def _leave_under_way(context: list[Json]) -> Leave | None:
-    """The leave in the newest message that led to a call. One that came while a card was open led to none."""
+    """The leave in the newest message that led to the browser. One that came while a card was open led to none."""
     called = False
     for item in reversed(context):
-        if kind_of(item) in CALLS:
+        if kind_of(item) == "computer_call" or item.get("name") == "goto":
             called = True
         elif item.get("role") == "user":
             if called and (asked := read_message(item)):

@@ -16,7 +16,6 @@ from sayso.demo.intranet import Intranet
 from sayso.demo.kept import Kept
 from sayso.demo.leave import EMPLOYEE
 from sayso.demo.model.server import ScriptedModel
-from sayso.demo.model.uploads import Uploads
 from sayso.demo.script import SUGGESTIONS, DemoScript
 from sayso.settings import Settings, SetupError, load_settings
 
@@ -44,19 +43,17 @@ async def open_demo() -> AsyncIterator[tuple[Settings, Config]]:
     _keep_apart()
     settings = load_settings()
     scripted = settings.openai_api_key is None
-    # A folder for each model, so that neither is handed the other's chains and uploads.
+    # A folder for each model, so that neither is handed the other's chains.
     settings.home /= "demo-scripted" if scripted else "demo"
     logs.configure(settings.log_level)
     async with AsyncExitStack() as stack:
         make_home(settings)
-        # Before the sync, which would point a running demo at documents that its model lacks.
         taken = f"A demo is already running on {settings.home}. Stop it first."
         stack.enter_context(service.only_process(settings.home / "demo.lock", taken))
         intranet = await stack.enter_async_context(Intranet(settings.home / "intranet.json").serve())
         config = _config(intranet, settings.home.resolve() / "tickets.json", scripted)
         if scripted:
-            uploads = Uploads(Kept(settings.home / "uploads"))
-            model = ScriptedModel(DemoScript(uploads, intranet), Kept(settings.home / "responses"), uploads)
+            model = ScriptedModel(DemoScript(intranet), Kept(settings.home / "responses"))
             settings.openai_api_key = model.key
             settings.openai_base_url = await stack.enter_async_context(model.serve())
         await _sync_handbook(settings, config)
@@ -97,8 +94,8 @@ def _config(intranet: str, tickets: Path, scripted: bool) -> Config:
     return Config.model_validate(
         {
             "profiles": {"default": profile | (_SCRIPTED if scripted else {})},
-            "prices": {"scripted": {"input": 0, "output": 0, "file_search": 0}},
-            "knowledge": {"handbook": {"path": HANDBOOK}},
+            "prices": {"scripted": {"input": 0, "output": 0}},
+            "knowledge": {"handbook": {"path": HANDBOOK, "index": "local"}},
             "sites": {"intranet": site},
             "mcp": {"helpdesk": helpdesk},
         }
@@ -112,5 +109,4 @@ async def _sync_handbook(settings: Settings, config: Config) -> None:
         except SyncError as error:
             raise SetupError(str(error)) from None
     if faults := [*filter(None, [report.error]), *(f"{path}: {why}" for path, why in report.skipped.items())]:
-        advice = "Check OPENAI_API_KEY, or unset it to use the scripted model."
-        raise SetupError("\n".join(["The sample handbook could not be indexed.", *faults, advice]))
+        raise SetupError("\n".join(["The sample handbook could not be indexed.", *faults]))

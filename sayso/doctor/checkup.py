@@ -58,13 +58,13 @@ async def _provider(settings: Settings, config: Config, database: Database) -> A
     async with open_model(settings, config) as model, open_http(settings) as http:
         client = model.client
         features = Features(KeyValues(database), settings.openai_base_url, config.api.disable)
-        library = KnowledgeBases(database, client, config.knowledge)
+        library = KnowledgeBases(database, client, config)
         tools = toolbox(config, Store(database), library, Sandbox(http, None, ""))
         for name in config.models_in_use:
             for check in await ModelCheck(config, model, features, tools, name).run():
                 yield check
         for base in await library.status():
-            yield await _knowledge(client, base)
+            yield await _knowledge(client, base, config.knowledge[base.name].is_local)
 
 
 async def _mcp(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
@@ -75,8 +75,11 @@ async def _mcp(settings: Settings, config: Config, database: Database) -> AsyncI
             yield check
 
 
-async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus) -> Check:
+async def _knowledge(client: openai.AsyncOpenAI, base: BaseStatus, is_local: bool) -> Check:
     title, sync = f"Knowledge {base.name}", f"Run `sayso knowledge sync {base.name}`."
+    if is_local and base.synced_at:
+        detail = f"local index, documents: {base.documents}, skipped: {base.skipped}"
+        return Check(title, bool(base.documents), detail, "Add documents to it, and sync again.")
     if base.store_id is None:
         return Check(title, False, "never synced", sync)
     try:

@@ -157,7 +157,7 @@ async def open_trial(settings: Settings, config: Config) -> AsyncIterator[Trial]
         apart = settings.model_copy(update={"home": folder, "database_url": None})
         store = Store(await enter(open_database(apart)))
         synced = await enter(open_database(settings)) if config.knowledge else store.database
-        bases = KnowledgeBases(synced, model.client, config.knowledge)
+        bases = KnowledgeBases(synced, model.client, config)
         sandbox, trial = await enter(open_sandbox(settings, config)), Trial(store)
         platforms = Platforms([trial.chat], Pacer())
         trial.parts = await enter(

@@ -11,6 +11,7 @@ from bot.words import ENGLISH, Words
 from tests.console.browser import console_page
 from tests.fakes import model as m
 from tests.harness.service import Service
+from tests.harness.waiting import until
 
 
 async def test_documents_skipped_files_and_a_failed_sync_are_shown(tmp_path, browser):
@@ -75,3 +76,30 @@ def test_the_marked_passage_is_the_one_that_the_words_before_the_mark_share(repl
 
     assert (shown.passage, shown.is_whole) == (passage, False)
     assert shown.before + shown.passage + shown.after in text
+
+
+async def test_the_service_syncs_by_itself_or_when_asked_and_shows_what_the_model_would_get(
+    tmp_path, browser
+):
+    (folder := tmp_path / "handbook").mkdir()
+    (folder / "leave.md").write_text("# Leave\n\n## Annual leave\n\nYou get <b>25</b> days.")
+    config = "admins = ['console:admin']\n[knowledge.handbook]\npath = 'handbook'\nreaders = { 'pay*' = [] }"
+    async with (
+        m.ModelServer() as model,
+        Service(tmp_path, model.url, config=config) as service,
+        console_page(browser, service.console_url, "/admin/knowledge?q=days") as page,
+    ):
+
+        async def shows(selector, words):
+            await page.goto("/admin/knowledge?q=days" if selector == "#found" else "/")
+            return words in await page.locator(selector).inner_text()
+
+        await until(lambda: shows("#found", "You get <b>25</b> days."))
+        (folder / "pay.md").write_text("Pay comes in 30 days.")
+        await page.get_by_role("button", name="Sync now").click()
+        await until(lambda: shows("#found", "only for the readers of pay*"))
+
+        shutil.rmtree(folder)
+        await page.get_by_role("button", name="Sync now").click()
+        await until(lambda: shows("body", "The sync of handbook failed"))
+        assert model.requests == []

@@ -107,7 +107,7 @@ class Bot:
     async def start(self, config):
         config, store = Config.model_validate(config), Store(self._database)
         self.store, self._platforms = store, Platforms([self.platform, self.slack], Pacer())
-        bases = KnowledgeBases(self._database, self._client, config.knowledge)
+        bases = KnowledgeBases(self._database, self._client, config)
         if self.servers:
             await self.servers.aclose()
         if config.mcp:

@@ -140,7 +140,7 @@ async def test_the_script_answers_from_the_handbook_or_says_why_not(chat):
     for thread, (words, sources) in zip(threads, cases.values(), strict=True):
         answer = await chat.answer(thread)
         assert words in answer.text
-        assert [title for title, _ in answer.sources] == sources
+        assert [title.partition(" › ")[0] for title, _ in answer.sources] == sources
 
 
 async def test_the_intranet_refuses_a_wrong_form_and_keeps_what_was_typed(demo):
@@ -224,12 +224,14 @@ def test_a_schedule_is_read_from_a_sentence(text, line, task):
     assert (arguments["schedule"], arguments["prompt"]) == (line, task)
 
 
-async def test_with_a_key_the_handbook_goes_to_that_api_and_its_model_answers(tmp_path, model):
-    model.on("pay day", [m.FileSearch("salary paid"), m.SayFound()])
+async def test_with_a_key_that_api_s_model_answers_from_the_handbook(tmp_path, model):
+    model.on(
+        "pay day", m.Function("search_documents", {"query": "salary paid"}), lambda request: request.text
+    )
     async with Service(tmp_path, model.url, command=("demo",)) as service, ConsoleChat() as chat:
         chat.connect(service)
         assert "25th" in (await chat.answer(await chat.ask("When is pay day?"))).text
-    assert {"file_search", "web_search", "computer"} <= model.requests[0].tools.keys()
+    assert {"search_documents", "web_search", "computer"} <= model.requests[0].tools.keys()
     assert "scripted" not in service.log()
 
 

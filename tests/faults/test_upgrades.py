@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 
 import sayso.service  # noqa: F401 - whatever the service stores, it has imported the tables of
 from storage.database import Database
+from storage.passages import WORDS_INDEX
 from storage.search import INDEX
 from storage.tables import metadata
 from tests.fakes import model as m
@@ -192,7 +193,7 @@ async def test_the_migrations_make_the_tables_that_the_code_uses(kind, tmp_path,
     def differences(connection):
         # On SQLite, Alembic takes an empty string and itself for different defaults.
         options = {"compare_server_default": kind == "postgresql"}
-        options["include_name"] = lambda name, *_: not (name or "").startswith(INDEX)
+        options["include_name"] = lambda name, *_: not (name or "").startswith((INDEX, WORDS_INDEX))
         return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
 
     database = Database(f"sqlite:///{tmp_path}/new.db" if kind == "sqlite" else await postgres.database())

@@ -15,6 +15,7 @@ from tests.harness.waiting import until
 
 # The shell ends the server when its stdin closes, which happens however the test run dies.
 _WATCHED = '"$@" & read -r _; kill -QUIT $!; wait'
+_PGVECTOR = Path(__file__).parents[2] / ".tools/pgvector"
 
 
 def program(name):
@@ -27,7 +28,8 @@ def program(name):
 class Postgres:
     """`async with Postgres() as postgres`, then `await postgres.database()` for each SAYSO_DATABASE_URL."""
 
-    def __init__(self):
+    def __init__(self, *, pgvector=False):
+        self._pgvector, self._program = pgvector, program
         self.port = free_port()
         self._numbers = itertools.count(1)
         self._process = None
@@ -53,7 +55,9 @@ class Postgres:
 
     async def start(self):
         options = (f"-p{self.port}", "-h127.0.0.1", "-k", "", "-F", "-N200", "-B2048")
-        self._process = await self._spawn("sh", "-c", _WATCHED, "sh", program("postgres"), "-Ddata", *options)
+        self._process = await self._spawn(
+            "sh", "-c", _WATCHED, "sh", self._program("postgres"), "-Ddata", *options
+        )
         await until(self._answers, timeout=120, describe=self.log)
 
     async def stop(self):
@@ -81,8 +85,12 @@ class Postgres:
 
     async def __aenter__(self):
         try:
+            if self._pgvector:
+                # Another user may be unable to enter this checkout.
+                await asyncio.to_thread(shutil.copytree, _PGVECTOR, self._folder / "server", symlinks=True)
+                self._program = lambda name: str(self._folder / "server/bin" / name)
             options = ("-Usayso", "-Atrust", "-EUTF8", "--no-locale", "--no-sync")
-            made = await self._spawn(program("initdb"), "-Ddata", *options)
+            made = await self._spawn(self._program("initdb"), "-Ddata", *options)
             assert await made.wait() == 0, self.log()
             await self.start()
         except BaseException:

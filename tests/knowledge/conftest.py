@@ -55,7 +55,7 @@ class World:
         return await sync(self.database, self.client, self.config, names, **options)
 
     def library(self):
-        return KnowledgeBases(self.database, self.client, self.config.knowledge)
+        return KnowledgeBases(self.database, self.client, self.config)
 
     def writes(self):
         return Counter(method for method, _ in self.calls if method != "GET")

@@ -41,7 +41,7 @@ async def shelves(library: KnowledgeBases, records: KnowledgeRecords, search: st
     syncs, found = await records.last_syncs(), []
     for base in await library.status():
         last = syncs.get(base.name)
-        titles = {document.path: document.title for document in await records.documents(base.name)}
+        titles = await library.titles(base.name)
         found.append(Shelf(base, last, matching(titles), matching((last and last.skipped) or {})))
     return found
 

@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
-from adapters.console.pages import SECTIONS, Section, refusal, render, words_for
+from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
 from bot.approvals.approval import Approval, Decision
 from bot.approvals.card import describe, status_text
 from bot.automations.overview import overview as automations
@@ -24,6 +24,7 @@ from bot.markup.text import visible
 from bot.state.inputs import INPUT
 from bot.tools.toolbox import Toolbox
 from bot.toolsets.knowledge.bases import KnowledgeBases
+from bot.toolsets.knowledge.local_toolset import MOST_FOUND
 from bot.toolsets.knowledge.remote import explain
 from bot.words import catalogue
 from storage.approvals import StoredApproval
@@ -82,7 +83,11 @@ def _timeline(detail: TurnDetail) -> list[EventLine | ResponseRecord]:
 
 
 class AdminPages:
-    def __init__(self, database: Database, config: Config, library: KnowledgeBases, toolbox: Toolbox) -> None:
+    def __init__(
+        self, database: Database, config: Config, library: KnowledgeBases, toolbox: Toolbox, to_sync: set[str]
+    ) -> None:
+        """`to_sync` takes the names of the bases that an admin wants synced now."""
+        self._to_sync = to_sync
         self._database = database
         self._config = config
         self._library = library
@@ -108,6 +113,7 @@ class AdminPages:
                 web.get("/admin/approvals", self._approvals),
                 web.get("/admin/automations", self._automations),
                 web.get("/admin/knowledge", self._knowledge),
+                web.post("/admin/knowledge/sync", self._sync),
                 web.get("/admin/knowledge/document", self._document),
             ]
         )
@@ -215,16 +221,28 @@ class AdminPages:
         return self._page(request, "automations", automations=await automations(self._database, self._config))
 
     async def _knowledge(self, request: web.Request) -> web.Response:
-        search = " ".join(_search(request))
+        search, index = " ".join(_search(request)), self._library.index
+        local = [name for name, each in self._config.knowledge.items() if each.is_local]
+        found = await index.search(search, index.all_rights(local), MOST_FOUND) if search and local else None
         return self._page(
             request,
             "knowledge",
+            found=found,
+            globs=index.globs,
+            to_sync=self._to_sync,
             shelves=await knowledge.shelves(self._library, KnowledgeRecords(self._database), search),
             search=search,
             most=knowledge.MAX_LISTED,
             translated=knowledge.translated,
             profiles=self._config.profiles,
         )
+
+    async def _sync(self, request: web.Request) -> web.Response:
+        name = str((await form_of(request)).get("name"))
+        if name not in self._config.knowledge or not self._config.knowledge[name].path:
+            raise _BadQuery("name")
+        self._to_sync.add(name)
+        raise web.HTTPSeeOther("/admin/knowledge")
 
     async def _document(self, request: web.Request) -> web.Response:
         name, turn = request.query.get("name", ""), request.query.get("turn", "0")

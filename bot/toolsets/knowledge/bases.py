@@ -1,19 +1,22 @@
 """The knowledge bases as a turn uses them: the search tool, and the source behind a citation."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
 import openai
 import structlog
 
-from bot.config import Knowledge
+from bot.config import Config, Knowledge
 from bot.draft import Source
+from bot.markup.text import paragraphs
+from bot.toolsets.knowledge.index import LocalIndex
 from bot.toolsets.knowledge.names import split_upload_name
-from bot.toolsets.knowledge.places import ATTRIBUTE, MAX_STORES, SHARED
+from bot.toolsets.knowledge.places import ATTRIBUTE, LOCAL, MAX_STORES, SHARED
 from storage.database import Database, DatabaseDown, with_deadline
 from storage.knowledge import Base, KnowledgeRecords
 
@@ -50,18 +53,29 @@ class BaseStatus:
 
 
 class KnowledgeBases:
-    def __init__(
-        self, database: Database, client: openai.AsyncOpenAI, knowledge: Mapping[str, Knowledge]
-    ) -> None:
+    def __init__(self, database: Database, client: openai.AsyncOpenAI, config: Config) -> None:
+        self.index = LocalIndex(config, database, client)
         self._records = KnowledgeRecords(database)
         self._client = client
-        self._knowledge = knowledge
+        self._knowledge = config.knowledge
         self._bases: dict[str, Base] = {}
         self._read_at = float("-inf")
         self._holders: dict[str, Knowledge | None] = {}
 
+    async def unsynced(self, names: Sequence[str]) -> list[str]:
+        """The local bases among these whose first sync has not ended."""
+
+        def waiting() -> list[str]:
+            found = ((name, self._bases.get(name)) for name in names)
+            return [name for name, base in found if not (base and base.synced_at and base.place == LOCAL)]
+
+        if waiting():
+            self._bases = await self._records.bases()
+        return waiting()
+
     async def search(self, names: Sequence[str]) -> Search:
-        wanted = sorted(set(names))
+        """The provider's search over those of the bases that it holds."""
+        wanted = sorted({name for name in names if not self._knowledge[name].is_local})
         search = self._compose(wanted)
         is_stale = time.monotonic() - self._read_at > _FRESH_SECONDS
         if search.missing or (is_stale and any(self._knowledge[name].path for name in wanted)):
@@ -93,25 +107,32 @@ class KnowledgeBases:
         # This runs in mid-answer, and a link is not worth losing that.
         with suppress(DatabaseDown):
             if document := await with_deadline(self._records.document(file_id), _LOOKUP_SECONDS):
-                url = _link(self._knowledge.get(document.base), document.path)
+                url = link(self._knowledge.get(document.base), document.path)
                 name = None if url else f"{document.base}/{document.path}"
                 return Source(title=document.title, url=url, document=name)
         title, tag = split_upload_name(filename)
-        url = None if tag else _link(await self._holder(file_id), filename)
+        url = None if tag else link(await self._holder(file_id), filename)
         return Source(title=title, url=url, document=None if url or tag else file_id)
 
     async def read(self, name: str) -> tuple[str, str] | None:
         """The title of a `Source.document`, and the text that a search sees now. None if it is gone."""
         client = self._client.with_options(timeout=_READ_SECONDS, max_retries=0)
         base, _, path = name.partition("/")
+        if base in self._knowledge and self._knowledge[base].is_local:
+            passages = await self.index.store.of_document(base, path)
+            sections = groupby(passages, lambda each: each.section)
+            parts = (
+                paragraphs(name and f"## {name}", *(each.text for each in own)) for name, own in sections
+            )
+            return (passages[0].title, paragraphs(*parts)) if passages else None
         if path:
             places = [(d.store_id, d.file_id, d.title) for d in await self._records.documents(base, path)]
         else:
             places = [(each.vector_store, name, "") for each in self._knowledge.values() if each.vector_store]
         for store_id, file_id, title in places:
             with suppress(openai.NotFoundError):
-                parts = await client.vector_stores.files.content(file_id, vector_store_id=store_id)
-                text = "\n\n".join(part.text or "" for part in parts.data)
+                content = await client.vector_stores.files.content(file_id, vector_store_id=store_id)
+                text = "\n\n".join(part.text or "" for part in content.data)
                 return title or (await client.files.retrieve(file_id)).filename, text
         return None
 
@@ -140,6 +161,12 @@ class KnowledgeBases:
                 return base
         return None
 
+    async def titles(self, name: str) -> dict[str, str]:
+        """The titles of a base's documents, by path."""
+        if self._knowledge[name].is_local:
+            return await self.index.store.listed(name, "title")
+        return {document.path: document.title for document in await self._records.documents(name)}
+
     async def status(self) -> list[BaseStatus]:
         """Every configured base, from the database alone."""
         bases, counts = await self._records.bases(), await self._records.counts()
@@ -148,9 +175,10 @@ class KnowledgeBases:
             base, folder = bases.get(name), str(knowledge.path)
             if knowledge.vector_store:
                 found.append(BaseStatus(name, knowledge.vector_store, knowledge.vector_store))
-            elif base and base.synced_at:
+            elif base and base.synced_at and knowledge.is_local == (base.place == LOCAL):
+                counts[name] = len(await self.titles(name)) if knowledge.is_local else counts.get(name, 0)
                 found.append(
-                    BaseStatus(name, folder, base.store_id, counts.get(name, 0), base.skipped, base.synced_at)
+                    BaseStatus(name, folder, base.store_id, counts[name], base.skipped, base.synced_at)
                 )
             else:
                 found.append(BaseStatus(name, folder, None, 0))
@@ -163,7 +191,7 @@ def _one_of(names: list[str]) -> dict[str, Any]:
     return dict(rules[0]) if len(rules) == 1 else {"type": "or", "filters": rules}
 
 
-def _link(base: Knowledge | None, path: str) -> str | None:
+def link(base: Knowledge | None, path: str) -> str | None:
     if base is None or base.base_url is None:
         return None
     start = str(base.base_url)

@@ -24,7 +24,7 @@ MAX_CHARACTERS = 15_000_000
 """The provider indexes five million tokens of one file."""
 _INDEXING_SECONDS = 600
 """How long to wait while no file at all finishes."""
-_WITHDRAWN = ("empty", "encrypted", "drm")
+WITHDRAWN = ("empty", "encrypted", "drm")
 """A file that became one of these was changed on purpose. Any other fault may be a copy in progress."""
 
 
@@ -93,11 +93,11 @@ class Mirror:
                 self._wanted[path] = same
                 self._report.unchanged += 1
                 return
-            extract = _searchable(await self._tools.extractor.extract(path, data, MAX_CHARACTERS))
+            extract = searchable(await self._tools.extractor.extract(path, data, MAX_CHARACTERS))
             await self._upload(path, extract.text, digest)
         except Unreadable as error:
             why = ENGLISH(f"files.{error.cause}", limit=error.limit)
-            self._skip(path, why, keep=error.cause not in _WITHDRAWN)
+            self._skip(path, why, keep=error.cause not in WITHDRAWN)
         except OSError as error:
             self._skip(path, unreadable(error))
         except openai.BadRequestError as error:
@@ -153,7 +153,7 @@ class Mirror:
             paths[:] = [path for path in paths if path not in failed]
 
 
-def _searchable(extract: Extract) -> Extract:
+def searchable(extract: Extract) -> Extract:
     if extract.media_type:
         raise Unreadable("no_text")
     if extract.read < extract.total:

@@ -11,6 +11,8 @@ from bot.config import Config, Knowledge
 
 MAX_STORES = 2
 SHARED = "shared"
+LOCAL = "local"
+"""The place of a base that is in no vector store."""
 ATTRIBUTE = "knowledge"
 
 
@@ -19,6 +21,7 @@ def place_of(name: str, apart: Collection[str]) -> str:
 
 
 def _beside_foreign_store(names: Sequence[str], knowledge: Mapping[str, Knowledge]) -> set[str]:
+    names = [name for name in names if not knowledge[name].is_local]
     folders = {name for name in names if knowledge[name].path}
     return folders if len(folders) < len(set(names)) else set()
 
@@ -36,6 +39,7 @@ def check_profile(
     names: Sequence[str], knowledge: Mapping[str, Knowledge], apart: Collection[str] = ()
 ) -> None:
     """Raises ValueError if no single search reaches exactly these bases."""
+    names = [name for name in names if not knowledge[name].is_local]
     apart = {*apart, *_beside_foreign_store(names, knowledge)}
     stores = {knowledge[name].vector_store or place_of(name, apart) for name in names}
     if len(stores) > MAX_STORES:

@@ -3,9 +3,9 @@
 import json
 import secrets
 import shutil
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 
 import openai
@@ -14,12 +14,15 @@ from bot.config import Config
 from bot.documents.extractor import Extractor
 from bot.toolsets.knowledge.context import Progress, SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import list_folder
+from bot.toolsets.knowledge.index import LocalIndex
+from bot.toolsets.knowledge.indexing import Indexer
 from bot.toolsets.knowledge.mirror import Mirror
-from bot.toolsets.knowledge.places import kept_apart, place_of
+from bot.toolsets.knowledge.places import LOCAL, kept_apart, place_of
 from bot.toolsets.knowledge.remote import Remote, explain
 from bot.words import ENGLISH
 from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
+from storage.passages import PassageStore
 
 _READ_SECONDS = 600
 _TEXT_VERSION = 2
@@ -73,12 +76,13 @@ async def sync(
             raise SyncError(f"[knowledge.{name}] names a vector_store, so there is no folder to sync.")
     folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
     reports = [SyncReport(name) for name in dict.fromkeys(names or folders)]
+    index = LocalIndex(config, database, client)
     async with _tools(database, client, config.mask, progress, dry_run) as tools:
         for report in reports:
             if not dry_run:
                 await tools.records.note_sync(report.name, error=None)
             try:
-                await _sync_base(tools, config, report)
+                await _sync_base(tools, index, config, report)
             except openai.APIError as error:
                 report.error = ENGLISH("sync.provider_failed", reason=explain(error))
             if not dry_run:
@@ -96,30 +100,61 @@ def _left_over(name: str) -> str:
     return f"It is no longer a folder in the config. `sayso knowledge remove {name}` deletes its uploads."
 
 
-async def _sync_base(tools: SyncContext, config: Config, report: SyncReport) -> None:
+async def _sync_base(tools: SyncContext, index: LocalIndex, config: Config, report: SyncReport) -> None:
     name, knowledge = report.name, config.knowledge[report.name]
     folder = knowledge.path
     assert folder
-    documents = await tools.records.documents(name)
+    documents, indexed = await tools.records.documents(name), await index.store.listed(name, "digest")
     try:
         listing = await tools.in_thread(lambda: list_folder(folder))
     except OSError as error:
         report.error = ENGLISH("sync.no_folder", folder=folder, reason=error.strerror)
         return
-    if documents and not listing.files:
+    if (documents or indexed) and not listing.files:
         report.skipped = listing.skipped | listing.unknown
         report.error = ENGLISH("sync.no_files", folder=folder, name=name)
+        return
+    settings = [_TEXT_VERSION, bool(shutil.which("tesseract")), knowledge.chunk_tokens, config.redact]
+    if knowledge.is_local:
+        indexer = Indexer(tools, index, report, knowledge, json.dumps([*settings, knowledge.embeddings]))
+        if not tools.dry_run:
+            await tools.records.place_base(name, LOCAL)
+        await _with_embeddings(index, knowledge.embeddings, report, indexer.run(listing, indexed))
+        if not (tools.dry_run or report.error):
+            # What it had at the provider before it came here.
+            await tools.delete(name, documents)
         return
     place = place_of(name, kept_apart(config))
     store_id = await _store(tools, place, report)
     base = Base(name, place, "", None, None, 0, None)
     if not tools.dry_run:
         base = await tools.records.place_base(name, place)
-    settings = json.dumps(
-        [_TEXT_VERSION, bool(shutil.which("tesseract")), knowledge.chunk_tokens, config.redact]
+    mirror = Mirror(
+        tools, report, replace(base, store_id=store_id), folder, knowledge.chunk_tokens, json.dumps(settings)
     )
-    mirror = Mirror(tools, report, replace(base, store_id=store_id), folder, knowledge.chunk_tokens, settings)
     await mirror.run(listing, documents)
+    if indexed and not tools.dry_run:
+        await index.store.withdraw(name)
+        await index.store.sweep()
+
+
+async def _with_embeddings(
+    index: LocalIndex, model: str | None, report: SyncReport, work: Coroutine[None, None, None]
+) -> None:
+    """Runs a base's indexing, and reports what its embeddings lack."""
+    if model is None:
+        return await work
+    from bot.toolsets.knowledge.embeddings import NoEmbeddings
+    from storage.vectors import NoPgvector
+
+    try:
+        with closing(work):
+            await index.embeddings(model).store.prepare()
+            await work
+    except NoPgvector as error:
+        report.error = ENGLISH("sync.no_pgvector", reason=error)
+    except NoEmbeddings as error:
+        report.error = ENGLISH("sync.no_embeddings", reason=error)
 
 
 async def _store(tools: SyncContext, place: str, report: SyncReport) -> str | None:
@@ -152,5 +187,9 @@ async def remove(
         await tools.records.update_base(name, synced_at=None)
         await tools.delete(name, documents)
         await tools.sweep(bases[name], bases[name].uploading_since)
+        store = PassageStore(database)
+        indexed = await store.listed(name, "digest")
+        await store.withdraw(name)
+        await store.sweep()
         await tools.records.delete_base(name)
-        return len(documents)
+        return len(documents) + len(indexed)

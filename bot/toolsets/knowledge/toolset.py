@@ -13,7 +13,8 @@ class KnowledgeSearch(Toolset):
         self._bases = bases
 
     async def offer(self, scope: Scope) -> Offer:
-        names, words = [] if scope.is_closed else scope.profile.knowledge, scope.words
+        names = [] if scope.is_closed else scope.config.at_provider(scope.profile.knowledge)
+        words = scope.words
         search = await self._bases.search(names)
         if search.tool and not scope.supports("file_search"):
             # A fall-back. The grants stay, or the thread would be emptied.

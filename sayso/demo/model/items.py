@@ -43,8 +43,8 @@ def text_of(*items: Json) -> str:
     return "\n".join(part["text"] for item in items for part in parts_of(item) if "text" in part)
 
 
-def message(text: str, *annotations: Json) -> Json:
-    part = {"type": "output_text", "text": text, "annotations": annotations}
+def message(text: str) -> Json:
+    part = {"type": "output_text", "text": text, "annotations": []}
     return {"type": "message", "role": "assistant", "content": [part]}
 
 

@@ -11,30 +11,24 @@ from aiohttp.typedefs import Handler
 
 from sayso.demo.kept import Kept
 from sayso.demo.model.items import DemoRequest, Json, kind_of, message, name_of, new_id, text_of
-from sayso.demo.model.uploads import Uploads
 
 Step = Json | str
 """An output item, or the text of a message."""
 
 _DELTA_CHARS = 12
 _DELTA_SECONDS = 0.02
-_SEARCH_SECONDS = 0.4
 
 
 class ScriptedModel:
-    def __init__(
-        self, script: Callable[[DemoRequest], Sequence[Step]], responses: Kept, uploads: Uploads
-    ) -> None:
+    def __init__(self, script: Callable[[DemoRequest], Sequence[Step]], responses: Kept) -> None:
         self.key = secrets.token_hex(16)
         self._script = script
         self._responses = responses
-        self._uploads = uploads
 
     @asynccontextmanager
     async def serve(self) -> AsyncIterator[str]:
         """Serves the scripted model on loopback, and yields the API's address."""
         app = web.Application(middlewares=[self._check_key], client_max_size=512 * 2**20)
-        app.add_routes(self._uploads.routes())
         app.router.add_post("/v1/responses", self._respond)
         app.router.add_delete("/v1/responses/{id}", self._responses.delete)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -97,7 +91,5 @@ async def _events(output: list[Json], response: Json) -> AsyncIterator[Json]:
             delta = text[start : start + _DELTA_CHARS]
             yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": delta}
             await asyncio.sleep(_DELTA_SECONDS)
-        if kind_of(item) == "file_search_call":
-            await asyncio.sleep(_SEARCH_SECONDS)
         yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": response}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sayso.demo.model.items import Json, new_id
-from sayso.demo.model.search import passages_of, score
+from tests.fakes.model.search import passages_of, score
 from tests.fakes.model.wire import require
 
 _INDEXABLE = re.compile(

@@ -1,0 +1,91 @@
+"""Makes one base's documents in the local index equal to its folder.
+
+A new version takes an earlier one's place in one transaction, so a run that is cut short loses nothing.
+"""
+
+import asyncio
+import time
+from functools import partial
+from pathlib import PurePosixPath
+
+from bot.config import Knowledge
+from bot.documents.result import Unreadable
+from bot.toolsets.knowledge.context import SyncContext, SyncReport
+from bot.toolsets.knowledge.folder import Listing, load, unreadable
+from bot.toolsets.knowledge.index import LocalIndex, globs_over
+from bot.toolsets.knowledge.mirror import MAX_CHARACTERS, WITHDRAWN, searchable
+from bot.toolsets.knowledge.names import title_of
+from bot.toolsets.knowledge.splitting import passages_of
+from bot.words import ENGLISH
+
+_BYTES_PER_TOKEN = 3
+
+
+class Indexer:
+    def __init__(
+        self, tools: SyncContext, index: LocalIndex, report: SyncReport, knowledge: Knowledge, settings: str
+    ) -> None:
+        self._tools, self._index, self._report = tools, index, report
+        self._knowledge, self._settings = knowledge, settings
+        self._kept: set[str] = set()
+        # Searches rely on documents being stored in the order of their ids.
+        self._storing = asyncio.Lock()
+
+    async def run(self, listing: Listing, digests: dict[str, str]) -> None:
+        """`digests` are those of the documents in the index, by path."""
+        tools, report, store, readers = self._tools, self._report, self._index.store, self._knowledge.readers
+        report.skipped |= listing.skipped | listing.unknown
+        self._kept = {
+            path
+            for path in digests
+            if any(str(part) in listing.unknown for part in (path, *PurePosixPath(path).parents))
+        }
+        await tools.each(report.name, "reading", listing.files, partial(self._take, digests))
+        report.removed = sorted(digests.keys() - self._kept)
+        unused = readers.keys() - {glob for path in self._kept for glob in globs_over(path, readers)}
+        report.notes += [f"readers: {glob} covers no document." for glob in unused]
+        if not tools.dry_run:
+            for path in report.removed:
+                await store.withdraw(report.name, path)
+            await store.sweep()
+            await tools.records.update_base(report.name, synced_at=time.time(), skipped=len(report.skipped))
+
+    async def _take(self, digests: dict[str, str], path: str) -> None:
+        tools, report, folder = self._tools, self._report, self._knowledge.path
+        assert folder
+        try:
+            data, digest = await tools.in_thread(lambda: load(folder / path, self._settings))
+            if digests.get(path) == digest:
+                report.unchanged += 1
+            else:
+                extract = searchable(await tools.extractor.extract(path, data, MAX_CHARACTERS))
+                if not tools.dry_run:
+                    await self._store(path, extract.text, digest)
+                (report.changed if path in digests else report.added).append(path)
+                report.notes += extract.caveats(path, ENGLISH)
+        except Unreadable as error:
+            report.skipped[path] = ENGLISH(f"files.{error.cause}", limit=error.limit)
+            if error.cause in WITHDRAWN:
+                return
+        except OSError as error:
+            report.skipped[path] = unreadable(error)
+        if path in report.skipped and path in digests:
+            report.skipped[path] += f" {ENGLISH('sync.kept')}"
+        self._kept.add(path)
+
+    async def _store(self, path: str, text: str, digest: str) -> None:
+        tools, knowledge, also = self._tools, self._knowledge, None
+        masked = await tools.in_thread(lambda: tools.redact(text))
+        title = tools.redact(title_of(path, masked))
+        new = await tools.in_thread(
+            lambda: passages_of(title, masked, knowledge.chunk_tokens * _BYTES_PER_TOKEN)
+        )
+        async with self._storing:
+            if knowledge.embeddings:
+                embeddings = self._index.embeddings(knowledge.embeddings)
+                vectors = await embeddings.of(
+                    [" ".join(filter(None, [title, each.section, each.text])) for each in new]
+                )
+                also = partial(embeddings.store.add, vectors)
+            about = {"title": title, "digest": digest, "embeddings": knowledge.embeddings or ""}
+            await self._index.store.put(new, also, base=self._report.name, path=path, **about)
