@@ -108,3 +108,15 @@ async def test_the_demo_passes_its_own_cases(tmp_path):
     assert code == 0, output
     assert "denied: POST /leave" in output
     assert output.endswith("7 passed, 0 failed, $0.0000.\n")
+
+
+async def test_a_profile_s_own_server_answers_without_the_provider_and_stores_nothing(tmp_path, model):
+    (tmp_path / "cases.csv").write_text("question,must say\nHello,Good morning")
+    config = (
+        f'profiles.default.model = "local"\nmodels.local = {{ url = "{model.url}", key_env = "LOCAL_KEY" }}'
+    )
+    model.on("Hello", "Good morning.")
+    service = Service(tmp_path, None, config=config, env={"LOCAL_KEY": model.key})
+    code, output = await service.run("eval", "cases.csv")
+    assert (code, len(output.splitlines())) == (0, 3), output
+    assert [request.body["store"] for request in model.requests] == [False]
