@@ -96,3 +96,9 @@ class Scene:
     @property
     def text(self):
         return "\n".join(self.bot.platform.texts.values())
+
+
+@pytest.fixture(name="zero_retention")
+def chained_only():
+    """A module imports it where nothing depends on who keeps the chain, so that its scenes run once."""
+    return False

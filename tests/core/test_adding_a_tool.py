@@ -8,7 +8,10 @@ from types import ModuleType
 import pytest
 
 from bot.tools.toolbox import Toolbox
-from tests.core.scene import ANA
+from tests.core.scene import (
+    ANA,
+    chained_only,  # noqa: F401 - a fixture
+)
 from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service

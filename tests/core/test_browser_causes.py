@@ -5,7 +5,10 @@ from typing import get_args
 import pytest
 
 from sandbox.wire import Cause, Result
-from tests.core.scene import LOOK
+from tests.core.scene import (
+    LOOK,
+    chained_only,  # noqa: F401 - a fixture
+)
 from tests.fakes import model as m
 
 WORDS = {

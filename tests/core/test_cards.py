@@ -6,7 +6,14 @@ from bot.cards import MAX_CARD_CHARS
 from bot.toolsets.browser.client import SandboxDown
 from bot.values import Attachment, Person, Quote
 from sandbox import wire
-from tests.core.scene import ADMIN, ANA, BEN, LOOK, WRITE
+from tests.core.scene import (
+    ADMIN,
+    ANA,
+    BEN,
+    LOOK,
+    WRITE,
+    chained_only,  # noqa: F401 - a fixture
+)
 from tests.fakes import model as m
 
 BOSS = Person(id="console:boss", name="Boss")

@@ -6,7 +6,10 @@ from bot.approvals.approval import Approval, Decision
 from bot.platform import Unavailable
 from bot.reply import writer
 from bot.turn import delivery
-from tests.core.scene import WRITE
+from tests.core.scene import (
+    WRITE,
+    chained_only,  # noqa: F401 - a fixture
+)
 from tests.fakes import model as m
 from tests.harness.waiting import until
 

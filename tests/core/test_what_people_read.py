@@ -5,7 +5,13 @@ import re
 import pytest
 
 from bot.values import Person, Thread
-from tests.core.scene import ADMIN, ANA, THREAD, WRITE
+from tests.core.scene import (
+    ADMIN,
+    ANA,
+    THREAD,
+    WRITE,
+    chained_only,  # noqa: F401 - a fixture
+)
 
 MINA = Person(id="console:mina", name="Mina", locale="ko", timezone="Asia/Seoul")
 

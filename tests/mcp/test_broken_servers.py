@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from bot.toolsets.mcp.connection import ServerDown
+from tests.core.scene import chained_only  # noqa: F401 - a fixture
 from tests.fakes import model as m
 from tests.fakes.desk import text, tool
 from tests.harness.waiting import until
