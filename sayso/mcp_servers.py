@@ -1,4 +1,4 @@
-"""Sets up the MCP servers, and the page that a sign-in returns to. Imported only where the config has a server."""
+"""Sets up the MCP servers, people's accounts, and the page that a sign-in returns to. Imported on demand."""
 
 import os
 import secrets
@@ -55,6 +55,9 @@ def check_variables(settings: Settings, config: Config) -> None:
                 for each in variables
                 if each and not os.environ.get(each, "").strip()
             ]
+    for name, base in config.knowledge.items():
+        if (variable := base.oauth.client_secret_env) and not os.environ.get(variable, "").strip():
+            faults.append(f"knowledge.{name}.oauth.client_secret_env: set {variable}")
     if config.personal_servers and not settings.public_url:
         faults.append(
             "SAYSO_PUBLIC_URL: set it to where people's browsers reach the public port, for sign-in links"
@@ -82,9 +85,10 @@ async def open_servers(
         return httpx2.AsyncClient(verify=settings.tls, timeout=15)
 
     check_variables(settings, config)
-    personal = {name: config.mcp[name] for name in config.personal_servers}
     try:
-        accounts = Accounts(personal, open_vault(settings, store), settings.public_url or "", new_http)
+        accounts = Accounts(
+            config.personal_servers, open_vault(settings, store), settings.public_url or "", new_http
+        )
     except (ValueError, OAuthError) as error:
         raise SetupError(f"SAYSO_PUBLIC_URL, or a server's oauth table: {error}") from None
     with Path(os.devnull).open("w") as nowhere:  # noqa: ASYNC230 - it cannot block

@@ -63,7 +63,12 @@ log = structlog.get_logger()
 
 
 def toolbox(
-    config: Config, store: Store, bases: KnowledgeBases, sandbox: Sandbox, mcp: "Servers | None" = None
+    config: Config,
+    store: Store,
+    bases: KnowledgeBases,
+    sandbox: Sandbox,
+    mcp: "Servers | None" = None,
+    sharepoint: Toolset | None = None,
 ) -> Toolbox:
     """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
     return Toolbox(
@@ -73,6 +78,7 @@ def toolbox(
         ScheduleTool(store.automations),
         *_mcp_tools(mcp),
         LocalSearch(bases),
+        *([sharepoint] if sharepoint else []),
     )
 
 
@@ -105,8 +111,8 @@ async def open_bot(
 ) -> AsyncIterator[OpenBot]:
     """The bot with all its toolsets, for the service and for `sayso eval`."""
     async with AsyncExitStack() as stack:
-        mcp, commands, routes = None, None, []
-        if config.mcp:
+        mcp, sharepoint, commands, routes, reader = None, None, None, [], Reader()
+        if config.mcp or config.personal_servers:
             # Slow to import.
             from sayso import mcp_servers
 
@@ -114,9 +120,14 @@ async def open_bot(
             commands = partial(mcp_servers.account_commands, mcp, store, enqueue)
             routes.append(mcp_servers.callback_route(mcp.accounts))
             await mcp.start()
-        tools = toolbox(config, store, bases, sandbox, mcp)
+        if mcp and any(base.sharepoint for base in config.knowledge.values()):
+            from bot.toolsets.sharepoint.toolset import SharePointSearch
+
+            http = await stack.enter_async_context(open_http(settings))
+            sharepoint = SharePointSearch(mcp.accounts, http, reader)
+        tools = toolbox(config, store, bases, sandbox, mcp, sharepoint)
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
-        bot = assemble(config, store, model, features, Reader(), tools, platforms, enqueue, commands)
+        bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands)
         yield OpenBot(bot, tools, mcp, routes)
 
 

@@ -7,11 +7,13 @@ therefore set aside, and become the asker's only when the asker brings the code 
 import os
 import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import httpx2
 from mcp.client.oauth import (
     AuthorizationRequiredError,
+    AuthorizationServerMetadata,
     OAuthApp,
     RegisteredClient,
     ServerSettings,
@@ -21,7 +23,7 @@ from mcp.client.oauth import (
 
 from bot.accounts.vault import Vault
 from bot.chain.items import digest
-from bot.config import McpServer
+from bot.config import PersonalServer
 from bot.values import Locale, Person, Thread, Value
 
 CALLBACK = "/oauth/{issuer_hash}/callback"
@@ -57,12 +59,12 @@ class _TokenStore:
         return await self._vault.swap(str(key), expected, value, person, _LINK_SECONDS if aside else ttl)
 
 
-def _settings(server: McpServer) -> ServerSettings:
+def _settings(server: PersonalServer) -> ServerSettings:
     oauth, client = server.oauth, None
     if oauth.client_id and oauth.issuer:
         secret = os.environ[oauth.client_secret_env] if oauth.client_secret_env else None
         client = RegisteredClient(issuer=oauth.issuer, client_id=oauth.client_id, client_secret=secret)
-    return ServerSettings(
+    settings = ServerSettings(
         client=client,
         issuer=None if client else oauth.issuer,
         resource=oauth.resource,
@@ -71,6 +73,27 @@ def _settings(server: McpServer) -> ServerSettings:
         authorization_params={name: value or None for name, value in oauth.authorization_params.items()},
         token_params={name: value or None for name, value in oauth.token_params.items()},
     )
+    return _for_graph(settings, client, server.graph_url) if client and server.graph_url else settings
+
+
+def _for_graph(settings: ServerSettings, client: RegisteredClient, graph_url: str) -> ServerSettings:
+    """Adds what Graph would tell by discovery, if it were an MCP server."""
+    root = f"{client.issuer.removesuffix('/v2.0')}/oauth2/v2.0"
+    metadata = AuthorizationServerMetadata(
+        issuer=client.issuer,
+        authorization_endpoint=f"{root}/authorize",
+        token_endpoint=f"{root}/token",
+        code_challenge_methods_supported=("S256",),
+        token_endpoint_auth_methods_supported=("client_secret_post",),
+    )
+    return replace(
+        settings,
+        client=client.model_copy(update={"metadata": metadata}),
+        scopes=settings.scopes or [f"{graph_url}/Files.Read.All", "offline_access"],
+        # Entra refuses `resource`. The SDK's own prompt, for consent, stops everybody who may not give it.
+        authorization_params={"resource": None, "prompt": "select_account", **settings.authorization_params},
+        token_params={"resource": None, **settings.token_params},
+    )
 
 
 class Accounts:
@@ -78,7 +101,7 @@ class Accounts:
 
     def __init__(
         self,
-        servers: Mapping[str, McpServer],
+        servers: Mapping[str, PersonalServer],
         vault: Vault,
         public_url: str,
         new_http: Callable[[], httpx2.AsyncClient],
@@ -89,7 +112,7 @@ class Accounts:
                 "Sayso",
                 store=_TokenStore(vault),
                 redirect_uri=self._public_url + CALLBACK,
-                server_settings={str(server.url): _settings(server)},
+                server_settings={server.url: _settings(server)},
                 http_client_factory=new_http,
             )
             for name, server in servers.items()
@@ -97,7 +120,7 @@ class Accounts:
 
     def auth(self, server: str, person_id: str, aside: str | None = None) -> UserAuth:
         """What signs a person's requests, and refreshes their tokens."""
-        return self._apps[server].auth(str(self._servers[server].url), user_id=person_id, account=aside)
+        return self._apps[server].auth(self._servers[server].url, user_id=person_id, account=aside)
 
     def _note_key(self, server: str, person_id: str) -> str:
         return f"connected/{digest(f'{person_id} {server} {self._servers[server].url}')}"
@@ -136,6 +159,12 @@ class Accounts:
             f"link/{digest(request.state)}", sign_in.model_dump_json(), person.id, _LINK_SECONDS
         )
         return request.url
+
+    async def try_sign_in(self, server: str) -> tuple[str, str]:
+        """Starts a sign-in for nobody. Returns the host that people sign in at, and the address they return to."""
+        # Set aside, so that whatever this registers expires by itself.
+        request = await self.auth(server, "doctor", "doctor").start_authorization(session_id="doctor")
+        return urlsplit(request.url).netloc, parse_qs(urlsplit(request.url).query)["redirect_uri"][0]
 
     async def called_back(self, path_and_query: str) -> tuple[SignIn, str] | None:
         """Sets a sign-in's tokens aside, and returns its code. None for a link that is unknown or used."""

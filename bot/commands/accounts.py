@@ -6,7 +6,7 @@ from bot.accounts.oauth import Accounts
 from bot.markup.markdown import code
 from bot.state.inputs import Commanded, Enqueue, Resumed, new_turn
 from bot.tools.toolset import NeedsSignIn
-from bot.toolsets.mcp.servers import Servers, grant_for
+from bot.toolsets.mcp.servers import Servers
 from bot.turn.audience import Audience
 from bot.turn.turn import Finish, Turn
 from storage.turns import Turns
@@ -21,9 +21,9 @@ class AccountCommands:
 
     async def list(self, turn: Turn, _: Commanded) -> None:
         scope, lines = turn.scope, []
-        for name in scope.config.personal_servers:
+        for name, server in scope.config.personal_servers.items():
             connected = await self._accounts.note(name, scope.person.id) is not None
-            if connected or grant_for(name) in turn.access.held:
+            if connected or server.grant in turn.access.held:
                 key = "accounts.line_connected" if connected else "accounts.line_not_connected"
                 lines.append(scope.words(key, name=code(name), plain=name))
         turn.output.write("\n".join([scope.words("accounts.list"), *(lines or ["–"])]))
@@ -31,10 +31,11 @@ class AccountCommands:
     async def connect(self, turn: Turn, command: Commanded) -> Finish | None:
         """Takes the code from a sign-in's last page, or sends the link for a server's name."""
         scope, name = turn.scope, command.argument
+        server = scope.config.personal_servers.get(name)
         try:
             if name.isdigit():
                 await self._take_code(turn, name)
-            elif turn.access.allowed and grant_for(name) in turn.access.held:
+            elif turn.access.allowed and server and server.grant in turn.access.held:
                 link = await self._accounts.link(name, scope.person, scope.thread, scope.words.locale)
                 return await self._audience.ask_to_sign_in(turn, NeedsSignIn(name, link))
             else:
@@ -52,7 +53,8 @@ class AccountCommands:
             return
         turn.log.audit("connected", site=sign_in.server)
         turn.output.say("accounts.connected", name=code(sign_in.server))
-        await self._servers.signed_in(sign_in.server, person.id)
+        if sign_in.server in self._servers.config:
+            await self._servers.signed_in(sign_in.server, person.id)
         resumed = Resumed(kind="signed_in", thread=sign_in.thread, person=person, target=sign_in.server)
         await self._enqueue((await self._turns.accept(new_turn(f"signed_in:{sign_in.aside}", resumed))).turn)
 

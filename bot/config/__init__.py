@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import regex
 from pydantic import (
@@ -60,6 +60,21 @@ def _server_url(url: str) -> str:
     if "@" in urlsplit(url).netloc:
         raise ValueError("the config holds no secrets: take the user out of the address, and use token_env")
     return url
+
+
+def _sharepoint_url(url: HttpUrl) -> HttpUrl:
+    if url.scheme != "https" or url.username or re.search(r'[?#"*]|/:\w:/|\.aspx$', unquote(str(url))):
+        raise ValueError(
+            "write the address of a site, library or folder, such as https://example.sharepoint.com/sites/hr, "
+            "and not that of a page or a sharing link"
+        )
+    return url
+
+
+def _graph_url(url: str) -> str:
+    if not re.fullmatch(r"(https://[\w.-]+|http://127\.0\.0\.1)(:\d+)?/?", url):
+        raise ValueError("write only https:// and the host, such as https://graph.microsoft.us")
+    return url.rstrip("/")
 
 
 def _pattern(text: str) -> str:
@@ -232,6 +247,9 @@ class McpServer(ApprovalPolicy):
 class Knowledge(ConfigTable):
     path: Annotated[Path, AfterValidator(_beside_config)] | None = None
     vector_store: str | None = None
+    sharepoint: Annotated[HttpUrl, AfterValidator(_sharepoint_url)] | None = None
+    oauth: OAuthClient = OAuthClient()
+    graph_url: Annotated[str, AfterValidator(_graph_url)] = "https://graph.microsoft.com"
     base_url: HttpUrl | None = None
     chunk_tokens: int = Field(800, ge=100, le=4096)
     index: Literal["provider", "local"] = "provider"
@@ -260,15 +278,41 @@ class Knowledge(ConfigTable):
         return self.path is not None and self.index == "provider"
 
     @property
+    def is_at_provider(self) -> bool:
+        return self.is_uploaded or self.vector_store is not None
+
+    @property
     def sync_seconds(self) -> float:
         """How often the service syncs it. Zero for never."""
         return 60 * (15 * self.is_local if self.sync_minutes is None else self.sync_minutes) * bool(self.path)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if (self.path is None) == (self.vector_store is None):
-            raise ValueError('give either path = "folder" or vector_store = "vs_…"')
+        if sum(each is not None for each in (self.path, self.vector_store, self.sharepoint)) != 1:
+            raise ValueError(
+                'give either path = "folder" or vector_store = "vs_…" or sharepoint = "https://…"'
+            )
+        if not self.sharepoint and self.oauth != OAuthClient():
+            raise ValueError("oauth is only for sharepoint")
+        if self.sharepoint and not (
+            self.oauth.client_secret_env and str(self.oauth.issuer).endswith("/v2.0")
+        ):
+            raise ValueError(
+                "sharepoint needs an oauth table with client_id, client_secret_env and "
+                'issuer = "https://login.microsoftonline.com/<tenant id>/v2.0"'
+            )
         return self
+
+
+class PersonalServer(ConfigTable):
+    """An MCP server or a SharePoint base, at which each person has an account of their own."""
+
+    url: str
+    oauth: OAuthClient
+    grant: str
+    """The right to use it."""
+    graph_url: str = ""
+    """Set for SharePoint."""
 
 
 class Automation(ConfigTable):
@@ -397,12 +441,17 @@ class Config(ConfigTable):
 
     @model_validator(mode="after")
     def _servers_can_be_named(self) -> Self:
-        for name in self.mcp:
+        bases = [("knowledge", name) for name, base in self.knowledge.items() if base.sharepoint]
+        for table, name in [*(("mcp", name) for name in self.mcp), *bases]:
             if len(name) > 30 or not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*(_[A-Za-z0-9-]+)*", name):
                 raise ValueError(
-                    f"mcp.{name}: a name is a letter, and then up to 29 letters, digits, - and single _"
+                    f"{table}.{name}: a name is a letter, and then up to 29 letters, digits, - and single _"
                 )
-            if name in self.sites:
+            if table == "knowledge" and name in self.mcp:
+                raise ValueError(
+                    f"knowledge.{name}: a server has that name too, and `connect` must tell them apart"
+                )
+            if table == "mcp" and name in self.sites:
                 raise ValueError(f"mcp.{name}: a site has that name too, and a card must tell them apart")
         return self
 
@@ -433,9 +482,7 @@ class Config(ConfigTable):
 
     def at_provider(self, bases: Iterable[str]) -> list[str]:
         """Those of the knowledge bases whose documents are in a vector store."""
-        return [
-            name for name in bases if self.knowledge[name].vector_store or self.knowledge[name].is_uploaded
-        ]
+        return [name for name in bases if self.knowledge[name].is_at_provider]
 
     @cached_property
     def models_in_use(self) -> dict[str, ModelTable]:
@@ -443,9 +490,22 @@ class Config(ConfigTable):
         return {name: self.models.get(name) or ModelTable() for name in names}
 
     @cached_property
-    def personal_servers(self) -> list[str]:
+    def personal_servers(self) -> dict[str, PersonalServer]:
         """The servers at which each person has an account of their own."""
-        return [name for name, server in self.mcp.items() if server.account == "person"]
+        return {
+            name: PersonalServer(url=str(server.url), oauth=server.oauth, grant=f"mcp:{name}")
+            for name, server in self.mcp.items()
+            if server.account == "person"
+        } | {
+            name: PersonalServer(
+                url=str(base.sharepoint),
+                oauth=base.oauth,
+                grant=f"sharepoint:{name}",
+                graph_url=base.graph_url,
+            )
+            for name, base in self.knowledge.items()
+            if base.sharepoint
+        }
 
     @cached_property
     def _owners(self) -> dict[str, str]:

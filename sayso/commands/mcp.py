@@ -28,7 +28,8 @@ def tools(
     if name not in loaded.mcp:
         raise SetupError(f"there is no [mcp.{name}]; defined: {', '.join(loaded.mcp) or 'none'}")
     logs.configure("error")
-    if fault := asyncio.run(_list(loaded.model_copy(update={"mcp": {name: loaded.mcp[name]}}), name, person)):
+    alone = loaded.model_copy(update={"mcp": {name: loaded.mcp[name]}, "knowledge": {}})
+    if fault := asyncio.run(_list(alone, name, person)):
         typer.echo(f"{name}: {fault}", err=True)
         raise typer.Exit(1)
 

@@ -68,7 +68,7 @@ async def _provider(settings: Settings, config: Config, database: Database) -> A
 
 
 async def _mcp(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
-    if config.mcp:
+    if config.mcp or config.personal_servers:
         from sayso.doctor.mcp import check_servers
 
         async for check in check_servers(settings, config, Store(database)):

@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from fnmatch import fnmatchcase
-from urllib.parse import parse_qs, urlsplit
 
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
@@ -13,6 +12,7 @@ from bot.config import Config, McpServer
 from bot.toolsets.mcp.catalog import ServerTool
 from bot.toolsets.mcp.connection import ServerDown
 from bot.toolsets.mcp.servers import Servers
+from sayso.doctor.sharepoint import check_base
 from sayso.mcp_servers import open_servers, open_vault
 from sayso.settings import Settings
 from storage.store import Store
@@ -30,7 +30,12 @@ async def check_servers(settings: Settings, config: Config, store: Store) -> Asy
             _personal(servers, config, name) if servers.is_personal(name) else _shared(servers, name)
             for name in config.mcp
         )
-        for found in await asyncio.gather(*checks):
+        bases = (
+            check_base(settings, config, servers.accounts, name)
+            for name, base in config.knowledge.items()
+            if base.sharepoint
+        )
+        for found in await asyncio.gather(*checks, *bases):
             for check in found:
                 yield check
     if config.personal_servers and not await open_vault(settings, store).opens():
@@ -67,10 +72,7 @@ async def _shared(servers: Servers, name: str) -> list[Check]:
 async def _personal(servers: Servers, config: Config, name: str) -> list[Check]:
     title, server = f"MCP {name}", servers.config[name]
     try:
-        # Set aside, so that whatever this registers expires by itself.
-        request = await servers.accounts.auth(name, "doctor", "doctor").start_authorization(
-            session_id="doctor"
-        )
+        host, back = await servers.accounts.try_sign_in(name)
     except PreRegistrationRequiredError as error:
         remedy = f"Register {error.redirect_uri} at {error.issuer}, and fill in mcp.{name}.oauth."
         return [Check(title, False, "its sign-in needs a registered client", remedy)]
@@ -83,8 +85,7 @@ async def _personal(servers: Servers, config: Config, name: str) -> list[Check]:
                 f"Check mcp.{name}.url and oauth, and SAYSO_PUBLIC_URL.",
             )
         ]
-    back = parse_qs(urlsplit(request.url).query)["redirect_uri"][0]
-    checks = [Check(title, True, f"people sign in at {urlsplit(request.url).netloc}, and return to {back}")]
+    checks = [Check(title, True, f"people sign in at {host}, and return to {back}")]
     if not server.in_channels and name not in config.profiles["default"].mcp:
         detail = "it works only in direct messages, and the default profile does not have it"
         checks.append(

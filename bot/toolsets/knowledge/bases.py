@@ -57,7 +57,7 @@ class KnowledgeBases:
         self.index = LocalIndex(config, database, client)
         self._records = KnowledgeRecords(database)
         self._client = client
-        self._knowledge = config.knowledge
+        self._knowledge = {name: base for name, base in config.knowledge.items() if not base.sharepoint}
         self._bases: dict[str, Base] = {}
         self._read_at = float("-inf")
         self._holders: dict[str, Knowledge | None] = {}

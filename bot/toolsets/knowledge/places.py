@@ -21,7 +21,7 @@ def place_of(name: str, apart: Collection[str]) -> str:
 
 
 def _beside_foreign_store(names: Sequence[str], knowledge: Mapping[str, Knowledge]) -> set[str]:
-    names = [name for name in names if not knowledge[name].is_local]
+    names = [name for name in names if knowledge[name].is_at_provider]
     folders = {name for name in names if knowledge[name].path}
     return folders if len(folders) < len(set(names)) else set()
 
@@ -39,7 +39,7 @@ def check_profile(
     names: Sequence[str], knowledge: Mapping[str, Knowledge], apart: Collection[str] = ()
 ) -> None:
     """Raises ValueError if no single search reaches exactly these bases."""
-    names = [name for name in names if not knowledge[name].is_local]
+    names = [name for name in names if knowledge[name].is_at_provider]
     apart = {*apart, *_beside_foreign_store(names, knowledge)}
     stores = {knowledge[name].vector_store or place_of(name, apart) for name in names}
     if len(stores) > MAX_STORES:

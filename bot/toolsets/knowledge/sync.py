@@ -73,7 +73,9 @@ async def sync(
                 f"There is no [knowledge.{name}]; defined: {', '.join(config.knowledge) or 'none'}."
             )
         if config.knowledge[name].path is None:
-            raise SyncError(f"[knowledge.{name}] names a vector_store, so there is no folder to sync.")
+            raise SyncError(
+                f"[knowledge.{name}] names a vector_store or sharepoint, so there is no folder to sync."
+            )
     folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
     reports = [SyncReport(name) for name in dict.fromkeys(names or folders)]
     index = LocalIndex(config, database, client)

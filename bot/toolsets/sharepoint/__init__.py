@@ -1,0 +1,1 @@
+"""SharePoint and OneDrive, as the person who asks. Imported only where a base has `sharepoint`."""
