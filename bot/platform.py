@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from bot.cards import Card, Posted
 from bot.draft import Reply, Source, Status
@@ -206,4 +206,17 @@ class Platform(Protocol):
 
         With `seeing`, a thread or a channel, those who are known not to see it are left out.
         """
+        ...
+
+
+APP = "app"
+"""In place of an email: the id is no person's."""
+
+
+@runtime_checkable
+class KnowsEmails(Protocol):
+    """A platform that can vouch for its people's addresses. On any other, only the config says who is who."""
+
+    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+        """A member's verified email, or `APP`, or else empty. Raises `PlatformError` while that is unknown."""
         ...

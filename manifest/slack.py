@@ -8,6 +8,7 @@ SCOPES = {
     "app_mentions:read": "hear mentions",
     "chat:write": "answer",
     "users:read": "tell members from guests",
+    "users:read.email": "know a person again in Teams and the console",
     "im:history": "hear direct messages",
     "channels:history": "follow threads in public channels",
     "groups:history": "follow threads in private channels",

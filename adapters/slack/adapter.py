@@ -188,3 +188,6 @@ class SlackAdapter:
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
         return await self._directory.people(ids, seeing)
+
+    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+        return await self._directory.email(theirs(person_id))

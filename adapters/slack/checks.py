@@ -46,6 +46,9 @@ def _scopes(granted: set[str] | None) -> Check:
     if granted is None:
         return Check(name, True, "not checked, as this Slack does not list them")
     if missing := _missing(SCOPES, granted):
+        if SCOPES.keys() - granted == {"users:read.email"}:
+            # An app from release 0.1 lacks it, and does all that it did.
+            return Check.warning(name, f"missing: {missing}", SCOPES_REMEDY)
         return Check(name, False, f"missing: {missing}", SCOPES_REMEDY)
     return Check(name, True, "all granted")
 

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import structlog
 
 from adapters.lookup import Lookup
 from adapters.slack.api import Api, Json, Lacking
 from adapters.slack.ids import PLATFORM, is_group, ours, theirs
-from bot.platform import Gone, PlatformError, Unavailable
+from bot.platform import APP, Gone, PlatformError, Unavailable
 from bot.values import Person, Thread, known_locale, platform_of
 
 log = structlog.get_logger()
@@ -41,6 +42,11 @@ class Channel:
     name: str = ""
     private: bool = False
     external: bool = False
+
+
+class _User(NamedTuple):
+    person: Person
+    email: str = ""
 
 
 def stranger(user: str) -> Person:
@@ -84,10 +90,18 @@ class Directory:
             return Person(id=ours(user), name="Slackbot", kind="bot")
         # On Enterprise Grid another workspace may be the same company's, and only the lookup can say.
         foreign = team and not self.me.is_home(team)
-        person = await self._people.get(user, _NEEDED_WAIT)
+        found = await self._people.get(user, _NEEDED_WAIT)
+        person = found.person if found else None
         if foreign and not self.me.enterprise:
             return person.model_copy(update={"kind": "outsider"}) if person else stranger(user)
         return person
+
+    async def email(self, user: str) -> str:
+        if user in _SLACKBOT or user.startswith("B"):
+            return APP
+        if (found := await self._people.get(user, _NEEDED_WAIT)) is None:
+            raise Unavailable("person_unknown")
+        return {"member": found.email, "bot": APP}.get(found.person.kind, "")
 
     async def channel(self, channel: str) -> Channel:
         """Looks up a channel. The result is blank if Slack is not quick to say."""
@@ -120,14 +134,16 @@ class Directory:
         private = (await self.destination(channel)).private
         return await self._members.get(channel, _NEEDED_WAIT) if private else None
 
-    async def _fetch_person(self, user: str) -> Person:
+    async def _fetch_person(self, user: str) -> _User:
         try:
             answer = await self._api.unpaced("users.info", {"user": user, "include_locale": "true"})
         except PlatformError as error:
             if str(error) in ("user_not_found", "user_not_visible"):
-                return stranger(user)
+                return _User(stranger(user))
             raise
-        return self._as_person(user, answer["user"])
+        info = answer["user"]
+        email = info.get("profile", {}).get("email") if info.get("is_email_confirmed") else ""
+        return _User(self._as_person(user, info), email or "")
 
     def _as_person(self, user: str, info: Json) -> Person:
         profile = info.get("profile", {})

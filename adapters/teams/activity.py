@@ -40,6 +40,7 @@ class Account(Named):
     user_role: str = ""
     tenant_id: str = ""
     user_principal_name: str = ""
+    email: str = ""
 
     @property
     def is_bot(self) -> bool:

@@ -186,6 +186,9 @@ class TeamsAdapter:
         members = await self._conversations.members(thread, asked)
         return {person for person in people if members.get(person) != "absent"}
 
+    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+        return await self._conversations.email(person_id, seen_in)
+
     async def _refresh(self) -> None:
         if not self._settings.allow_anonymous:
             await asyncio.gather(self._keys.keep_fresh(), self._token.keep_fresh())

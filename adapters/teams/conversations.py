@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from adapters.teams.activity import text_at
+from adapters.teams.activity import Account, text_at
 from adapters.teams.connector import Connector, Json
 from adapters.teams.references import Reference, References, our_id, teams_id
 from adapters.teams.roster import Member, Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
-from bot.platform import Gone, PlatformError
+from bot.platform import APP, Gone, PlatformError
 from bot.values import Thread, platform_of
 
 
@@ -88,6 +89,21 @@ class Conversations:
             return dict.fromkeys(ours, "unknown")
         by_id = {our_id(account.aad_object_id.lower()): account for account in listed}
         return {each: by_id.get(each.lower(), answer) for each, answer in zip(ours, answers, strict=True)}
+
+    async def email(self, person: str, seen_in: Sequence[Thread]) -> str:
+        """The address that the directory has for a member of the tenant, from any conversation of theirs."""
+        if person.startswith("teams:28:"):
+            return APP
+        places: list[str | Thread] = [*seen_in, person]
+        for where in places:
+            # The app may not be installed for them, or be gone from that place.
+            with suppress(Gone):
+                thread = where if isinstance(where, Thread) else await self._find(where)
+                address = thread.address
+                place = address["service_url"], address["conversation"].partition(";messageid=")[0]
+                if isinstance(found := await self._roster.account(*place, teams_id(person).lower()), Account):
+                    return "" if found.is_guest or found.is_from_outside(address["tenant"]) else found.email
+        return ""
 
     async def _assume(self, key: str) -> Reference:
         """Guesses the reference of a place that no activity named. It works only if the app is installed there."""

@@ -65,6 +65,17 @@ class Roster:
         lookup = self._accounts.fetch(user, load, keep=lambda found: isinstance(found, Account))
         return await self._if_told(lookup) or "unknown"
 
+    async def account(self, service_url: str, conversation: str, object_id: str) -> Member:
+        """Looks up an Entra id like `sender`, but raises in an outage."""
+
+        async def load() -> Member:
+            found = await self.member(service_url, conversation, object_id)
+            # Not every server finds a member by Entra id.
+            listed = await self.members(service_url, conversation) if found == "absent" else []
+            return next((each for each in listed if each.aad_object_id.lower() == object_id), found)
+
+        return await self._accounts.fetch(object_id, load, keep=lambda found: isinstance(found, Account))
+
     async def member(self, service_url: str, conversation: str, user: str) -> Member:
         """Looks up a person in a conversation, by their Entra object id or the id that Teams gives the bot."""
         try:

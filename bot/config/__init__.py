@@ -373,6 +373,10 @@ class ModelApi(ConfigTable):
 class Config(ConfigTable):
     admins: list[Id] = []
     """People or channels that are told about caps, credit and policy stops."""
+    people: dict[Annotated[str, Field(min_length=1)], list[Id]] = {}
+    """By a person's name or email, their ids."""
+    email_domains: list[Annotated[str, Field(pattern=r"^[^@\s]+$"), AfterValidator(str.lower)]] = []
+    """The company's own, if it has several."""
     messages_per_minute: int = Field(30, ge=1)
     retention_days: float | None = Field(None, ge=2)
     redact: list[Pattern] = []
@@ -427,6 +431,14 @@ class Config(ConfigTable):
                     raise ValueError(
                         f"profiles.{name}.channels: {channel} is in profiles.{owners[channel]} too"
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _one_person_per_id(self) -> Self:
+        for name, ids in self.people.items():
+            for each in ids:
+                if self.names_by_id[each] != name:
+                    raise ValueError(f"people.{name}: {each} is in people.{self.names_by_id[each]} too")
         return self
 
     @model_validator(mode="after")
@@ -506,6 +518,10 @@ class Config(ConfigTable):
             for name, base in self.knowledge.items()
             if base.sharepoint
         }
+
+    @cached_property
+    def names_by_id(self) -> dict[str, str]:
+        return {each: name for name, ids in self.people.items() for each in ids}
 
     @cached_property
     def _owners(self) -> dict[str, str]:

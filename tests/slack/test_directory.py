@@ -233,3 +233,22 @@ async def test_a_group_that_slack_fails_on_is_unknown_and_not_empty(slack, adapt
 
     with pytest.raises(PlatformError, match="group_unknown"):
         await adapter.people([slack.group("it", ["ben"])])
+
+
+async def test_only_a_member_s_confirmed_email_is_told(slack, adapter):
+    users = slack.workspace.users
+    ids = {name: slack.workspace.user(name) for name in ("ana", "ben", "guest", "partner", "pager")}
+    users[ids["ben"]]["is_email_confirmed"], users[ids["pager"]]["is_bot"] = False, True
+
+    told = [await adapter.email(f"slack:{each}", ()) for each in (*ids.values(), "U0NOBODY", "B0HOOK")]
+
+    assert told == ["ana@example.com", "", "", "", "app", "", "app"]
+
+
+async def test_an_older_app_is_told_no_email_and_the_doctor_names_the_scope(slack, adapter):
+    slack.scopes.remove("users:read.email")
+
+    (warning,) = [each for each in await adapter.checks() if each.warns or not each.ok]
+
+    assert (warning.ok, "users:read.email" in warning.detail) == (True, True)
+    assert await adapter.email(slack.person("ana"), ()) == ""

@@ -92,3 +92,10 @@ async def test_without_the_right_an_id_is_a_person_and_the_check_names_the_right
     check = (await adapter.checks())[-1]
     assert check.ok and "GroupMember.Read.All" in check.detail
     assert bool(teams.called("group", "groups")) == bool(roles)
+
+
+async def test_only_a_member_s_email_is_told(local, teams):
+    adapter = local.another()
+    ids = [*(teams.person(name) for name in ("ana", "guest", "partner")), "teams:28:app", "teams:stranger"]
+
+    assert [await adapter.email(each, ()) for each in ids] == ["Ana@example.com", "", "", "app", ""]

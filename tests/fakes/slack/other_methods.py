@@ -25,8 +25,8 @@ def _listed(message, args):
 
 
 class OtherMethods:
-    def __init__(self, workspace):
-        self.workspace = workspace
+    def __init__(self, workspace, scopes):
+        self.workspace, self._scopes = workspace, scopes
         self.url = None
         self.page_size = 200
         self.processing_seconds = 1
@@ -48,6 +48,10 @@ class OtherMethods:
 
     def users_info(self, args):
         user = _found(self.workspace.users, args.get("user"), "user_not_found")
+        if "users:read.email" not in self._scopes() and "profile" in user:
+            user = user | {
+                "profile": {name: each for name, each in user["profile"].items() if name != "email"}
+            }
         hidden = "locale" if is_off(args.get("include_locale", False)) else None
         return {"user": {name: value for name, value in user.items() if name != hidden}}
 

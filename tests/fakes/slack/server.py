@@ -48,7 +48,7 @@ class Server:
         self.violations = []
         self.workspace = Workspace()
         self.chat = ChatMethods(self.workspace, self.violations)
-        self.other = OtherMethods(self.workspace)
+        self.other = OtherMethods(self.workspace, lambda: self.scopes)
         self.rate_tiers = rate_tiers
         self.scopes = set(slack_manifest()["oauth_config"]["scopes"]["bot"])
         self.revoked = False

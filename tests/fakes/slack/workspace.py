@@ -104,7 +104,12 @@ class Workspace:
                 "locale": "en-US",
                 "is_restricted": name == "guest",
                 "is_bot": False,
-                "profile": {"display_name": name.capitalize(), "real_name": name.capitalize()},
+                "profile": {
+                    "display_name": name.capitalize(),
+                    "real_name": name.capitalize(),
+                    "email": f"{name}@example.com",
+                },
+                "is_email_confirmed": True,
             }
         return user
 

@@ -37,6 +37,8 @@ class Connector:
         self.channels = {TEAM: {"id": TEAM, "name": None, "type": "standard"}}
         self.rosters = {}
         """The names in a channel or chat. Everybody is in one that is not listed."""
+        self.emails = {}
+        """By name, those that are not at example.com. None for a person without a mailbox."""
         self.personal = {}
         """Whose personal chat each is."""
         self.closed = {}
@@ -55,6 +57,7 @@ class Connector:
             "name": name.title(),
             "aadObjectId": object_id(name),
             "tenantId": OTHER_TENANT if name.startswith("partner") else TENANT,
+            "email": self.emails.get(name, f"{name.title()}@example.com"),
             "userRole": "guest" if name.startswith("guest") else "user",
         }
         self._accounts[account["id"]] = self._accounts[account["aadObjectId"]] = name
