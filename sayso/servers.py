@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
 from adapters.console.admin import AdminPages
+from adapters.console.roles import needs
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, with_deadline
 from storage.key_values import KeyValues
@@ -87,6 +88,7 @@ def console_token(settings: Settings) -> str:
 def private_app(
     settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages, memory: KeyValues
 ) -> web.Application:
+    @needs("auditor")
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 

@@ -11,6 +11,7 @@ from aiohttp import hdrs, web
 from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
 from adapters.console.events import MAX_LISTED, EventStreams
 from adapters.console.pages import form_of, image_type, refusal, render, words_for
+from adapters.console.roles import needs
 from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
@@ -99,6 +100,7 @@ class ChatPage:
             raise web.HTTPServiceUnavailable
         return self._listening
 
+    @needs("member")
     async def _show(self, request: web.Request) -> web.Response:
         """Draws a thread's page. A new thread has a key from the start, and is stored with its first message."""
         key = request.match_info.get("key") or new_id()
@@ -118,12 +120,15 @@ class ChatPage:
             sizes=_SIZES,
         )
 
+    @needs("member")
     async def _watch(self, request: web.Request) -> web.StreamResponse:
         return await self._events.of_thread(request, _thread(request).id)
 
+    @needs("member")
     async def _poll(self, request: web.Request) -> web.Response:
         return await self._events.poll(request, _thread(request).id)
 
+    @needs("member")
     async def _say(self, request: web.Request) -> web.Response:
         inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20 + _FORM_BYTES
         if (request.content_length or 0) > max_bytes:
@@ -167,10 +172,12 @@ class ChatPage:
             attachments=tuple(Attachment(name=f.name, size=f.size, address={"file": f.id}) for f in kept),
         )
 
+    @needs("member")
     async def _stop(self, request: web.Request) -> web.Response:
         await self._inbox.stop(_thread(request).id, _at_browser(YOU, request))
         return web.Response(status=204)
 
+    @needs("member")
     async def _click(self, request: web.Request) -> web.Response:
         """Answers with what the clicker alone is told, if anything."""
         entry = await self._threads.entry(_thread(request).id, request.match_info["entry"])
@@ -199,6 +206,7 @@ class ChatPage:
         )
         return web.Response(text=answer.notice)
 
+    @needs("member")
     async def _rate(self, request: web.Request) -> web.Response:
         thread, entry_id = _thread(request), request.match_info["entry"]
         entry = await self._threads.entry(thread.id, entry_id)
@@ -212,6 +220,7 @@ class ChatPage:
         await self._threads.put(thread.id, entry_id, entry.model_copy(update={"good": good}))
         return web.Response(status=204)
 
+    @needs("member")
     async def _download(self, request: web.Request) -> web.Response:
         file = await self._threads.store.file(request.match_info["file"])
         if file is None:

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from adapters.console.guards import still_signed_in
 from adapters.console.pages import fragment
+from adapters.console.roles import needs
 from adapters.console.threads import LIST, Threads
 from storage.database import DatabaseDown
 
@@ -65,6 +66,7 @@ class EventStreams:
                 return web.Response(status=204)
         return web.json_response(view | {"after": revision, "seen": seen})
 
+    @needs("member")
     async def of_list(self, request: web.Request) -> web.StreamResponse:
         return await self._stream(request, LIST, lambda: self._list(request, request.query.get("current")))
 

@@ -9,6 +9,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
 from adapters.console.pages import CSRF, form_of, refusal, render, wants_page
+from adapters.console.roles import OPERATOR, VIEWER, needs, role_of
 from adapters.console.sessions import Session, Sessions
 from storage.key_values import KeyValues
 
@@ -58,7 +59,12 @@ class Guards:
         # A page elsewhere can point a name of its own at this machine; it cannot change the Host header.
         if _hostname(request.host) not in self._hosts:
             return refusal(request, 421, "console.wrong_host")
-        if request.path == "/sign-in" or request.match_info.route.name == "static":
+        # An address that has no route is not told apart from the others before sign-in.
+        role = "member" if request.match_info.http_exception else role_of(request.match_info.route)
+        if role is None:
+            return refusal(request, 403, "console.no_role_stated")
+        request[VIEWER] = OPERATOR
+        if role == "anyone":
             return await handler(request)
         if request.method == hdrs.METH_GET and "token" in request.query:
             return await self._admit(
@@ -109,6 +115,7 @@ class Guards:
             )
         return response
 
+    @needs("anyone")
     async def _show_sign_in(self, request: web.Request) -> web.Response:
         if "token" in request.query:
             return await self._admit(request, request.query["token"], "/")
@@ -116,10 +123,12 @@ class Guards:
             raise web.HTTPSeeOther("/")
         return render(request, "sign_in.html", then="/", wrong=False)
 
+    @needs("anyone")
     async def _sign_in(self, request: web.Request) -> web.Response:
         form = await form_of(request)
         return await self._admit(request, str(form.get("token", "")).strip(), str(form.get("then", "/")))
 
+    @needs("member")
     async def _sign_out(self, request: web.Request) -> web.Response:
         await self._sessions.end(request.cookies.get(self._cookie, ""))
         # The browser's storage holds what was typed and not sent.

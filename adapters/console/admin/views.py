@@ -15,6 +15,7 @@ from aiohttp.typedefs import Handler
 from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
 from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
+from adapters.console.roles import needs
 from bot.approvals.approval import Approval, Decision
 from bot.approvals.card import describe, status_text
 from bot.automations.overview import overview as automations
@@ -139,6 +140,7 @@ class AdminPages:
         decided = await self._history.decided_at([row.id for row in rows])
         return [(row, Approval.of(row), decided.get(row.id)) for row in rows]
 
+    @needs("auditor")
     async def _overview(self, request: web.Request) -> web.Response:
         days = int(_choice(request, "days", [*map(str, overview.DAYS)], str(overview.DEFAULT_DAYS)))
         edges = overview.edges(datetime.now(self._formats.zone), days)
@@ -157,6 +159,7 @@ class AdminPages:
             ),
         )
 
+    @needs("admin")
     async def _turns(self, request: web.Request) -> web.Response:
         terms = _search(request)
         search = " ".join(terms)
@@ -181,6 +184,7 @@ class AdminPages:
             is_first=not before,
         )
 
+    @needs("admin")
     async def _turn(self, request: web.Request) -> web.Response:
         if (detail := await self._history.turn(int(request.match_info["id"]))) is None:
             raise web.HTTPNotFound
@@ -194,11 +198,13 @@ class AdminPages:
             sources=SOURCES.validate_json(detail.sources or "[]"),
         )
 
+    @needs("admin")
     async def _screenshot(self, request: web.Request) -> web.Response:
         if (image := await self._history.screenshot(int(request.match_info["id"]))) is None:
             raise web.HTTPNotFound
         return web.Response(body=image, content_type="image/png")
 
+    @needs("auditor")
     async def _approvals(self, request: web.Request) -> web.Response:
         show, before = _choice(request, "show", _APPROVALS, "all"), None
         if "before" in request.query:
@@ -217,9 +223,11 @@ class AdminPages:
             is_first=not before,
         )
 
+    @needs("admin")
     async def _automations(self, request: web.Request) -> web.Response:
         return self._page(request, "automations", automations=await automations(self._database, self._config))
 
+    @needs("admin")
     async def _knowledge(self, request: web.Request) -> web.Response:
         search, index = " ".join(_search(request)), self._library.index
         local = [name for name, each in self._config.knowledge.items() if each.is_local]
@@ -237,6 +245,7 @@ class AdminPages:
             profiles=self._config.profiles,
         )
 
+    @needs("admin")
     async def _sync(self, request: web.Request) -> web.Response:
         name = str((await form_of(request)).get("name"))
         if name not in self._config.knowledge or not self._config.knowledge[name].path:
@@ -244,6 +253,7 @@ class AdminPages:
         self._to_sync.add(name)
         raise web.HTTPSeeOther("/admin/knowledge")
 
+    @needs("admin")
     async def _document(self, request: web.Request) -> web.Response:
         name, turn = request.query.get("name", ""), request.query.get("turn", "0")
         if not name.strip("./") or "\0" in name:
