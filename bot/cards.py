@@ -14,6 +14,8 @@ MAX_CARD_CHARS = 4500
 class CardField(Value):
     label: str
     value: str
+    folded: bool = False
+    """In the small print, it may stand behind `Card.fold` until the reader opens that."""
 
 
 class Button(Value):
@@ -36,6 +38,8 @@ class Card(Value):
     fields: tuple[CardField, ...] = ()
     details: tuple[CardField, ...] = ()
     """The small print."""
+    fold: str = ""
+    """The heading of the details that are folded."""
     note: str = ""
     """Where the matter stands: when it expires, or who decided and what came of it."""
     reason_label: str = ""

@@ -46,7 +46,7 @@ def read_body(data: bytes, content_type: str, page_charset: str = "utf-8") -> Bo
         # Scripts often post JSON under a form's type, or under none.
         if text.lstrip().startswith(("{", "[")) and not (kind.endswith("urlencoded") and "&" in text):
             tree = json.loads(text, object_pairs_hook=_Pairs, parse_int=str, parse_float=str)
-            return Body(_limited(_json(tree, "", 0)), text)
+            return Body(_limited(json_fields(tree)), text)
         if kind == "application/x-www-form-urlencoded":
             return Body(read_query(text, charset), None)
         if text.lstrip().startswith("<") and "<!DOCTYPE" not in text:
@@ -99,15 +99,17 @@ def _multipart(data: bytes, boundary: str, charset: str) -> Iterator[Field]:
             yield Field(name, f"{filename} (file, {len(content):,} bytes)" if filename or content else "")
 
 
-def _json(node: object, name: str, depth: int) -> Iterator[Field]:
+def json_fields(node: object, name: str = "", depth: int = 0) -> Iterator[Field]:
+    if isinstance(node, dict):
+        node = _Pairs(node.items())
     if isinstance(node, _Pairs):
         for key, value in node:
-            yield from _json(value, _child(name, f".{key}", depth), depth + 1)
+            yield from json_fields(value, _child(name, f".{key}", depth), depth + 1)
         if name and not node:
             yield Field(name, "{}")
     elif isinstance(node, list) and node:
         for index, value in enumerate(node):
-            yield from _json(value, _child(name, f"[{index}]", depth), depth + 1)
+            yield from json_fields(value, _child(name, f"[{index}]", depth), depth + 1)
     else:
         yield Field(name, node if isinstance(node, str) else json.dumps(node))
 

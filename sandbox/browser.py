@@ -92,7 +92,7 @@ class Browser:
         gate, deliveries = self._driver.gate, []
         if isinstance(order, Release):
             deliveries = [Delivery(state="not_sent")] * len(held)
-            return await self._answer(self._driver.carry_on(gate.release(held, deliveries)), deliveries)
+            return await self._answer(self._driver.release(held, deliveries), deliveries)
         return await self._answer(self._driver.carry_on(gate.drop(held, order.stop_asking)), deliveries)
 
     async def close(self) -> None:
@@ -255,13 +255,20 @@ class Browser:
 
     async def _take_hold(self) -> None:
         if held := self._driver.gate.take():
-            controls, masker = self._driver.controls, self._masker
+            controls, masker, pressed = self._driver.controls, self._masker, self._driver.pressed
+            loaded = [await self._driver.loaded.documents(each.request) for each in held]
             requests = await asyncio.to_thread(
-                lambda: [describe(each.request, controls, masker) for each in held]
+                lambda: [
+                    describe(each.request, controls, masker, read)
+                    for each, read in zip(held, loaded, strict=True)
+                ]
             )
             self._held = held
             self.hold = Hold(
-                id=uuid.uuid4().hex, requests=requests, dialog=masker.text(self._driver.tabs.confirmed)
+                id=uuid.uuid4().hex,
+                requests=requests,
+                dialog=masker.text(self._driver.tabs.confirmed),
+                pressed=masker.text(pressed),
             )
 
 

@@ -10,11 +10,12 @@ from playwright.async_api import TimeoutError as BrowserTimeout
 
 from sandbox import frames
 from sandbox.arrival import Arrival, error_code
-from sandbox.describe import Control
+from sandbox.controls import Control
 from sandbox.downloads import Downloads
-from sandbox.gate import Gate
+from sandbox.gate import Gate, Paused
 from sandbox.journal import Failure, Journal
 from sandbox.launcher import Chromium
+from sandbox.loaded import Loaded
 from sandbox.masking import Masker, is_secret
 from sandbox.policy import is_autosave
 from sandbox.request import Request
@@ -22,7 +23,7 @@ from sandbox.saved_logins import SavedLogin
 from sandbox.settling import NAVIGATION_SECONDS, Settling
 from sandbox.tabs import HEIGHT, WIDTH, Tabs
 from sandbox.tasks import attempt
-from sandbox.wire import SiteRules, Visit
+from sandbox.wire import Delivery, SiteRules, Visit
 
 WORK_SECONDS = NAVIGATION_SECONDS + 5
 ALIVE_SECONDS = 30
@@ -53,6 +54,9 @@ class Driver:
         self._settling = Settling(session, context, self.tabs, self.gate)
         self.arrival = Arrival(context, chromium.proxy, journal)
         self.controls: dict[str, Control] = {}
+        self.loaded = Loaded(context)
+        self.pressed = ""
+        """The page's name for the control that the last action pressed."""
         self.rested = True
         self._stopped = asyncio.Event()
         self._typing = False
@@ -74,11 +78,15 @@ class Driver:
         await context.add_init_script(path=frames.SCRIPT)
         session = await chromium.browser.new_browser_cdp_session()
         driver = cls(chromium, session, context, visit.rules, journal, masker)
+        await context.expose_function("saysoPressed", driver._note_press)
         await driver.gate.open()
         await session.send(
             "Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]}
         )
         return driver
+
+    def _note_press(self, name: object = "", *_: object) -> None:
+        self.pressed = str(name)[:200]
 
     @property
     def only_autosaves(self) -> bool:
@@ -115,7 +123,7 @@ class Driver:
         if self._tidying:
             self._tidying.cancel()
         self._typing = typing
-        self.tabs.confirmed = ""
+        self.tabs.confirmed = self.pressed = ""
         self._settling.mark()
 
     async def settle(self) -> None:
@@ -159,6 +167,11 @@ class Driver:
             await self.unpark()
             await self.settle()
 
+    async def release(self, held: list[Paused], deliveries: list[Delivery]) -> None:
+        await self.carry_on(self.gate.release(held, deliveries))
+        if not self.gate.waiting:
+            await frames.call((await self.tabs.active()).page, "written", seconds=_HUNG_SECONDS)
+
     async def gather_writes(self) -> None:
         """Lets the writes of one moment arrive, so that they share a hold, and keeps the page waiting."""
         self._typing = False
@@ -181,7 +194,7 @@ class Driver:
             await self.settle()
 
     async def read_page(self) -> None:
-        readings = await frames.read((await self.tabs.active()).page, _HUNG_SECONDS)
+        readings = await frames.read((await self.tabs.active()).page, _HUNG_SECONDS, self.loaded.posted)
         self.controls = {}
         for reading in reversed(readings):
             self.controls |= reading.by_name()

@@ -3,7 +3,7 @@
 (() => {
   const { setTimeout: later, clearTimeout: cancel, setInterval: every, requestAnimationFrame: frame } = window;
   const now = Date.now.bind(Date);
-  const QUIET_MS = 50, SHORT_TIMER_MS = 1000, TIMER_DEPTH = 3, TIMER_PATIENCE_MS = 2500;
+  const QUIET_MS = 50, SHORT_TIMER_MS = 1000, TIMER_DEPTH = 3, TIMER_PATIENCE_MS = 2500, MAX_VALUE_CHARS = 1e6;
   const timers = new Map(), requests = new Set(), roots = new Set();
   let parked = false, parkOrder = 0, changed = now(), fired = { depth: 0, at: 0 };
 
@@ -119,20 +119,76 @@
   };
   // A form says "no" to a checkbox or a list by leaving it out, which an approver could not see in the request.
   const mayBeLeftOut = (control) => control.matches("[type=checkbox], select[multiple]");
+  const addressOf = (form) => URL.parse(form.getAttribute("action") || document.URL, document.baseURI)?.href ?? "";
   const formOf = ({ form }) => ({
-    address: URL.parse(form.getAttribute("action") || document.URL, document.baseURI)?.href ?? "",
+    address: addressOf(form),
     names: [...form.querySelectorAll("input[name]:enabled, textarea[name]:enabled")]
       .filter((other) => other.name && /^(hidden|text)/.test(other.type)).slice(0, 20).map((other) => other.name),
   });
+
+  // What each field held when it was loaded; null where that is not known. Its `defaultValue` would not do:
+  // frameworks keep that equal to the value, and for a hidden field it is the value.
+  const states = new WeakMap(), lists = new Map();
+  const held = (control) => control.options ? [...control.selectedOptions].map((option) => option.value)
+    : /^(checkbox|radio)$/.test(control.type) && !control.checked ? [] : [control.value];
+  const differ = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
+  const stateOf = (control) => {
+    const now = held(control), shown = control.checkVisibility();
+    const state = states.get(control) ?? { loaded: now, now, shown };
+    states.set(control, state);
+    // A script that fills a text in plain sight may be loading another record, or be a date picker.
+    if (differ(now, state.now) && !state.used && shown && !control.options && !/^(checkbox|radio)$/.test(control.type))
+      state.loaded = state.shown ? null : now;
+    if (control.type === "file" && control.value) state.loaded = null;
+    return Object.assign(state, { now, shown, used: false });
+  };
+  addEventListener("input", (event) => Object.assign(states.get(event.composedPath()[0]) ?? {}, { used: true }), true);
+  // Before a widget takes such a list apart, to put it together again when the form is sent.
+  addEventListener("DOMContentLoaded", () => document.querySelectorAll("select[multiple][name]").forEach((list) => {
+    const chosen = [...list.selectedOptions].map((option) => [option.value, tidy(option.text)]);
+    if (chosen.length) lists.set(list.name, chosen);
+  }), true);
+  const fields = () => liveRoots()
+    .flatMap((root) => [...root.querySelectorAll("input, select, textarea, button[name]")]).slice(0, 2000);
+  // After a write nobody can tell which of the edits the site has kept.
+  const written = () => fields().forEach((control) => {
+    const state = stateOf(control);
+    if (differ(state.now, state.loaded)) state.loaded = null;
+    lists.delete(control.name);
+  });
+  const addVersion = (versions, control, name) => {
+    if (/^(password|submit|button|image|reset)$/.test(control.type) || control.matches(":disabled")) return;
+    const { form } = control, state = stateOf(control);
+    const version = versions.get(form) ?? { loaded: [], now: [], address: form ? addressOf(form) : "", focused: false };
+    versions.set(form, version);
+    // A link can fill a form in, and what it filled in was never saved.
+    const known = version.loaded && state.loaded && !new URLSearchParams(location.search).has(name, state.loaded[0]);
+    const listed = control.multiple && lists.get(name)?.map(([value]) => value);
+    version.loaded = listed || (known ? [...version.loaded, ...state.loaded] : null);
+    version.now.push(...state.now);
+    version.focused ||= control.matches(":focus");
+  };
+
+  const PRESSABLE = `a, button, summary, [type=submit], [type=button], [type=image], [type=checkbox], [type=radio],
+    [role=button], [role=link], [role^=menuitem], [role=option], [role=tab], [role=checkbox], [role=switch]`;
+  for (const kind of ["mousedown", "click"]) addEventListener(kind, (event) => {
+    const control = event.isTrusted && event.composedPath().find((node) => node.matches?.(PRESSABLE));
+    if (!control) return;
+    const caption = control.matches("[type=submit], [type=button]") && control.value;
+    const name = tidy(control.innerText) || (control.ariaLabel ?? "") || caption || labelOf(control) || control.alt;
+    window.saysoPressed?.(tidy(name).toWellFormed());
+  }, true);
+
   // What the page calls its fields. Read before each action: a held navigation hangs every script.
   const read = () => {
     const controls = new Map(), forms = new Map(), passwords = [];
-    const all = liveRoots().flatMap((root) => [...root.querySelectorAll("input, select, textarea, button[name]")]);
-    for (const element of all.slice(0, 2000)) {
+    for (const element of fields()) {
       const password = element.type === "password", name = element.name || element.id;
       if (password) passwords.push(element.value);
       if (!name) continue;
-      const control = controls.get(name) ?? { label: "", hidden: true, password: false, choices: [] };
+      const control = controls.get(name)
+        ?? { label: "", hidden: true, password: false, choices: [...(lists.get(name) ?? [])], versions: new Map() };
+      addVersion(control.versions, element, name);
       const label = labelOf(element), seen = controls.has(name);
       controls.set(name, control);
       control.password ||= password;
@@ -152,11 +208,14 @@
     const charset = document.querySelector("form[accept-charset]")?.acceptCharset.split(/[ ,]/)[0];
     // Half an emoji, as a cut label can end in, would make the whole reading unreadable.
     const whole = (_, value) => typeof value === "string" ? value.toWellFormed() : value;
+    // A value is not copied out on every action if it is longer than any that a person would compare.
+    const fits = ({ loaded, now }) => [...(loaded ?? []), ...now].join("").length <= MAX_VALUE_CHARS;
+    for (const control of controls.values()) control.versions = [...control.versions.values()].filter(fits);
     return JSON.stringify({ controls: [...controls], passwords, charset: charset || document.characterSet }, whole);
   };
 
   const focus = () => document.hasFocus() && liveRoots().some((root) => root.activeElement?.type === "password")
     ? "password" : "other";
 
-  Object.defineProperty(window, Symbol.for("sayso"), { value: { park, rest, read, focus } });
+  Object.defineProperty(window, Symbol.for("sayso"), { value: { park, rest, read, written, focus } });
 })();

@@ -1,6 +1,7 @@
 """The sandbox's HTTP interface."""
 
 import hmac
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -11,7 +12,13 @@ from sandbox.saved_logins import save_login
 from sandbox.settings import SandboxSettings
 from sandbox.wire import MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
 
-_UNKNOWN_TO_0_1 = {"acted", "cause", "snapshot", "version", "warning"}
+_UNKNOWN_TO_0_1: dict[str, Any] = {
+    **dict.fromkeys(("acted", "cause", "snapshot", "version", "warning"), True),
+    "hold": {
+        "pressed": True,
+        "requests": {"__all__": {"removed": True, "fields": {"__all__": {"was", "unchanged"}}}},
+    },
+}
 
 
 def _respond(request: web.Request, answer: Health | Result) -> web.Response:

@@ -273,6 +273,10 @@ class HeldField(Tolerant):
     """The page did not show it, so a card lists it after the others."""
     left_out: bool = False
     """A checkbox or a multiple choice of the form that is not in the request, as nothing was chosen."""
+    was: str | None = None
+    """What the page had loaded in its place, if that is known and differs."""
+    unchanged: bool = False
+    """The page had loaded this very value."""
 
 
 class HeldRequest(Tolerant):
@@ -285,6 +289,8 @@ class HeldRequest(Tolerant):
     fields: list[HeldField] = []
     body: str = ""
     """The body as text, for when `fields` is cut or cannot express it."""
+    removed: list[HeldField] = []
+    """Values that the page had loaded and the request no longer has, such as an item of a list."""
 
 
 class Hold(Tolerant):
@@ -292,6 +298,8 @@ class Hold(Tolerant):
     requests: list[HeldRequest]
     dialog: str = ""
     """The text of a `confirm()` that was accepted on the way."""
+    pressed: str = ""
+    """The page's name for the control whose press led to it."""
 
 
 class Delivery(Tolerant):

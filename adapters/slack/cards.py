@@ -30,7 +30,10 @@ def draw(card: Card) -> Json:
         for field in card.fields:
             blocks += _sections(_line(field))
         blocks.append({"type": "divider"})
-    blocks += contexts("details", _texts("\n".join(map(_line, card.details))))
+    # Slack has nothing that opens and closes, so what is folded is small print under its heading.
+    folded = [_line(field) for field in card.details if field.folded]
+    blocks += contexts("folded", _texts("\n".join([card.fold, *folded])))
+    blocks += contexts("details", _texts("\n".join(_line(each) for each in card.details if not each.folded)))
     blocks += _sections(card.note)
     if card.reason_label:
         blocks.append(

@@ -32,7 +32,11 @@ def draw(card: Card, mentioned: Sequence[Account] = ()) -> Json:
         body.append({"type": "TextBlock", "wrap": True, "text": f"🔔 {names}"})
     body += [_block(_run(line)) for line in card.lead if line]
     body += _fields(card.fields)
-    body += _fields(card.details, size="Small", isSubtle=True)
+    # Small print under a heading, and not hidden: a client that failed to unfold it would hide what is sent.
+    if card.fold:
+        body.append(_block(_run(card.fold, size="Small")) | {"separator": True})
+    for folded in (True, False):
+        body += _fields([each for each in card.details if each.folded == folded], size="Small", isSubtle=True)
     if card.note:
         body.append(_block(_run(card.note, weight="Bolder")) | {"separator": True})
     if card.reason_label and card.buttons:

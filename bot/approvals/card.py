@@ -1,14 +1,16 @@
 """An approval as a card that reads well on a phone. It is always built anew from what is stored."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from bot.approvals.approval import Approval
+from bot.approvals.changes import change_text, is_short
 from bot.cards import MAX_CARD_CHARS, MAX_FIELDS, MAX_LABEL_CHARS, MAX_VALUE_CHARS, Button, Card, CardField
 from bot.markup.text import DATE_TIME, clock, cut, one_line, visible
 from bot.tools.executor import Description, Executor, Receipt
-from bot.tools.toolset import Row
+from bot.tools.toolset import Change, Row
 from bot.words import Words
 
 _MAX_DETAILS = 10
@@ -21,7 +23,7 @@ _FIELD_CHARS = MAX_CARD_CHARS - _DETAIL_CHARS - 1900
 def describe(approval: Approval, executor: Executor, words: Words) -> Description:
     """What Approve sends: the action as its executor describes it, or the calls that were flagged."""
     if approval.request.flagged is None:
-        return executor.describe(approval.action, words)
+        return _with_changes(executor.describe(approval.action, words), approval.action.changes, words)
     calls = approval.request.flagged.chain.calls
     checks = (check for call in calls for check in call.safety_checks)
     steps = (step for call in calls for step in call.actions)
@@ -32,11 +34,26 @@ def describe(approval: Approval, executor: Executor, words: Words) -> Descriptio
     )
 
 
+def _with_changes(rows: Description, first: Sequence[Change], words: Words) -> Description:
+    """Turns the changes into the first fields. A diff shows part of a text, so the whole joins the folded rows."""
+    changes, empty = [*first, *rows.changes], words("approval.empty")
+    whole = [
+        (words("approval.in_full", label=each.label), each.new) for each in rows.changes if not is_short(each)
+    ]
+    return replace(
+        rows,
+        changes=(),
+        fields=[*((each.label, change_text(each, empty)) for each in changes), *rows.fields],
+        unchanged=[*rows.unchanged, *whole],
+    )
+
+
 def card_of(approval: Approval, executor: Executor) -> Card:
     request, words = approval.request, Words(approval.request.locale)
     name, site = one_line(request.requester.name, 60), one_line(approval.action.target, 40)
     asked, described = one_line(request.task.asked, 300), describe(approval, executor, words)
     content = _content(described, words)
+    folded = sum(row.folded for row in content.details)
     lead = [
         words("approval.asked", name=name, asked=asked),
         described.account or words("approval.account", site=site, name=name),
@@ -53,6 +70,7 @@ def card_of(approval: Approval, executor: Executor) -> Card:
         lead=(*lead, *described.lead, *content.left_out),
         fields=content.fields,
         details=content.details,
+        fold=words("approval.fold", count=folded) if folded else "",
         note=note,
         reason_label=words("approval.reason") if is_open else "",
         buttons=tuple(_buttons(approval.state, described, words)),
@@ -118,12 +136,15 @@ def _content(rows: Description, words: Words) -> _Content:
     empty = words("approval.empty")
     share = max(_FIELD_CHARS // max(len(rows.parts), 1) - 15, _SHORTEST_ADDRESS)
     parts = [(label, _shortened(address, share)) for label, address in rows.parts]
-    fields, all_fields = _fit([*parts, *rows.fields], MAX_FIELDS, _FIELD_CHARS, empty)
+    shown = [*parts, *rows.fields]
+    fitted, all_fields = _fit([*shown, *rows.unchanged], MAX_FIELDS, _FIELD_CHARS, empty)
+    fields = fitted[: len(shown)]
     unnamed = max(len(parts) - len(fields), 0)
     details, all_details = _fit([*rows.details], 0 if unnamed else _MAX_DETAILS, _DETAIL_CHARS, empty)
+    details = (*(row.model_copy(update={"folded": True}) for row in fitted[len(shown) :]), *details)
     if all_fields and all_details and parts == [*rows.parts]:
         return _Content(fields, details, [])
-    others = len(parts) + len(rows.fields) + len(rows.details) - len(fields) - len(details) - unnamed
+    others = len(shown) + len(rows.unchanged) + len(rows.details) - len(fields) - len(details) - unnamed
     left_out = [
         words("approval.requests_left_out", count=unnamed, total=len(parts)) if unnamed else "",
         words("approval.rows_left_out", count=others) if others else "",
@@ -163,5 +184,7 @@ def whole_text(approval: Approval, executor: Executor) -> str | None:
     rows = describe(approval, executor, words)
     if not _content(rows, words).left_out:
         return None
-    lines = [f"{label}: {value}" for label, value in (*rows.parts, *rows.fields, *rows.details)]
+    lines = [
+        f"{label}: {value}" for label, value in (*rows.parts, *rows.fields, *rows.unchanged, *rows.details)
+    ]
     return visible("\n".join([*lines, "", *rows.raw]))

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from bot.config import ApprovalPolicy
 from bot.tools.context import ToolContext
-from bot.tools.toolset import Action, Done, Fate, Row, ToolResult
+from bot.tools.toolset import Action, Change, Done, Fate, Row, ToolResult
 from bot.values import Value
 from bot.words import Words
 
@@ -59,6 +59,10 @@ class Description:
     """Details for the audit record."""
     can_block: bool = False
     """The card offers "Deny and stop asking"."""
+    changes: Sequence[Change] = ()
+    """They stand between the parts and the fields."""
+    unchanged: Sequence[Row] = ()
+    """Sent as well, and folded."""
 
 
 class Executor(Protocol):

@@ -70,6 +70,14 @@ class Done:
     """From `Executor.discard`: more for the model, which a rebuilt chain remembers too."""
 
 
+class Change(Value):
+    """One value before and after, in plain text. A card shows old → new, or for long text the lines that differ."""
+
+    label: str
+    old: str
+    new: str
+
+
 class Action(Value):
     """One write that waits for approval. It is stored, so it holds no secret."""
 
@@ -81,6 +89,8 @@ class Action(Value):
     """A few words for the model and the record, such as a function's name."""
     fields: tuple[Row, ...] = ()
     """All that an approver must see."""
+    changes: tuple[Change, ...] = ()
+    """They lead its card, before any that its executor describes."""
     payload: dict[str, Any] = {}
     """What only its executor reads."""
 

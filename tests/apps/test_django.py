@@ -151,12 +151,19 @@ async def test_an_edit_changes_nothing_when_denied_and_one_value_when_approved(o
     edit = twin.take()
 
     thread = await office.ask("Shorten Chen's address", goto, m.Computer(edit), "That is all.")
-    await decide(office, thread, "Deny", before)
+    card = await decide(office, thread, "Deny", before)
     assert staff(office) == before
+    change = f"{row['id']}/change/\nWork address: {row['email']} → chen@example.com\n"
+    first, folded = card.text.split("Also sent, as the page had it")
+    assert ("I pressed “Save”." in first, change in first, first.count("→")) == (True, True, 1)
+    assert ("Full name: Chen Sample" in folded, "Full name" in first) == (True, False)
+    assert "The page's own words: Labels" in folded
 
     # The denial left the form as it was filled in, so one click asks again.
     await office.ask("It is agreed now", m.Computer(edit[-1:]), "It is changed.", thread=thread)
-    await slack.click(await slack.card(thread, 2), "Approve")
+    card = await slack.card(thread, 2)
+    assert change in card.text
+    await slack.click(card, "Approve")
     await slack.says(thread, "It is changed.")
     assert staff(office) == before | {"Chen Sample": row | {"email": "chen@example.com"}}
 
@@ -177,7 +184,7 @@ async def test_by_text_an_edit_has_the_same_card_and_the_model_gets_no_picture(o
     thread = await office.ask("Move Farah", *script, channel="text", files=[("farah.txt", b"signed")])
     card = await decide(office, thread, "Approve", before)
 
-    for row in ("Work address: farah@example.com", "Department: Legal (2)", "Signed contract: farah.txt"):
+    for row in ("→ farah@example.com", "→ Legal (2)", "I pressed “Save”.", "Signed contract: farah.txt"):
         assert row in card.text
     assert office.files(thread)["page.png"].startswith(b"\x89PNG")
     changes = {"email": "farah@example.com", "team": 2, "contract": "farah.txt"}
@@ -235,7 +242,7 @@ async def test_a_users_card_hides_the_password_and_shows_an_unticked_box(office)
     await twin.aim("[name=_save]")
     await office.ask("Lock it for now", goto, m.Computer(twin.take()), "It is locked.", thread=thread)
     card = await office.slack.card(thread, 2)
-    assert "Active: (not selected)" in card.text
+    assert "Active: on → (not selected)" in card.text
     await office.slack.click(card, "Approve")
     await office.slack.says(thread, "It is locked.")
     assert office.app.sql("SELECT username FROM auth_user WHERE NOT is_active") == [{"username": "intern"}]

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandbox.bodies import read_body
-from sandbox.describe import Control, describe
+from sandbox.controls import Control
+from sandbox.describe import describe
 from sandbox.masking import MASK, Masker
 from sandbox.request import Request
 from tests.sandbox.site import CLICK, STYLE, button, keys, typed

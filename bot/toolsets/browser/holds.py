@@ -11,12 +11,12 @@ from bot.config import Site
 from bot.markup.text import one_line
 from bot.tools.context import ToolContext
 from bot.tools.executor import Description, Executed, Executor, Outcome, Receipt, WhyDiscarded
-from bot.tools.toolset import Action, Done, Fate, NeedsApproval, Row, ToolResult
+from bot.tools.toolset import Action, Change, Done, Fate, NeedsApproval, Row, ToolResult
 from bot.toolsets.browser.client import Sandbox, SandboxDown
 from bot.toolsets.browser.results import HOLD, read_result
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from bot.words import Words
-from sandbox.wire import MASK, Drop, HeldRequest, Hold, Release, origin_of, shape_of
+from sandbox.wire import MASK, Drop, HeldField, HeldRequest, Hold, Release, origin_of, shape_of
 
 _PAGE_INSISTED = "The page then began another write by itself. It was not sent, and the browser was closed."
 
@@ -100,11 +100,19 @@ class HoldExecutor(Executor):
         headers = Counter(header for request in requests for header in request.headers.items())
         parts: list[Row] = []
         fields: list[Row] = []
+        changes: list[Change] = []
+        unchanged: list[Row] = []
         details = [header for header, count in headers.items() if count == len(requests)]
         for number, request in enumerate(requests, 1):
             mark = f"{number}. " if len(requests) > 1 else ""
             parts.append((mark + request.method, request.url))
-            fields += ((mark + label, value) for label, value in _fields(request, words))
+            for field, label, value in _fields(request, words):
+                if field.was is not None:
+                    changes.append(Change(label=mark + label, old=field.was, new=value))
+                else:
+                    (unchanged if field.unchanged else fields).append((mark + label, value))
+            if request.body and not request.fields:
+                fields.append((mark + words("approval.body"), request.body))
             own = [header for header in request.headers.items() if headers[header] < len(requests)]
             details += ((mark + name, value) for name, value in own)
             # A label is the page's word for a field, and the name is what the site is sent.
@@ -114,15 +122,23 @@ class HoldExecutor(Executor):
         details = [row for row in details if row[1] != MASK]
         if masked := dict.fromkeys(name for name, value in headers if value == MASK):
             details.append((words("approval.masked_headers"), ", ".join(masked)))
+        lead = [
+            words("approval.pressed", name=one_line(hold.pressed, 80)) if hold.pressed else "",
+            words("approval.dialog", text=one_line(hold.dialog, 200)) if hold.dialog else "",
+        ]
+        if changes or hold.pressed or any(each.label != each.name for r in requests for each in r.fields):
+            details.insert(0, (words("approval.page_words"), words("approval.page_words_are")))
         return Description(
             [one_line(f"{request.method} {urlsplit(request.url).path}", 80) for request in requests],
             parts,
             fields,
             details,
-            lead=[words("approval.dialog", text=one_line(hold.dialog, 200))] if hold.dialog else [],
+            lead=[*filter(None, lead)],
             raw=[request.body for request in requests if request.fields],
             audit={"requests": [request.model_dump(exclude={"body"}) for request in requests]},
             can_block=bool(requests),
+            changes=changes,
+            unchanged=unchanged,
         )
 
 
@@ -130,12 +146,15 @@ def _shape(request: HeldRequest) -> tuple[str, str, str]:
     return shape_of(request.method, origin_of(request.url), unquote(urlsplit(request.url).path))
 
 
-def _fields(request: HeldRequest, words: Words) -> Iterator[Row]:
+def _fields(request: HeldRequest, words: Words) -> Iterator[tuple[HeldField, str, str]]:
+    """Each field with its label and value, what the page showed before what it hid."""
+    removed = [
+        each.model_copy(update={"was": each.value, "value": words("approval.removed")})
+        for each in request.removed
+    ]
     labelled = Counter(label for label, _ in {(field.label, field.name) for field in request.fields})
-    for field in sorted(request.fields, key=lambda field: field.hidden):
+    for field in sorted([*request.fields, *removed], key=lambda field: field.hidden):
         # Without a body the fields are the query's, and the address shows all there is to an empty one.
         if request.body or field.value or field.left_out or field.name not in urlsplit(request.url).query:
             label = f"{field.label} ({field.name})" if labelled[field.label] > 1 else field.label
-            yield label, words("approval.left_out") if field.left_out else field.value
-    if request.body and not request.fields:
-        yield words("approval.body"), request.body
+            yield field, label, words("approval.left_out") if field.left_out else field.value
