@@ -14,9 +14,11 @@ from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
 from adapters.console.admin import AdminPages
 from adapters.console.roles import needs
+from bot.config.console import ConsoleAccess
 from sayso.settings import Settings, SetupError
 from storage.database import Database, DatabaseDown, with_deadline
-from storage.key_values import KeyValues
+from storage.history import History
+from storage.store import Store
 
 log = structlog.get_logger()
 
@@ -86,17 +88,34 @@ def console_token(settings: Settings) -> str:
 
 
 def private_app(
-    settings: Settings, token: str, console: ConsoleAdapter, admin: AdminPages, memory: KeyValues
+    settings: Settings,
+    token: str,
+    console: ConsoleAdapter,
+    admin: AdminPages,
+    store: Store,
+    access: Callable[[], ConsoleAccess],
 ) -> web.Application:
     @needs("auditor")
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    hosts = [host.strip() for host in settings.console_hosts.split(",") if host.strip()]
-    app = console_app(token, hosts, metrics_token=settings.metrics_token, memory=memory)
+    app = console_app(
+        token,
+        settings.console_names,
+        metrics_token=settings.metrics_token,
+        memory=store.memory,
+        access=access,
+    )
     app.middlewares.insert(0, _no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])
     admin.add_to(app)
+    if settings.oidc_issuer:
+        from adapters.console.company import CompanySignIn, Provider
+
+        provider = Provider(
+            settings.oidc_issuer, settings.oidc_client_id, settings.oidc_client_secret, settings.tls
+        )
+        app.add_routes(CompanySignIn(provider, History(store.database)).routes())
     return app
 
 

@@ -156,7 +156,7 @@ async def serve(
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         print(
-            f"Sayso is running. The console: {_console_link(settings, print_token)}\n{greeting}".strip(),
+            f"Sayso is running. The console: {_console_link(settings, config, print_token)}\n{greeting}".strip(),
             flush=True,
         )
         await stopping.wait()
@@ -164,11 +164,10 @@ async def serve(
         _exit(0)
 
 
-def _console_link(settings: Settings, print_token: bool) -> str:
-    host = "127.0.0.1" if settings.console_host in ("0.0.0.0", "::") else settings.console_host
-    link = f"http://{host}:{settings.console_port}/"
+def _console_link(settings: Settings, config: Config, print_token: bool) -> str:
+    link = f"{settings.console_url}/"
     # A token that the admin chose is a secret of theirs, and stays out of the output.
-    if settings.console_token:
+    if settings.console_token or not config.console.token:
         return link
     if print_token:
         return f"{link}?token={quote(servers.console_token(settings))}"
@@ -271,7 +270,7 @@ class _Service:
         public = servers.public_app(
             [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
         )
-        private = servers.private_app(settings, token, console, admin, store.memory)
+        private = servers.private_app(settings, token, console, admin, store, lambda: self._config.console)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))
         await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import ssl
 import tomllib
 from collections.abc import Callable, Iterator
@@ -38,6 +39,12 @@ def _http_url(url: str) -> str:
     return url
 
 
+def _issuer(url: str) -> str:
+    if not re.fullmatch(r"(https://[\w.-]+|http://(127\.0\.0\.1|localhost))(:\d+)?(/[^?#\s]*)?", url):
+        raise ValueError("write the provider's issuer, which starts with https://")
+    return url
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
 Token = Annotated[str, Field(min_length=16, pattern=r"^[!-~]+$")]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
@@ -60,6 +67,9 @@ class Settings(BaseSettings):
     public_url: HttpUrl | None = None
     encryption_key: Annotated[str, Field(min_length=32)] | None = None
     console_hosts: str = ""
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
     sandbox_url: HttpUrl | None = None
     sandbox_token: str | None = None
     ca_file: FilePath | None = None
@@ -74,6 +84,29 @@ class Settings(BaseSettings):
         if self.sandbox_url and not self.sandbox_token:
             raise ValueError("SAYSO_SANDBOX_TOKEN: set it to the token of the sandbox at SAYSO_SANDBOX_URL")
         return self
+
+    @model_validator(mode="after")
+    def _oidc_is_whole(self) -> Self:
+        given = {
+            "ISSUER": self.oidc_issuer,
+            "CLIENT_ID": self.oidc_client_id,
+            "CLIENT_SECRET": self.oidc_client_secret,
+        }
+        if any(given.values()) and (missing := [f"SAYSO_OIDC_{name}" for name in given if not given[name]]):
+            raise ValueError(
+                f"{', '.join(missing)}: the company's sign-in needs all three SAYSO_OIDC_ variables"
+            )
+        return self
+
+    @property
+    def console_names(self) -> list[str]:
+        return [host.strip() for host in self.console_hosts.split(",") if host.strip()]
+
+    @property
+    def console_url(self) -> str:
+        """The console's address on this machine."""
+        host = "127.0.0.1" if self.console_host in ("0.0.0.0", "::") else self.console_host
+        return f"http://{host}:{self.console_port}"
 
     @cached_property
     def tls(self) -> ssl.SSLContext:

@@ -27,12 +27,14 @@ _FACTS = {
     *(
         "profile",
         "requester",
+        "role",
         "site",
         "size",
         "stop_asking",
         "timetable",
         "tool",
         "triggers",
+        "turns",
         "verdict",
         "why",
     ),
@@ -130,3 +132,14 @@ async def entries(
         if len(rows) < _PAGE:
             return
         at, number = rows[-1].at, rows[-1].id
+
+
+async def newest(
+    database: Database, terms: Collection[str], before: int | None, most: int
+) -> list[tuple[StoredEntry, dict[str, Any]]]:
+    """The newest entries that have each term as their kind, person or thread, each with its facts alone."""
+    named = (sa.literal(term).in_(audit.c["kind", "person", "thread_id"]) for term in terms)
+    query = _ENTRIES.where(*named, audit.c.id < before if before else sa.true())
+    async with database.read() as connection:
+        rows = await connection.execute(query.order_by(audit.c.id.desc()).limit(most))
+        return [(_entry(row), row.detail) for row in rows]

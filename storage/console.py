@@ -1,6 +1,7 @@
 """The console's threads. Slack and Teams keep their own messages; the console's are kept here."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -13,12 +14,13 @@ console_threads = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("title", sa.Text, nullable=False),
-    # The channel or person that the bot opened it for. Empty when the operator opened it.
+    # The channel or person whose it is. Empty when the operator opened it.
     sa.Column("opened_for", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False, server_default="idle"),
     # Counts the changes to its entries.
     sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
     sa.Column("updated_at", sa.Double, nullable=False, index=True),
+    sa.Index(None, "opened_for", "updated_at"),
 )
 
 console_entries = sa.Table(
@@ -63,6 +65,7 @@ class EntryRow:
 class FileRow:
     name: str
     data: bytes
+    thread_id: str
 
 
 _THREADS = sa.select(*console_threads.c["id", "title", "opened_for", "state"])
@@ -83,20 +86,25 @@ class ConsoleStore:
                 insert.on_conflict_do_update(index_elements=["id"], set_={"updated_at": now})
             )
 
-    async def set_state(self, thread_id: str, state: str) -> None:
+    async def set_state(self, thread_id: str, state: str) -> str | None:
+        """Returns whose thread it is."""
+        change = console_threads.update().where(console_threads.c.id == thread_id).values(state=state)
         async with self._database.write() as connection:
-            await connection.execute(
-                console_threads.update().where(console_threads.c.id == thread_id).values(state=state)
-            )
+            owner: str | None = await connection.scalar(change.returning(console_threads.c.opened_for))
+            return owner
 
     async def thread(self, thread_id: str) -> ThreadRow | None:
         async with self._database.read() as connection:
             row = (await connection.execute(_THREADS.where(console_threads.c.id == thread_id))).first()
         return None if row is None else ThreadRow(*row)
 
-    async def threads(self, limit: int) -> list[ThreadRow]:
-        """Lists the threads, the latest first."""
-        query = _THREADS.order_by(console_threads.c.updated_at.desc()).limit(limit)
+    async def threads(self, owners: Collection[str], limit: int) -> list[ThreadRow]:
+        """Lists their threads, the latest first."""
+        query = (
+            _THREADS.where(console_threads.c.opened_for.in_(owners))
+            .order_by(console_threads.c.updated_at.desc())
+            .limit(limit)
+        )
         async with self._database.read() as connection:
             return [ThreadRow(*row) for row in await connection.execute(query)]
 
@@ -146,7 +154,7 @@ class ConsoleStore:
             await connection.execute(insert.on_conflict_do_nothing())
 
     async def file(self, file_id: str) -> FileRow | None:
-        query = sa.select(*console_files.c["name", "data"]).where(console_files.c.id == file_id)
+        query = sa.select(*console_files.c["name", "data", "thread_id"]).where(console_files.c.id == file_id)
         async with self._database.read() as connection:
             row = (await connection.execute(query)).first()
         return None if row is None else FileRow(*row)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from storage.approvals import StoredApproval
 from storage.database import Database
-from storage.records import ResponseRecord
+from storage.records import AuditEntry, ResponseRecord, add_records
 from storage.search import matching, terms_of
 from storage.tables import approvals, events, feedback, responses, turns
 from storage.turns import IS_OPEN
@@ -103,6 +103,17 @@ _SHOWN: dict[Show, sa.ColumnElement[bool]] = {
 }
 
 
+def _has_thread(kind: str) -> sa.ColumnElement[bool]:
+    # What people wrote cannot look like this, since its quotes are escaped.
+    return turns.c.input.contains(f'"kind":"{kind}"')
+
+
+def _is_open_to(own_ids: Collection[str]) -> sa.ColumnElement[bool]:
+    """A turn that is not in somebody else's direct or group messages. If that is unknown, it counts as in them."""
+    in_channel = _has_thread("channel") & ~_has_thread("direct") & ~_has_thread("group")
+    return in_channel | turns.c.person.in_([*filter(None, own_ids)]) | turns.c.erased_at.is_not(None)
+
+
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -119,15 +130,18 @@ class History:
         inside: bool = False,
         show: Show = "all",
         before: int | None = None,
+        open_to: Collection[str] | None = None,
     ) -> TurnPage:
         """A page of turns, newest first. `owner` is a person's or a thread's id. Every word must occur.
 
-        With `inside`, a word may also be the middle of a longer one, which the index does not know.
+        With `inside`, a word may also be the middle of a longer one, which the index does not know. With
+        `open_to`, the direct messages of all but these ids are left out.
         """
         terms = [] if inside else terms_of(" ".join(words))
         texts = turns.c["question", "answer", "reply", "person_name", "error"]
         found = sa.select(turns.c.id).where(
             _SHOWN[show],
+            sa.true() if open_to is None else _is_open_to(open_to),
             *(
                 sa.or_(*(text.icontains(word, autoescape=True) for text in texts))
                 for word in words
@@ -139,7 +153,7 @@ class History:
         end = ((await self._rows(sa.select(sa.func.max(turns.c.id))))[0][0] or 0) + 1
         end = top = min(end, before or end)
         is_indexed = bool(owner) or show == "open"
-        only_terms = bool(terms) and not owner and show == "all"
+        only_terms = bool(terms) and not owner and show == "all" and open_to is None
         ids: list[int] = []
         give_up = time.monotonic() + SEARCH_SECONDS
         while end > 1 and len(ids) <= PAGE:
@@ -199,15 +213,26 @@ class History:
             ],
         )
 
+    async def direct(self, turn_ids: Collection[int], own_ids: Collection[str]) -> dict[int, str]:
+        """Those of the turns that are in other people's direct messages, with their threads."""
+        query = sa.select(*turns.c["id", "thread_id"]).where(turns.c.id.in_(turn_ids), ~_is_open_to(own_ids))
+        return dict(await self._rows(query))
+
+    async def record(self, *entries: AuditEntry) -> None:
+        if entries:
+            async with self._database.write() as connection:
+                await add_records(connection, entries)
+
     async def decided_at(self, approval_ids: Collection[str]) -> dict[str, float]:
         keys = [_DECISION + each for each in approval_ids]
         return dict(
             await self._rows(sa.select(_DECIDED_HERE, turns.c.created_at).where(turns.c.key.in_(keys)))
         )
 
-    async def screenshot(self, event_id: int) -> bytes | None:
-        rows = await self._rows(sa.select(events.c.screenshot).where(events.c.id == event_id))
-        return rows[0].screenshot if rows else None
+    async def screenshot(self, event_id: int) -> tuple[int, bytes] | None:
+        """The picture, after its turn's id."""
+        rows = await self._rows(sa.select(*events.c["turn_id", "screenshot"]).where(events.c.id == event_id))
+        return (rows[0].turn_id, rows[0].screenshot) if rows and rows[0].screenshot else None
 
     async def approvals(
         self, states: Collection[str], before: tuple[float, str] | None

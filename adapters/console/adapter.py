@@ -18,6 +18,7 @@ from adapters.console.entries import (
     FileEntry,
     OpeningEntry,
     ReplyEntry,
+    email_of,
     key_of,
     thread_at,
 )
@@ -118,7 +119,7 @@ class ConsoleAdapter:
             log.warning("a console thread's state was not stored", thread=thread.id, state=state)
 
     async def open_thread(self, to: str, title: str) -> Thread:
-        thread, entry_id = thread_at(new_id()), new_id()
+        thread, entry_id = thread_at(new_id(), to), new_id()
 
         async def attempt() -> None:
             await self._open(thread, to, title)
@@ -131,7 +132,7 @@ class ConsoleAdapter:
         if isinstance(where, Posted):
             posted = where
         else:
-            thread = where if isinstance(where, Thread) else thread_at(new_id())
+            thread = where if isinstance(where, Thread) else thread_at(new_id(), where)
             entry_id = new_id()
             link = f"{OWN_ORIGIN}/threads/{key_of(thread.id)}#entry-{entry_id}"
             posted = Posted(thread=thread, message_id=entry_id, link=link)
@@ -167,10 +168,17 @@ class ConsoleAdapter:
         return file.data
 
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
-        return set(PEOPLE.intersection(ids))
+        found = {each for each in ids if each in PEOPLE or email_of(each)}
+        if seeing is None:
+            return found
+        channel = seeing.channel if isinstance(seeing, Thread) else seeing
+        return found & ({channel} if email_of(channel) else PEOPLE)
+
+    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+        return email_of(person_id)
 
     async def _open(self, thread: Thread, to: str, title: str) -> None:
-        if to != CHANNEL and to not in PEOPLE:
+        if to != CHANNEL and to not in PEOPLE and not email_of(to):
             raise Gone("channel_not_found")
         await self._threads.open(thread.id, title, to=to)
 

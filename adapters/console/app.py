@@ -1,13 +1,14 @@
 """The console's web application, without its pages: guards, headers and static files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from adapters.console.guards import Guards
+from adapters.console.guards import GUARDS, Guards
 from adapters.console.pages import SECTIONS, Section, refusal
+from bot.config.console import ConsoleAccess
 from storage.key_values import KeyValues
 
 MAX_BODY_BYTES = 64 * 1024
@@ -43,14 +44,21 @@ async def _explain_missing(request: web.Request, handler: Handler) -> web.Stream
 
 
 def console_app(
-    token: str, hosts: Sequence[str], *, metrics_token: str | None = None, memory: KeyValues | None = None
+    token: str,
+    hosts: Sequence[str],
+    *,
+    metrics_token: str | None = None,
+    memory: KeyValues | None = None,
+    access: Callable[[], ConsoleAccess] = ConsoleAccess,
 ) -> web.Application:
-    """Builds the console's web app. Every route added to it needs the token.
+    """Builds the console's web app. Every route added to it states its role, with `needs`.
 
-    `hosts` are the names it answers to, besides loopback's. `memory` keeps the sessions.
+    `hosts` are the names it answers to, besides loopback's. `memory` keeps the sessions, and `access` gives
+    today's roles.
     """
-    guards = Guards(token, hosts, metrics_token, memory)
+    guards = Guards(token, hosts, metrics_token, memory, access)
     app = web.Application(middlewares=[_explain_missing, guards.check], client_max_size=MAX_BODY_BYTES)
+    app[GUARDS] = guards
     app[SECTIONS] = [Section("/", "console.chat", "chat")]
     app.on_response_prepare.append(_add_headers)
     app.add_routes(guards.routes())

@@ -1,4 +1,4 @@
-"""The chat page's routes: what the operator reads, says and presses."""
+"""The chat page's routes: what the viewer reads, says and presses, in their own threads."""
 
 import asyncio
 import time
@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from aiohttp import hdrs, web
 
-from adapters.console.entries import ADMIN, CHANNEL, YOU, CardEntry, MessageEntry, ReplyEntry, thread_at
-from adapters.console.events import MAX_LISTED, EventStreams
+from adapters.console.entries import ADMIN, YOU, CardEntry, Entry, MessageEntry, ReplyEntry, key_of, thread_at
+from adapters.console.events import EventStreams
 from adapters.console.pages import form_of, image_type, refusal, render, words_for
-from adapters.console.roles import needs
+from adapters.console.roles import VIEWER, needs
 from adapters.console.threads import Threads, new_id
 from bot.automations.schedules import PREFIX as SCHEDULE_PREFIX
 from bot.cards import MAX_VALUE_CHARS, Click
@@ -33,7 +33,7 @@ _ENTRY = _THREAD + "/entries/{entry:[0-9a-f]{24}}"
 
 
 def _thread(request: web.Request) -> Thread:
-    return thread_at(request.match_info["key"])
+    return thread_at(request.match_info["key"], request[VIEWER].person.id)
 
 
 def _at_browser(person: Person, request: web.Request) -> Person:
@@ -100,12 +100,16 @@ class ChatPage:
             raise web.HTTPServiceUnavailable
         return self._listening
 
+    async def _entry(self, request: web.Request) -> Entry | None:
+        thread = await self._threads.own(request, _thread(request).id)
+        return await self._threads.entry(thread.id, request.match_info["entry"]) if thread else None
+
     @needs("member")
     async def _show(self, request: web.Request) -> web.Response:
         """Draws a thread's page. A new thread has a key from the start, and is stored with its first message."""
         key = request.match_info.get("key") or new_id()
         thread_id = thread_at(key).id
-        thread = await self._threads.store.thread(thread_id)
+        thread = await self._threads.own(request, thread_id)
         if thread is None and "key" in request.match_info:
             raise web.HTTPNotFound
         return render(
@@ -114,7 +118,7 @@ class ChatPage:
             key=key,
             thread=thread,
             entries=await self._threads.entries(thread_id),
-            listed=await self._threads.store.threads(MAX_LISTED),
+            listed=await self._threads.listed(request),
             welcome=self._welcome,
             max_files=MAX_FILES,
             sizes=_SIZES,
@@ -131,6 +135,7 @@ class ChatPage:
     @needs("member")
     async def _say(self, request: web.Request) -> web.Response:
         inbox, max_bytes = self._inbox, MAX_MESSAGE_MB * 2**20 + _FORM_BYTES
+        await self._threads.own(request, _thread(request).id)
         if (request.content_length or 0) > max_bytes:
             return refusal(request, 413, "console.too_big", **_SIZES)
         form = await form_of(request.clone(client_max_size=max_bytes))
@@ -159,13 +164,20 @@ class ChatPage:
 
     async def _store(self, request: web.Request, text: str, files: Sequence[File]) -> Message:
         thread, entry_id = _thread(request), request.match_info["entry"]
-        await self._threads.open(thread.id, text or files[0].name)
-        kept = [await self._threads.keep(thread.id, f"{entry_id}-{n}", file) for n, file in enumerate(files)]
+        viewer = request[VIEWER]
+        await self._threads.open(
+            thread.id, text or files[0].name, to="" if viewer.is_operator else viewer.person.id
+        )
+        # Somebody else may have begun it while the message was on its way.
+        await self._threads.own(request, thread.id)
+        # With the thread's key, so that a chosen entry's id cannot name a file in somebody else's.
+        stem = f"{key_of(thread.id)}-{entry_id}"
+        kept = [await self._threads.keep(thread.id, f"{stem}-{n}", file) for n, file in enumerate(files)]
         position = await self._threads.put(thread.id, entry_id, MessageEntry(text=text, files=tuple(kept)))
         return Message(
             id=entry_id,
             thread=thread,
-            author=_at_browser(YOU, request),
+            author=_at_browser(viewer.speaker, request),
             text=text,
             at=time.time(),
             opens_thread=position == 1,
@@ -174,13 +186,14 @@ class ChatPage:
 
     @needs("member")
     async def _stop(self, request: web.Request) -> web.Response:
-        await self._inbox.stop(_thread(request).id, _at_browser(YOU, request))
+        if thread := await self._threads.own(request, _thread(request).id):
+            await self._inbox.stop(thread.id, _at_browser(request[VIEWER].speaker, request))
         return web.Response(status=204)
 
     @needs("member")
     async def _click(self, request: web.Request) -> web.Response:
         """Answers with what the clicker alone is told, if anything."""
-        entry = await self._threads.entry(_thread(request).id, request.match_info["entry"])
+        entry = await self._entry(request)
         if not isinstance(entry, CardEntry):
             raise web.HTTPNotFound
         form = await form_of(request)
@@ -194,13 +207,13 @@ class ChatPage:
             or (action == "again" and entry.card.asker == YOU.id)
             or (YOU.id in entry.card.notify and ADMIN.id not in entry.card.notify)
         )
-        person = YOU if is_own else ADMIN
+        person = request[VIEWER].speaker if is_own else request[VIEWER].person
         answer = await self._inbox.click(
             Click(
                 card_id=entry.card.id,
                 action=action,
                 person=_at_browser(person, request),
-                channel=CHANNEL,
+                channel=_thread(request).channel,
                 reason=reason,
             )
         )
@@ -209,21 +222,21 @@ class ChatPage:
     @needs("member")
     async def _rate(self, request: web.Request) -> web.Response:
         thread, entry_id = _thread(request), request.match_info["entry"]
-        entry = await self._threads.entry(thread.id, entry_id)
+        entry = await self._entry(request)
         if not isinstance(entry, ReplyEntry) or not entry.rateable:
             raise web.HTTPNotFound
         rating = (await form_of(request)).get("rating")
         if rating not in ("good", "bad"):
             raise web.HTTPBadRequest(text="rating must be good or bad")
         good = rating == "good"
-        await self._inbox.feedback(entry.turn_id, YOU, good=good)
+        await self._inbox.feedback(entry.turn_id, request[VIEWER].speaker, good=good)
         await self._threads.put(thread.id, entry_id, entry.model_copy(update={"good": good}))
         return web.Response(status=204)
 
     @needs("member")
     async def _download(self, request: web.Request) -> web.Response:
         file = await self._threads.store.file(request.match_info["file"])
-        if file is None:
+        if file is None or not await self._threads.own(request, file.thread_id):
             raise web.HTTPNotFound
         image = image_type(file.name)
         disposition = f"{'inline' if image else 'attachment'}; filename*=UTF-8''{quote(file.name, safe='')}"

@@ -16,9 +16,16 @@ ADMIN = Person(id="console:admin", name="Admin")
 PEOPLE = frozenset({YOU.id, ADMIN.id})
 
 
-def thread_at(key: str) -> Thread:
-    """The thread whose page is `/threads/<key>`."""
-    return Thread(id=f"{CHANNEL}:{key}", channel=CHANNEL, kind="direct", name="console")
+def email_of(person_id: str) -> str:
+    """The verified address of somebody who signs in with the company's account. Empty for any other id."""
+    return person_id.removeprefix("console:") if person_id.startswith("console:") and "@" in person_id else ""
+
+
+def thread_at(key: str, owner: str = "") -> Thread:
+    """The thread whose page is `/threads/<key>`. A person's are in a channel of their own, as in a chat app."""
+    return Thread(
+        id=f"{CHANNEL}:{key}", channel=owner if email_of(owner) else CHANNEL, kind="direct", name="console"
+    )
 
 
 def key_of(thread_id: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,14 +11,12 @@ from aiohttp import web
 
 from adapters.console.guards import still_signed_in
 from adapters.console.pages import fragment
-from adapters.console.roles import needs
-from adapters.console.threads import LIST, Threads
+from adapters.console.roles import VIEWER, needs
+from adapters.console.threads import Threads
 from storage.database import DatabaseDown
 
 POLL_SECONDS = 1.0
 """Another replica's writes are not announced here, so nothing waits longer than this before it looks again."""
-
-MAX_LISTED = 200
 
 
 async def _wait(changed: asyncio.Event) -> None:
@@ -33,14 +31,14 @@ class EventStreams:
         self.closed = False
 
     async def _list(self, request: web.Request, current: str | None) -> str:
-        listed = await self._threads.store.threads(MAX_LISTED)
+        listed = await self._threads.listed(request)
         return fragment(request, "threads.html", listed=listed, key=current)
 
     async def _thread(self, request: web.Request, thread_id: str, after: int) -> tuple[dict[str, Any], int]:
         """The thread's state and the entries that changed after a revision, and the revision that this makes."""
         # The state is read first, so that "idle" never arrives before the reply that ended the turn.
-        thread = await self._threads.store.thread(thread_id)
-        changed = await self._threads.entries(thread_id, after)
+        thread = await self._threads.own(request, thread_id)
+        changed = await self._threads.entries(thread_id, after) if thread else []
         view = {
             "state": thread.state if thread else "idle",
             "entries": [fragment(request, "entry.html", stored=stored) for stored in changed],
@@ -55,7 +53,7 @@ class EventStreams:
         after = request.query.get("after", "0")
         if not (after.isascii() and after.isdigit() and len(after) < 10):
             raise web.HTTPBadRequest(text="after must be a revision")
-        with self._threads.watch(LIST, thread_id) as changed:
+        with self._threads.watch(thread_id, *request[VIEWER].own_ids) as changed:
             view, revision = await self._thread(request, thread_id, int(after))
             listed = await self._list(request, request.match_info["key"])
             seen = hashlib.sha256(f"{view['state']} {listed}".encode()).hexdigest()[:16]
@@ -68,10 +66,13 @@ class EventStreams:
 
     @needs("member")
     async def of_list(self, request: web.Request) -> web.StreamResponse:
-        return await self._stream(request, LIST, lambda: self._list(request, request.query.get("current")))
+        return await self._stream(
+            request, request[VIEWER].own_ids, lambda: self._list(request, request.query.get("current"))
+        )
 
     async def of_thread(self, request: web.Request, thread_id: str) -> web.StreamResponse:
         """Streams a thread's changes. It starts with every entry, so a reader that is cut off just reconnects."""
+        await self._threads.own(request, thread_id)
         revision = 0
 
         async def look() -> object:
@@ -79,17 +80,20 @@ class EventStreams:
             view, revision = await self._thread(request, thread_id, revision)
             return view
 
-        return await self._stream(request, thread_id, look)
+        return await self._stream(request, [thread_id], look)
 
     async def _stream(
-        self, request: web.Request, topic: str, look: Callable[[], Awaitable[object]]
+        self, request: web.Request, topics: Sequence[str], look: Callable[[], Awaitable[object]]
     ) -> web.StreamResponse:
         """Streams server-sent events. Each is JSON, and is sent only when it differs from the one before."""
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )
         sent: object = None
-        with self._threads.watch(topic) as changed, suppress(ConnectionError, DatabaseDown):
+        with (
+            self._threads.watch(*topics) as changed,
+            suppress(ConnectionError, DatabaseDown, web.HTTPNotFound),
+        ):
             await response.prepare(request)
             await response.write(b"retry: 1000\n\n")
             while not self.closed:

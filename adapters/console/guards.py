@@ -1,4 +1,4 @@
-"""Who may use the console: the Host check, the token, the session cookie and the CSRF check."""
+"""Who may use the console: the Host check, the token, the session cookie, the CSRF check and the route's role."""
 
 import hmac
 import time
@@ -8,19 +8,37 @@ from urllib.parse import urlsplit
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from adapters.console import attempts
 from adapters.console.pages import CSRF, form_of, refusal, render, wants_page
-from adapters.console.roles import OPERATOR, VIEWER, needs, role_of
+from adapters.console.roles import OPERATOR, VIEWER, Viewer, needs, role_of, viewer_for
 from adapters.console.sessions import Session, Sessions
+from bot.config.console import ConsoleAccess
 from storage.key_values import KeyValues
 
 SESSION_SECONDS = 7 * 24 * 3600
+"""Of a session that the token opened."""
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-_FIND_SESSION = web.RequestKey[Callable[[], Awaitable[Session | None]]]("find_session")
+_FIND_VIEWER = web.RequestKey[Callable[[], Awaitable[Viewer | None]]]("find_viewer")
 
 
 async def still_signed_in(request: web.Request) -> bool:
     """Whether the request's session is still open. An answer that takes a while can outlast it."""
-    return _FIND_SESSION not in request or await request[_FIND_SESSION]() is not None
+    return _FIND_VIEWER not in request or await request[_FIND_VIEWER]() is not None
+
+
+def is_secure(request: web.Request) -> bool:
+    return request.secure or request.headers.get(hdrs.X_FORWARDED_PROTO) == "https"
+
+
+def own_path(then: str) -> str:
+    """Where a sign-in leads: nowhere but into the console."""
+    return then if then.startswith("/") and not then.startswith(("//", "/\\")) and then.isprintable() else "/"
+
+
+def too_many_tries(request: web.Request) -> web.Response:
+    response = refusal(request, 429, "console.too_many_tries")
+    response.headers[hdrs.RETRY_AFTER] = str(attempts.SECONDS)
+    return response
 
 
 def _same(given: object, expected: str) -> bool:
@@ -36,10 +54,16 @@ def _hostname(host: str) -> str | None:
 
 class Guards:
     def __init__(
-        self, token: str, hosts: Sequence[str], metrics_token: str | None, memory: KeyValues | None
+        self,
+        token: str,
+        hosts: Sequence[str],
+        metrics_token: str | None,
+        memory: KeyValues | None,
+        access: Callable[[], ConsoleAccess],
     ) -> None:
         if not token or not token.isascii():
             raise ValueError("The console's token must be ASCII text, and not empty.")
+        self.access, self.attempts = access, attempts.Attempts()
         self._token = token
         self._metrics_token = metrics_token
         self._sessions = Sessions(token, memory)
@@ -63,26 +87,22 @@ class Guards:
         role = "member" if request.match_info.http_exception else role_of(request.match_info.route)
         if role is None:
             return refusal(request, 403, "console.no_role_stated")
-        request[VIEWER] = OPERATOR
         if role == "anyone":
             return await handler(request)
         if request.method == hdrs.METH_GET and "token" in request.query:
             return await self._admit(
                 request, request.query["token"], str(request.rel_url.without_query_params("token"))
             )
-        tokens = filter(None, [self._token, request.path == "/metrics" and self._metrics_token])
-        if any(_same(request.headers.get(hdrs.AUTHORIZATION), f"Bearer {token}") for token in tokens):
+        scheme, _, bearer = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+        if scheme == "Bearer" and self._is_token(request, bearer):
+            request[VIEWER] = OPERATOR
             return await handler(request)
-        cookie = request.cookies.get(self._cookie, "")
-        request[_FIND_SESSION] = lambda: self._sessions.find(cookie)
-        if not await still_signed_in(request):
-            if wants_page(request):
-                then = str(request.rel_url) if request.method == hdrs.METH_GET else "/"
-                return render(request, "sign_in.html", status=401, then=then, wrong=False)
-            response = refusal(request, 401, "console.signed_out")
-            response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
-            return response
-        request[CSRF] = self._sign(f"csrf {cookie}")
+        if (viewer := await self.viewer(request)) is None:
+            return self._turn_away(request, has_tried=scheme == "Bearer")
+        request[VIEWER], request[_FIND_VIEWER] = viewer, lambda: self.viewer(request)
+        request[CSRF] = self._sign(f"csrf {request.cookies[self._cookie]}")
+        if not viewer.has(role):
+            return refusal(request, 403, f"console.needs_{role}")
         if request.method not in (hdrs.METH_GET, hdrs.METH_HEAD):
             given: object = request.headers.get("X-CSRF-Token")
             if given is None and request.method == hdrs.METH_POST:
@@ -91,37 +111,72 @@ class Guards:
                 return refusal(request, 403, "console.wrong_csrf")
         return await handler(request)
 
+    async def viewer(self, request: web.Request) -> Viewer | None:
+        """Whose session the request has, with what today's config gives them. None if that is nothing."""
+        session, access = await self._sessions.find(request.cookies.get(self._cookie, "")), self.access()
+        if session and session.identity:
+            return viewer_for(access, session.identity)
+        return OPERATOR if session and access.token else None
+
+    async def open_session(self, request: web.Request, response: web.Response, session: Session) -> None:
+        await self._sessions.end(request.cookies.get(self._cookie, ""))
+        response.set_cookie(
+            self._cookie,
+            await self._sessions.open(session),
+            max_age=round(session.expires_at - time.time()),
+            httponly=True,
+            samesite="Lax",
+            secure=is_secure(request),
+        )
+
+    def sign_in_page(self, request: web.Request, status: int, then: str, problem: str = "") -> web.Response:
+        """`problem` is a key among the bot's words."""
+        by_company, by_token = "company" in request.app.router, self.access().token
+        ways = {"by_company": by_company, "by_token": by_token}
+        return render(request, "sign_in.html", status=status, then=then, problem=problem, **ways)
+
     def _sign(self, text: str) -> str:
         return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()
 
-    async def _has_session(self, request: web.Request) -> bool:
-        return await self._sessions.find(request.cookies.get(self._cookie, "")) is not None
+    def _is_token(self, request: web.Request, given: str, *, for_session: bool = False) -> bool:
+        if self.attempts.are_spent(request):
+            return False
+        is_scrape = request.path == "/metrics" and not for_session
+        tokens = [self._token if self.access().token else None, self._metrics_token if is_scrape else None]
+        if not (is_right := any(_same(given, token) for token in tokens if token)):
+            self.attempts.count(request, given)
+        return is_right
 
-    async def _admit(self, request: web.Request, token: object, then: str) -> web.Response:
-        if not then.startswith("/") or then.startswith(("//", "/\\")) or not then.isprintable():
-            then = "/"
-        if not _same(token, self._token):
-            return render(request, "sign_in.html", status=401, then=then, wrong=True)
-        response = web.Response(status=303, headers={hdrs.LOCATION: then})
+    def _turn_away(self, request: web.Request, *, has_tried: bool) -> web.Response:
+        if has_tried and self.attempts.are_spent(request):
+            return too_many_tries(request)
+        if wants_page(request):
+            then = str(request.rel_url) if request.method == hdrs.METH_GET else "/"
+            return self.sign_in_page(request, 401, then)
+        is_off = has_tried and not self.access().token
+        response = refusal(request, 401, "console.token_off" if is_off else "console.signed_out")
+        response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
+        return response
+
+    async def _admit(self, request: web.Request, token: str, then: str) -> web.Response:
+        if self.attempts.are_spent(request):
+            return too_many_tries(request)
+        if not self._is_token(request, token, for_session=True):
+            problem = "console.wrong_token" if self.access().token else "console.token_off"
+            return self.sign_in_page(request, 401, own_path(then), problem)
+        response = web.Response(status=303, headers={hdrs.LOCATION: own_path(then)})
         # A live session is kept, since the pages that are already open hold its CSRF token.
-        if not await self._has_session(request):
-            response.set_cookie(
-                self._cookie,
-                await self._sessions.open(Session(expires_at=time.time() + SESSION_SECONDS)),
-                max_age=SESSION_SECONDS,
-                httponly=True,
-                samesite="Lax",
-                secure=request.secure or request.headers.get(hdrs.X_FORWARDED_PROTO) == "https",
-            )
+        if await self.viewer(request) is not OPERATOR:
+            await self.open_session(request, response, Session(expires_at=time.time() + SESSION_SECONDS))
         return response
 
     @needs("anyone")
     async def _show_sign_in(self, request: web.Request) -> web.Response:
         if "token" in request.query:
             return await self._admit(request, request.query["token"], "/")
-        if await self._has_session(request):
+        if await self.viewer(request):
             raise web.HTTPSeeOther("/")
-        return render(request, "sign_in.html", then="/", wrong=False)
+        return self.sign_in_page(request, 200, "/")
 
     @needs("anyone")
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -135,3 +190,6 @@ class Guards:
         response = web.Response(status=303, headers={hdrs.LOCATION: "/", "Clear-Site-Data": '"storage"'})
         response.del_cookie(self._cookie)
         return response
+
+
+GUARDS = web.AppKey("guards", Guards)

@@ -9,6 +9,7 @@ from aiohttp.http import HttpProcessingError
 from multidict import MultiDictProxy
 
 from adapters.console.markdown import address, markdown
+from adapters.console.roles import VIEWER, role_of
 from bot.cards import MAX_VALUE_CHARS
 from bot.words import Words
 
@@ -60,16 +61,32 @@ def words_for(request: web.Request) -> Words:
 
 
 def fragment(request: web.Request, template: str, /, **values: object) -> str:
-    return _TEMPLATES.get_template(template).render(words=words_for(request), **values)
+    return _TEMPLATES.get_template(template).render(
+        words=words_for(request), viewer=request.get(VIEWER), **values
+    )
+
+
+def _open_sections(request: web.Request) -> list[Section]:
+    viewer = request.get(VIEWER)
+    paths = {
+        route.resource.canonical
+        for route in request.app.router.routes()
+        if viewer
+        and route.resource
+        and route.method == hdrs.METH_GET
+        and (role := role_of(route))
+        and viewer.has(role)
+    }
+    return [section for section in request.app[SECTIONS] if section.path in paths]
 
 
 def render(request: web.Request, template: str, /, *, status: int = 200, **values: object) -> web.Response:
-    """Renders a whole page. Its template also gets `words`, `csrf`, `sections` and `path`."""
+    """Renders a whole page. Its template also gets `words`, `viewer`, `csrf`, `sections` and `path`."""
     html = fragment(
         request,
         template,
         csrf=request.get(CSRF, ""),
-        sections=request.app[SECTIONS],
+        sections=_open_sections(request),
         path=request.path,
         **values,
     )

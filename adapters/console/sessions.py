@@ -5,14 +5,18 @@ import secrets
 import time
 from typing import Any
 
+from adapters.console.roles import Identity
 from bot.values import Value
 from storage.key_values import KeyValues
 
 _PREFIX = "session:"
+_PRUNE_SECONDS = 600
 
 
 class Session(Value):
     expires_at: float
+    identity: Identity | None = None
+    """None if the token opened it."""
 
     @property
     def is_live(self) -> bool:
@@ -42,6 +46,7 @@ class Sessions:
     def __init__(self, token: str, memory: KeyValues | None) -> None:
         self._token = token
         self._memory = memory or _InProcess()
+        self._prune_at = 0.0
 
     def _key(self, cookie: str) -> str:
         """A cookie's storage key. As a keyed digest, a database copy opens no session and a new token ends all."""
@@ -50,9 +55,12 @@ class Sessions:
 
     async def open(self, session: Session) -> str:
         """Stores the session and returns its cookie. Those that have run out are removed."""
-        for key, stored in (await self._memory.under(_PREFIX)).items():
-            if not Session.model_validate(stored).is_live:
-                await self._memory.delete(key)
+        # Not each time: a whole company signs in within the same hour.
+        if time.time() >= self._prune_at:
+            self._prune_at = time.time() + _PRUNE_SECONDS
+            for key, stored in (await self._memory.under(_PREFIX)).items():
+                if not Session.model_validate(stored).is_live:
+                    await self._memory.delete(key)
         cookie = secrets.token_urlsafe(32)
         await self._memory.put(self._key(cookie), session.model_dump(mode="json"))
         return cookie

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from aiohttp import web
+
 from adapters.console.entries import ENTRY, Download, Entry
+from adapters.console.roles import VIEWER
 from bot.markup.text import one_line
 from bot.platform import WorkState
 from bot.values import File
-from storage.console import ConsoleStore
-
-LIST = "list"
-"""The topic of the list of threads. Every other topic is a thread's id."""
+from storage.console import ConsoleStore, ThreadRow
 
 _TITLE_CHARS = 120
+_MAX_LISTED = 200
 
 
 def new_id() -> str:
@@ -38,7 +39,7 @@ class Threads:
 
     @contextmanager
     def watch(self, *topics: str) -> Iterator[asyncio.Event]:
-        """An event that is set whenever this process changes one of the topics."""
+        """An event that is set whenever this process changes a topic: a thread, or the list of an owner's."""
         changed = asyncio.Event()
         self._watchers[changed] = {*topics}
         try:
@@ -51,14 +52,23 @@ class Threads:
             if watched.intersection(topics):
                 changed.set()
 
+    async def own(self, request: web.Request, thread_id: str) -> ThreadRow | None:
+        """The viewer's thread, or None if it is yet to begin. Anybody else's is not found, whatever the role."""
+        thread = await self.store.thread(thread_id)
+        if thread and thread.opened_for not in request[VIEWER].own_ids:
+            raise web.HTTPNotFound
+        return thread
+
+    async def listed(self, request: web.Request) -> list[ThreadRow]:
+        return await self.store.threads(request[VIEWER].own_ids, _MAX_LISTED)
+
     async def open(self, thread_id: str, title: str, *, to: str = "") -> None:
-        """Makes the thread, or brings it to the top of the list. `to` is whom the bot opened it for."""
+        """Makes the thread, or brings it to the top of the list. `to` is whose it is."""
         await self.store.open_thread(thread_id, one_line(title, _TITLE_CHARS), to)
-        self._announce(LIST)
+        self._announce(to)
 
     async def set_state(self, thread_id: str, state: WorkState) -> None:
-        await self.store.set_state(thread_id, state)
-        self._announce(LIST, thread_id)
+        self._announce(thread_id, await self.store.set_state(thread_id, state) or "")
 
     async def put(self, thread_id: str, entry_id: str, entry: Entry) -> int | None:
         """Adds or replaces an entry. Returns its position, from 1, or None if the thread is gone."""

@@ -31,6 +31,8 @@ class Summary:
     next_run: float | None
     waiting: int
     """Webhook calls or matches that no firing has taken yet."""
+    private_to: str = ""
+    """The thread that it was made in, if that is a direct or a group message."""
 
     @property
     def last_failed(self) -> bool:
@@ -80,4 +82,5 @@ def _summary(entry: Entry, row: StoredAutomation | None, activity: Activity) -> 
         last_turn=row.last_turn if row else None,
         next_run=None if paused else next_run,
         waiting=activity.waiting,
+        private_to=entry.made_in.id if entry.made_in and entry.made_in.kind != "channel" else "",
     )

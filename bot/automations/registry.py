@@ -34,6 +34,7 @@ class Entry:
     timezone: str
     direct: bool = False
     """It was made in a direct message, so its owner's own profile serves it."""
+    made_in: Thread | None = None
 
     @property
     def timetable(self) -> Timetable | None:
@@ -54,4 +55,11 @@ def entry_of(config: Config, row: StoredAutomation) -> Entry | None:
     automation = Automation.model_construct(
         channel=row.channel, prompt=proposal.prompt, schedule=proposal.schedule, owner=row.owner
     )
-    return Entry(row.name, proposal.title, automation, proposal.timezone, proposal.thread.kind == "direct")
+    return Entry(
+        row.name,
+        proposal.title,
+        automation,
+        proposal.timezone,
+        proposal.thread.kind == "direct",
+        proposal.thread,
+    )

@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from bot.config.console import ConsoleAccess
 from bot.config.models import FEATURES, Feature, ModelTable
 from bot.config.payload import check_path, check_title
 from bot.config.schema import Schema, check_schema
@@ -380,6 +381,7 @@ class Config(ConfigTable):
     messages_per_minute: int = Field(30, ge=1)
     retention_days: float | None = Field(None, ge=2)
     redact: list[Pattern] = []
+    console: ConsoleAccess = ConsoleAccess()
     cap: Cap = Cap()
     api: ModelApi = ModelApi()
     models: dict[str, ModelTable] = {}

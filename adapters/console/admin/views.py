@@ -1,8 +1,10 @@
 """The admin pages' routes. The console's guards stand before every one."""
 
 import asyncio
+import json
 import math
 import re
+import time
 from collections.abc import Collection
 from datetime import datetime
 from typing import get_args
@@ -14,8 +16,9 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
+from adapters.console.admin.reading import Reading, wants_direct
 from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
-from adapters.console.roles import needs
+from adapters.console.roles import VIEWER, needs
 from bot.approvals.approval import Approval, Decision
 from bot.approvals.card import describe, status_text
 from bot.automations.overview import overview as automations
@@ -28,6 +31,7 @@ from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.local_toolset import MOST_FOUND
 from bot.toolsets.knowledge.remote import explain
 from bot.words import catalogue
+from storage import audit
 from storage.approvals import StoredApproval
 from storage.database import Database
 from storage.history import PAGE, EventLine, History, Show, TurnDetail
@@ -38,6 +42,7 @@ from storage.search import MAX_TERMS
 
 _NUMBER = "[0-9]{1,18}"
 _ID = f"{{id:{_NUMBER}}}"
+_CITED_SECONDS = 24 * 3600
 _ID_PREFIXES = ("slack:", "teams:", "console:")
 _APPROVALS: dict[str, tuple[str, ...]] = {
     "all": (),
@@ -94,6 +99,7 @@ class AdminPages:
         self._library = library
         self._toolbox = toolbox
         self._history = History(database)
+        self._reading = Reading(self._history)
         self._formats = Formats(ZoneInfo(config.profiles["default"].timezone))
 
     def add_to(self, app: web.Application) -> None:
@@ -101,6 +107,7 @@ class AdminPages:
             Section("/admin", "admin.overview", "chart"),
             Section("/admin/turns", "admin.turns", "list"),
             Section("/admin/approvals", "admin.approvals", "shield"),
+            Section("/admin/audit", "admin.audit", "file"),
             Section("/admin/automations", "admin.automations", "clock"),
             Section("/admin/knowledge", "admin.knowledge", "book"),
         ]
@@ -112,6 +119,7 @@ class AdminPages:
                 web.get(f"/admin/turns/{_ID}", self._turn),
                 web.get(f"/admin/screenshots/{_ID}", self._screenshot),
                 web.get("/admin/approvals", self._approvals),
+                web.get("/admin/audit", self._audit),
                 web.get("/admin/automations", self._automations),
                 web.get("/admin/knowledge", self._knowledge),
                 web.post("/admin/knowledge/sync", self._sync),
@@ -127,6 +135,7 @@ class AdminPages:
             fmt=self._formats,
             known=catalogue(),
             visible=visible,
+            address=request.rel_url,
             status_text=status_text,
             describe=lambda it, words: describe(it, self._toolbox.executor(it.action), words),
             decision_of=Decision.model_validate_json,
@@ -171,14 +180,21 @@ class AdminPages:
             raise web.HTTPSeeOther(f"/admin/turns/{number}")
         owner = next((term for term in terms if term.startswith(_ID_PREFIXES)), "")
         words, inside = [term for term in terms if term != owner][:MAX_TERMS], "inside" in request.query
-        page = await self._history.turns(owner=owner, words=words, inside=inside, show=show, before=before)
+        # Whether a search finds a message tells what is in it.
+        open_to = request[VIEWER].own_ids if words and not wants_direct(request) else None
+        page = await self._history.turns(
+            owner=owner, words=words, inside=inside, show=show, before=before, open_to=open_to
+        )
         return self._page(
             request,
             "turns",
             page=page,
+            withheld=await self._reading.withheld(request, [turn.id for turn in page.turns]),
+            skips_direct=open_to is not None,
             search=search,
             offers_inside=bool(words) and not inside,
-            query={"q": search, "show": show} | ({"inside": "1"} if inside else {}),
+            query={"q": search, "show": show}
+            | {name: "1" for name in ("inside", "direct") if name in request.query},
             show=show,
             shows=get_args(Show),
             is_first=not before,
@@ -188,6 +204,8 @@ class AdminPages:
     async def _turn(self, request: web.Request) -> web.Response:
         if (detail := await self._history.turn(int(request.match_info["id"]))) is None:
             raise web.HTTPNotFound
+        if await self._reading.withheld(request, [detail.turn.id], listed=False):
+            return refusal(request, 403, "admin.needs_direct")
         return self._page(
             request,
             "turn",
@@ -200,8 +218,11 @@ class AdminPages:
 
     @needs("admin")
     async def _screenshot(self, request: web.Request) -> web.Response:
-        if (image := await self._history.screenshot(int(request.match_info["id"]))) is None:
+        if (found := await self._history.screenshot(int(request.match_info["id"]))) is None:
             raise web.HTTPNotFound
+        turn_id, image = found
+        if await self._reading.withheld(request, [turn_id], listed=False):
+            return refusal(request, 403, "admin.needs_direct")
         return web.Response(body=image, content_type="image/png")
 
     @needs("auditor")
@@ -217,15 +238,41 @@ class AdminPages:
             request,
             "approvals",
             approvals=await self._records(rows[:PAGE]),
+            withheld=await self._reading.withheld(request, [row.turn_id for row in rows[:PAGE]]),
             before=f"{rows[PAGE - 1].created_at!r}_{rows[PAGE - 1].id}" if len(rows) > PAGE else None,
             show=show,
             shows=_APPROVALS,
             is_first=not before,
         )
 
+    @needs("auditor")
+    async def _audit(self, request: web.Request) -> web.Response:
+        terms = _search(request)[:MAX_TERMS]
+        before = int(_position(request.query["before"])) if "before" in request.query else None
+        found = await audit.newest(self._database, terms, before, PAGE + 1)
+        with_text = [entry.turn_id for entry, _ in found[:PAGE] if entry.turn_id and entry.text == "kept"]
+        withheld, entries = await self._reading.withheld(request, with_text), []
+        for entry, facts in found[:PAGE]:
+            # Only a turn tells what kind of thread it is in.
+            is_open = entry.turn_id not in withheld if entry.turn_id else not entry.thread_id
+            detail = entry.detail if is_open else facts
+            entries.append((entry, detail and json.dumps(detail, ensure_ascii=False)))
+        return self._page(
+            request,
+            "audit",
+            entries=entries,
+            withheld=withheld,
+            search=" ".join(terms),
+            before=found[PAGE - 1][0].id if len(found) > PAGE else None,
+            is_first=not before,
+        )
+
     @needs("admin")
     async def _automations(self, request: web.Request) -> web.Response:
-        return self._page(request, "automations", automations=await automations(self._database, self._config))
+        found, own = await automations(self._database, self._config), request[VIEWER].own_ids
+        private = {each.private_to for each in found if each.private_to and each.owner not in own}
+        is_shown = await self._reading.shows(request, {thread: [] for thread in private})
+        return self._page(request, "automations", automations=found, withheld=() if is_shown else private)
 
     @needs("admin")
     async def _knowledge(self, request: web.Request) -> web.Response:
@@ -253,13 +300,24 @@ class AdminPages:
         self._to_sync.add(name)
         raise web.HTTPSeeOther("/admin/knowledge")
 
-    @needs("admin")
+    @needs("member")
     async def _document(self, request: web.Request) -> web.Response:
         name, turn = request.query.get("name", ""), request.query.get("turn", "0")
         if not name.strip("./") or "\0" in name:
             raise _BadQuery("name")
         if not re.fullmatch(_NUMBER, turn):
             raise _BadQuery("turn")
+        viewer, detail = request[VIEWER], await self._history.turn(int(turn))
+        cited = [source.document for source in SOURCES.validate_json((detail and detail.sources) or "[]")]
+        citing = detail if name in cited else None
+        # Not for ever, since the document changes, and so does who may read it.
+        is_own = (
+            citing
+            and citing.turn.person in viewer.own_ids
+            and time.time() < citing.turn.created_at + _CITED_SECONDS
+        )
+        if not (is_own or viewer.has("admin")):
+            return refusal(request, 403, "admin.not_cited")
         try:
             found = await self._library.read(name)
         except openai.APIError as error:
@@ -267,9 +325,8 @@ class AdminPages:
         if found is None:
             return refusal(request, 404, "admin.document_gone")
         (title, text), reply, number = found, "", 0
-        if detail := await self._history.turn(int(turn)):
-            cited = [source.document for source in SOURCES.validate_json(detail.sources or "[]")]
-            reply, number = (detail.reply, cited.index(name) + 1) if name in cited else ("", 0)
+        if citing and not await self._reading.withheld(request, [citing.turn.id], listed=False):
+            reply, number = citing.reply, cited.index(name) + 1
         shown = await asyncio.to_thread(knowledge.excerpt, text, reply, number)
         return self._page(request, "document", name=name, title=title, text=shown)
 
