@@ -23,6 +23,7 @@ from adapters.teams.references import References
 from adapters.teams.replies import Replies
 from adapters.teams.roster import Roster
 from adapters.teams.settings import TeamsSettings
+from adapters.teams.token import IDENTITY_REMEDY
 from bot.cards import Card, Posted
 from bot.platform import Limits, PlatformError, WorkState, Write
 from bot.process.jobs import Background
@@ -94,8 +95,13 @@ class TeamsAdapter:
             _check(
                 "Teams credentials",
                 self._token.problem,
-                "Microsoft accepts the app id and secret",
-                self._token.remedy or reach.format(self._settings.token_url),
+                "Microsoft accepts the app's id and credentials",
+                self._token.remedy
+                or (
+                    IDENTITY_REMEDY
+                    if self._settings.managed_identity
+                    else reach.format(self._settings.token_url)
+                ),
             ),
             _check(
                 "Teams signing keys", self._keys.problem, "fetched", reach.format(self._settings.openid_url)

@@ -16,7 +16,7 @@ from adapters.teams.activity import text_at
 from adapters.teams.connector import DEFAULT_RETRY_AFTER, Json
 from adapters.teams.references import our_id, teams_id
 from adapters.teams.settings import TeamsSettings
-from adapters.teams.token import SECRET_REMEDY, Token
+from adapters.teams.token import CERTIFICATE_REMEDY, SECRET_REMEDY, Token
 from bot.platform import Unavailable
 from bot.values import platform_of
 
@@ -103,7 +103,7 @@ class Groups:
     async def _entitled_token(self) -> str:
         """Returns the token, unless it shows that the app has no right: its network then need not reach Graph."""
         await self._token.keep_fresh()
-        if self._token.remedy not in (None, SECRET_REMEDY):
+        if self._token.remedy not in (None, SECRET_REMEDY, CERTIFICATE_REMEDY):
             raise _NoRight
         token = await self._token.get()
         try:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 import structlog
-from pydantic import BeforeValidator, Field, SecretStr, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, FilePath, SecretStr, StringConstraints, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from yarl import URL
 
@@ -53,6 +53,9 @@ class TeamsSettings(BaseSettings):
 
     app_id: Id = ""
     app_password: SecretStr = SecretStr("")
+    certificate_file: FilePath | None = None
+    certificate_password: SecretStr = SecretStr("")
+    managed_identity: bool = False
     tenant_id: Id = ""
 
     openid_url: str = "https://login.botframework.com/v1/.well-known/openidconfiguration"
@@ -90,8 +93,11 @@ class TeamsSettings(BaseSettings):
         elif not self.app_id:
             if self.app_password or self.tenant_id:
                 log.warning("Teams is off, because TEAMS_APP_ID is not set")
-        elif not self.app_password:
-            raise ValueError("TEAMS_APP_PASSWORD is missing: set it to the value of the app's client secret")
+        elif sum(map(bool, (self.app_password, self.certificate_file, self.managed_identity))) != 1:
+            raise ValueError(
+                "Set one of TEAMS_APP_PASSWORD (the value of the app's client secret), TEAMS_CERTIFICATE_FILE "
+                "and TEAMS_MANAGED_IDENTITY"
+            )
         elif not self.tenant_id or "." in self.tenant_id:
             raise ValueError("TEAMS_TENANT_ID must be the app's Directory (tenant) ID, not a domain name")
         return self

@@ -29,6 +29,7 @@ def test_no_app_id_means_off():
     ("change", "named"),
     [
         ({"TEAMS_APP_PASSWORD": ""}, "TEAMS_APP_PASSWORD"),
+        ({"TEAMS_MANAGED_IDENTITY": "1"}, "Set one of"),
         ({"TEAMS_TENANT_ID": ""}, "TEAMS_TENANT_ID"),
         ({"TEAMS_TENANT_ID": "example.onmicrosoft.com"}, "TEAMS_TENANT_ID"),
         ({"TEAMS_TOKEN_URL": "http://login.example.com/token"}, "TEAMS_TOKEN_URL"),

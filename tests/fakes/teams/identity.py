@@ -11,6 +11,7 @@ from jwt.algorithms import RSAAlgorithm
 
 APP_ID = "0a5a7e57-0000-4000-8000-00000000b07a"
 PASSWORD = "teams-secret-for-tests"
+IDENTITY_HEADER = "identity-header-for-tests"
 TENANT = "7e4a4700-0000-4000-8000-0000000000a1"
 OTHER_TENANT = "7e4a4700-0000-4000-8000-0000000000b2"
 ISSUER = "https://api.botframework.com"
@@ -27,6 +28,8 @@ class Identity:
         self.published = {"key-1": ["msteams", "webchat"]}
         """Endorsements by key id. The last key signs."""
         self.password = PASSWORD
+        self.certificate = None
+        """The one that is uploaded to the app."""
         self.token_seconds = 3600
         self.issued = {}
         """The bot's tokens, and when each expires. Clear it to revoke them."""
@@ -66,7 +69,10 @@ class Identity:
             return _refusal(400, "invalid_request", "AADSTS70011")
         if form.get("client_id") != APP_ID:
             return _refusal(400, "unauthorized_client", "AADSTS700016")
-        if form.get("client_secret") != self.password:
+        if "client_assertion" in form:
+            if not self._is_by_certificate(form["client_assertion"], str(request.url)):
+                return _refusal(401, "invalid_client", "AADSTS700027")
+        elif form.get("client_secret") != self.password:
             return _refusal(401, "invalid_client", "AADSTS7000215")
         token = f"bot-token-{secrets.token_hex(8)}"
         if form["scope"] == graph:
@@ -77,6 +83,26 @@ class Identity:
         return web.json_response(
             {"token_type": "Bearer", "access_token": token, "expires_in": self.token_seconds}
         )
+
+    def _is_by_certificate(self, assertion, audience):
+        try:
+            key = self.certificate.public_key()
+            return jwt.decode(assertion, key, ["RS256", "PS256"], audience=audience, issuer=APP_ID)
+        except jwt.InvalidTokenError:
+            return None
+
+    async def managed_token(self, request):
+        """As App Service's endpoint."""
+        asked = (
+            request.headers.get("X-IDENTITY-HEADER"),
+            request.query["client_id"],
+            request.query["resource"],
+        )
+        if asked != (IDENTITY_HEADER, APP_ID, ISSUER):
+            return web.json_response({"statusCode": 400, "message": "No such identity."}, status=400)
+        token, expires = f"bot-token-{secrets.token_hex(8)}", int(time.time() + self.token_seconds)
+        self.issued[token] = time.monotonic() + self.token_seconds
+        return web.json_response({"access_token": token, "expires_on": str(expires), "resource": ISSUER})
 
 
 def _refusal(status, error, code):

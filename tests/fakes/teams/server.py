@@ -18,7 +18,7 @@ from tests.fakes.teams.rules import Refusal, require
 CHANNEL_RATES = ((7, 1), (8, 2), (60, 30), (1800, 3600))
 TENANT_RATES = ((50, 1),)
 SENDS = ("start", "append", "stop", "post", "edit", "typing", "create")
-OPEN_ROUTES = ("metadata", "keys", "token", "download", "upload")
+OPEN_ROUTES = ("metadata", "keys", "token", "tenant_token", "managed_token", "download", "upload")
 
 
 @dataclass
@@ -66,6 +66,8 @@ class Server(Connector):
                 web.get("/openid", self.identity.metadata, name="metadata"),
                 web.get("/keys", self.identity.keys, name="keys"),
                 web.post("/token", self.identity.token, name="token"),
+                web.post(f"/{TENANT}/oauth2/v2.0/token", self.identity.token, name="tenant_token"),
+                web.get("/identity", self.identity.managed_token, name="managed_token"),
                 web.get("/graph/v1.0/groups", self.directory.groups, name="groups"),
                 web.get("/graph/v1.0/groups/{id}/transitiveMembers", self.directory.members, name="group"),
                 web.get("/files/{file}", self._file, name="download"),
