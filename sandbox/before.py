@@ -104,11 +104,13 @@ def _compare(old: object, new: object, name: str, before: Before, *, whole: bool
             _compare(old_item, new_item, f"{name}[{was if now is None else now}]", before, whole=whole)
     else:
         olds, news = ({} if each is _ABSENT else dict(json_fields(each, name)) for each in (old, new))
-        before.values |= {Field(key, value): olds.get(key, "") for key, value in news.items()}
+        before.values |= {
+            Field(key, value): olds.get(key, "") for key, value in news.items() if value or key in olds
+        }
         before.removed += (
             Field(key, value)
             for key, value in olds.items()
-            if key not in news and value not in ("null", "[]", "{}")
+            if key not in news and not (news and value in ("null", "[]", "{}"))
         )
 
 

@@ -21,10 +21,10 @@ from sandbox.journal import MAX_TEXT, Failure, Journal
 from sandbox.launcher import Chromium, Launcher
 from sandbox.login import SiteAccount
 from sandbox.masking import Masker
-from sandbox.proxy import Proxy
 from sandbox.request import origin_or_none
 from sandbox.saved_logins import load_login
 from sandbox.snapshots import Snapshots
+from sandbox.sockets import SocketProxy
 from sandbox.tasks import log_failure
 from sandbox.wire import (
     MAX_FILE_BYTES,
@@ -100,11 +100,9 @@ class Browser:
             await self._chromium.close()
 
     async def _start(self) -> None:
-        def websocket_refused(target: str) -> None:
-            self.journal.remark(f"A WebSocket to {target} was refused, so parts of the page may not work.")
-
         saved = load_login(self._home, self.visit.site)
-        self._chromium = await self._launcher.launch(Proxy(self.visit.rules.reachable, websocket_refused))
+        proxy = SocketProxy(self.visit.rules, self.journal, self._launcher.authorities)
+        self._chromium = await self._launcher.launch(proxy)
         self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
         self._account = SiteAccount(self.visit, saved is not None, self._driver, self.journal, self._masker)
         await self._account.arrive()
@@ -169,8 +167,11 @@ class Browser:
                 if driver.gate.waiting and typing and driver.only_autosaves:
                     await driver.unpark()
                 elif driver.gate.waiting and not _goes_on_typing(previous, action):
-                    raise ValueError("a write is held")
-                elif not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
+                    # The page may give its write up, and then nothing stands in the batch's way.
+                    await driver.gather_writes()
+                    if driver.gate.waiting:
+                        raise ValueError("a write is held")
+                if not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
                 self.journal.acted = True
                 await driver.run(

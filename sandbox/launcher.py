@@ -52,7 +52,7 @@ def find_chromium(named: str | None, playwright: Playwright) -> Path:
     raise SandboxStartError("No Chromium was found: run `playwright install chromium`, or set SAYSO_CHROMIUM")
 
 
-def _certificates(ca_file: Path | None) -> list[str]:
+def _certificates(ca_file: Path | None) -> list[bytes]:
     if not ca_file:
         return []
     try:
@@ -61,7 +61,7 @@ def _certificates(ca_file: Path | None) -> list[str]:
         authorities = []
     if not authorities:
         raise SandboxStartError(f"SAYSO_CA_FILE: {ca_file} must hold one or more CA certificates in PEM form")
-    return [base64.b64encode(authority).decode() for authority in authorities]
+    return authorities
 
 
 def _cause(error: BrowserError) -> str:
@@ -91,7 +91,7 @@ class Chromium:
 class Launcher:
     def __init__(self, settings: SandboxSettings) -> None:
         self._settings = settings
-        self._certificates = _certificates(settings.ca_file)
+        self.authorities = _certificates(settings.ca_file)
         self._playwright: Playwright | None = None
         self._restarting = asyncio.Lock()
         self.why = ""
@@ -135,7 +135,8 @@ class Launcher:
 
     async def launch(self, proxy: Proxy) -> Chromium:
         playwright = await self._running_playwright()
-        jail = Jail(self._chromium, self.confinement, self._settings.home, self._certificates)
+        trusted = [base64.b64encode(each).decode() for each in (*self.authorities, *proxy.authorities)]
+        jail = Jail(self._chromium, self.confinement, self._settings.home, trusted)
         handover = asyncio.create_task(_take_over(jail.handover, proxy))
         try:
             browser = await playwright.chromium.launch(

@@ -8,12 +8,29 @@ from typing import Literal
 
 from sandbox import graphql
 from sandbox.request import Request, words_of
-from sandbox.wire import Login, Rule, SiteRules, Verdict
+from sandbox.wire import Login, Rule, SiteRules, SocketRule, Verdict
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _BEACONS = ("Ping", "CSPViolationReport")
 _ASSET = re.compile(r"\.(css|m?js|map|png|gif|jpe?g|svg|webp|avif|ico|woff2?|ttf)$")
-_SEARCH_FIELDS = ("q", "s", "query", "search", "term", "keyword", "keywords")
+_ACTION_WORDS = {
+    *(
+        "a",
+        "act",
+        "action",
+        "cmd",
+        "command",
+        "do",
+        "event",
+        "fn",
+        "func",
+        "function",
+        "method",
+        "mode",
+        "op",
+    ),
+    *("operation", "page", "r", "route", "submit", "task", "verb", "view"),
+}
 _OVERRIDES = ("_method", "x-http-method-override", "x-http-method", "x-method-override")
 _SAML = {"SAMLRequest", "SAMLResponse", "RelayState", "SigAlg", "Signature"}
 _OPENID = {"code", "state", "id_token", "access_token", "token_type", "expires_in", "session_state", "iss"}
@@ -43,6 +60,15 @@ def judge(
     if request.kind in _BEACONS or matches(rules.drop, request):
         return "dropped"
     return "held"
+
+
+def socket_rule(rules: SiteRules, url: str) -> SocketRule | None:
+    """The first rule for a WebSocket at this http(s) address. None too where a GET would be denied or held."""
+    request = Request("GET", url)
+    if judge(rules, request) != "pass":
+        return None
+    found = (each for each in rules.sockets if matches([Rule(path=each.path, origin=each.origin)], request))
+    return next(found, None)
 
 
 def is_autosave(rules: SiteRules, request: Request) -> bool:
@@ -111,9 +137,10 @@ def _is_aimed_at(rule: Rule, request: Request, also: Collection[str] = ()) -> bo
 def _has_ask_word(rules: SiteRules, request: Request) -> bool:
     words = [] if request.kind != "Document" and _ASSET.search(request.path) else words_of(request.path)
     for name, value in request.query or []:
-        # `action=delete_user` is a command; a search for the word, or an address to return to, is not.
-        is_command = name.lower() not in _SEARCH_FIELDS and re.fullmatch(r"[\w.:-]+", value)
-        words += words_of(f"{name} {value}" if is_command else name)
+        # `action=delete_user` names what is to be done. Under any other name a value is what someone typed.
+        last = "".join(words_of(name)[-1:])
+        names_action = last in _ACTION_WORDS or last.endswith("action")
+        words += words_of(f"{name} {value}" if names_action else name)
     if not any(word.lower() in words for word in rules.ask_words):
         return False
     return not matches([rule for rule in rules.reads if rule.method in SAFE_METHODS], request)

@@ -18,8 +18,8 @@ _QUIET_SECONDS = 0.05
 _DRAIN_SECONDS = 2
 _END = b"\r\n\r\n"
 _HOP_HEADERS = ("connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:")
-_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
-_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
+REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close" + _END
+BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 Reader = asyncio.StreamReader
 Writer = asyncio.StreamWriter
@@ -69,11 +69,11 @@ def _credentials(upstream: SplitResult | None) -> list[str]:
     return [f"Proxy-Authorization: Basic {base64.b64encode(pair.encode()).decode()}"]
 
 
-async def _read_head(reader: Reader) -> list[str]:
+async def read_head(reader: Reader) -> list[str]:
     return (await reader.readuntil(_END)).removesuffix(_END).decode("latin-1").split("\r\n")
 
 
-def _head(*lines: str) -> bytes:
+def head(*lines: str) -> bytes:
     return "\r\n".join(lines).encode("latin-1") + _END
 
 
@@ -90,6 +90,8 @@ class Proxy:
         self._writers: set[Writer] = set()
         self._reusable: set[Writer] = set()
         self._moved = 0.0
+        self.authorities: list[bytes] = []
+        """CAs that its browser must trust."""
         self.connections: Counter[str] = Counter()
         """How often each origin was reached."""
         self.obstacles: dict[str, Obstacle] = {}
@@ -97,7 +99,7 @@ class Proxy:
 
     async def serve(self, web: socket.socket, websockets: socket.socket) -> None:
         self._servers.append(await asyncio.start_server(self._serve_web, sock=web, limit=2**18))
-        self._servers.append(await asyncio.start_server(self._refuse_websocket, sock=websockets))
+        self._servers.append(await asyncio.start_server(self._serve_websocket, sock=websockets))
 
     def close(self) -> None:
         self._origins = []
@@ -120,29 +122,29 @@ class Proxy:
                 self._reusable.clear()
             await asyncio.sleep(_QUIET_SECONDS)
 
-    async def _refuse_websocket(self, reader: Reader, writer: Writer) -> None:
-        with contextlib.closing(writer), contextlib.suppress(*_BROKEN):
-            _, target, _ = (await _read_head(reader))[0].split(" ")
+    async def _serve_websocket(self, reader: Reader, writer: Writer) -> None:
+        with contextlib.closing(writer), contextlib.suppress(*BROKEN):
+            _, target, _ = (await read_head(reader))[0].split(" ")
             self._on_websocket(target)
-            writer.write(_REFUSAL)
+            writer.write(REFUSAL)
 
     async def _serve_web(self, reader: Reader, writer: Writer) -> None:
-        with contextlib.ExitStack() as stack, contextlib.suppress(*_BROKEN):
+        with contextlib.ExitStack() as stack, contextlib.suppress(*BROKEN):
             self._track(stack, writer)
             self._reusable.add(writer)
             stack.callback(self._reusable.discard, writer)
-            first, *headers = await _read_head(reader)
+            first, *headers = await read_head(reader)
             method, target, version = first.split(" ")
             tunnel = method == "CONNECT"
             url = f"https://{target}" if tunnel else target
             origin, site = origin_of(url), urlsplit(url)
             if origin not in self._origins or (site.scheme == "https") != tunnel:
-                writer.write(_REFUSAL)
+                writer.write(REFUSAL)
                 return
             upstream = _upstream(site)
             try:
-                far_reader, far_writer = await self._connect(stack, site, upstream)
-            except _BROKEN as error:
+                far_reader, far_writer = await self._connect(stack, site, tunnel=tunnel)
+            except BROKEN as error:
                 self.obstacles[origin] = _obstacle(error, site, upstream)
                 return
             self.obstacles.pop(origin, None)
@@ -150,18 +152,18 @@ class Proxy:
                 return
             self.connections[origin] += 1
             if tunnel:
-                writer.write(_head("HTTP/1.1 200 OK"))
+                writer.write(head("HTTP/1.1 200 OK"))
             else:
                 self._reusable.discard(writer)
                 path = target if upstream else "/" + target.split("/", 3)[3]
                 request = _closing(f"{method} {path} {version}", *headers)
-                far_writer.write(_head(*request, *_credentials(upstream)))
+                far_writer.write(head(*request, *_credentials(upstream)))
             sending = asyncio.create_task(self._pump(reader, far_writer))
             stack.callback(sending.cancel)
             if not tunnel:
-                while (answer := await _read_head(far_reader))[0].partition(" ")[2].startswith("1"):
+                while (answer := await read_head(far_reader))[0].partition(" ")[2].startswith("1"):
                     pass
-                writer.write(_head(*_closing(*answer)))
+                writer.write(head(*_closing(*answer)))
             await self._pump(far_reader, writer)
 
     def _track(self, stack: contextlib.ExitStack, writer: Writer) -> None:
@@ -170,18 +172,22 @@ class Proxy:
         stack.callback(writer.close)
 
     async def _connect(
-        self, stack: contextlib.ExitStack, site: SplitResult, upstream: SplitResult | None
+        self, stack: contextlib.ExitStack, site: SplitResult, *, tunnel: bool
     ) -> tuple[Reader, Writer]:
+        upstream = _upstream(site)
         peer = upstream or site
         port = peer.port or (443 if peer.scheme == "https" else 80)
         secure = bool(upstream and upstream.scheme == "https")
         async with asyncio.timeout(CONNECT_SECONDS):
             reader, writer = await asyncio.open_connection(peer.hostname, port, ssl=secure, limit=2**18)
             self._track(stack, writer)
-            if upstream and site.scheme == "https":
-                request = [f"CONNECT {site.netloc} HTTP/1.1", f"Host: {site.netloc}"]
-                writer.write(_head(*request, *_credentials(upstream)))
-                status = (await _read_head(reader))[0].partition(" ")[2]
+            if upstream and tunnel:
+                target = (
+                    site.netloc if site.port else f"{site.netloc}:{443 if site.scheme == 'https' else 80}"
+                )
+                request = [f"CONNECT {target} HTTP/1.1", f"Host: {target}"]
+                writer.write(head(*request, *_credentials(upstream)))
+                status = (await read_head(reader))[0].partition(" ")[2]
                 if not status.startswith("2"):
                     raise _TunnelRefused(status[:80])
         return reader, writer

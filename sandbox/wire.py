@@ -119,6 +119,15 @@ class Rule(Wire):
         raise ValueError(f'write a rule as {{ method = "POST", path = "/search" }}, with any of {keys}')
 
 
+class SocketRule(Wire):
+    """Lets the WebSockets at a path through."""
+
+    path: Annotated[str, AfterValidator(_path)]
+    origin: Origin | None = None
+    send: bool = True
+    """Without it only the server speaks, and what the page sends is dropped."""
+
+
 class LoginStep(Wire):
     """Fills a field or clicks, by Playwright selector."""
 
@@ -165,6 +174,7 @@ class SiteRules(Wire):
     drop: list[Rule] = []
     autosaves: list[Rule] = []
     """Writes of which only the newest to an address matters, as is true of every PUT."""
+    sockets: list[SocketRule] = Field([], exclude_if=lambda rules: not rules)
     login: Login | None = None
 
     @property
@@ -173,7 +183,14 @@ class SiteRules(Wire):
 
     @model_validator(mode="after")
     def _names_only_its_origins(self) -> Self:
-        rules = [*self.deny, *self.ask, *self.reads, *self.drop, *self.autosaves]
+        rules: list[Rule | SocketRule] = [
+            *self.deny,
+            *self.ask,
+            *self.reads,
+            *self.drop,
+            *self.autosaves,
+            *self.sockets,
+        ]
         addresses = [self.login.url, *self.login.renewals] if self.login else []
         for origin in [*(rule.origin for rule in rules), *map(origin_of, addresses)]:
             if origin and origin not in self.reachable:
@@ -318,6 +335,10 @@ def shape_of(method: str, origin: str, path: str) -> tuple[str, str, str]:
     """What requests like this one share: the method, and the address without its ids."""
     parts = ["*" if re.fullmatch(r"\d+|[\da-f-]{16,}", part) else part for part in path.split("/")]
     return method, origin, "/".join(parts)
+
+
+SOCKET = "WEBSOCKET"
+"""The method of a WebSocket's entry."""
 
 
 class GateEntry(Tolerant):

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from bot.config import Config, Site
 from sandbox.wire import origin_of
 
-_RULE_LISTS = ("deny", "ask", "reads", "drop", "autosaves")
-_RIGHTS = {"users", "approvers", "self_approval", "deny", "ask", "ask_words", "reads"}
+_RULE_LISTS = ("deny", "ask", "reads", "drop", "autosaves", "sockets")
+_RIGHTS = {"users", "approvers", "self_approval", "deny", "ask", "ask_words", "reads", "sockets"}
 
 
 class Caution(NamedTuple):

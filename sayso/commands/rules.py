@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 _ADVICE = {
     "reads": "Sent without asking. Choose only requests that change nothing: the log cannot tell.",
-    "drop": "Aborted without asking, as suits telemetry and pings.",
+    "drop": "Aborted without asking, as suits telemetry, pings and saves of the page's layout.",
 }
+_LEFT_OUT = "What was approved as a change is left out, as is what today's rules settle."
 _COUNTS = {"approved": "approved", "denied": "denied", "silenced": "denied for good", "expired": "expired"}
 
 
@@ -40,7 +41,7 @@ def rules(
     if found := asyncio.run(run()):
         typer.echo("\n".join(_lines(name, found, with_origin=len(sites[name].origins) > 1)))
     else:
-        typer.echo(f"# Nothing to suggest: in {days} days no request was held that today's rules leave open.")
+        typer.echo(f"# Nothing to suggest from {days} days. {_LEFT_OUT}")
 
 
 def _string(text: str) -> str:
@@ -51,6 +52,7 @@ def _string(text: str) -> str:
 
 def _lines(name: str, found: list["Suggestion"], *, with_origin: bool) -> Iterator[str]:
     yield "# Copy the rules that you want into the site's lists, without their #. A last * also matches a /."
+    yield f"# {_LEFT_OUT}"
     yield f"[sites.{name if re.fullmatch('[A-Za-z0-9_-]+', name) else _string(name)}]"
     for key, advice in _ADVICE.items():
         if chosen := [each for each in found if each.is_noise == (key == "drop")]:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Mapping
+from urllib.parse import urlsplit
 
 from adapters.base import Check
 from bot.approvals.approvers import on_platform
@@ -84,7 +85,23 @@ async def _visit(sandbox: Sandbox, name: str, site: Site, by_text: bool) -> Chec
         return Check.warning(
             f"Site {name}", " ".join(["its start page shows nothing.", *result.notes]), remedy
         )
+    if await _shows_pages_to_anyone(sandbox, site):
+        detail = f"opens {result.url}, but also without a login, so an expired one would go unnoticed"
+        remedy = f"Set sites.{name}.login.signed_out to a selector that shows only when signed out."
+        return Check.warning(f"Site {name}", detail, remedy)
     return Check(f"Site {name}", True, f"opens {result.url}" + (", signed in" if site.login else ""))
+
+
+async def _shows_pages_to_anyone(sandbox: Sandbox, site: Site) -> bool:
+    """Whether a browser that never signed in is taken for signed in. Under a new name it has no saved login."""
+    if not site.login or site.login.signed_out:
+        return False
+    rules = site.rules.model_copy(update={"login": site.login.model_copy(update={"steps": []})})
+    browser = secrets.token_hex(16)
+    result = await sandbox.send(browser, "look", Act(visit=Visit(site=browser, rules=rules), actions=[]))
+    await sandbox.send(browser, "close", Close())
+    at_login = urlsplit(result.url).path == urlsplit(site.login.url).path
+    return not (result.problem or at_login) and result.url.startswith("http")
 
 
 async def check_approvers(config: Config, platforms: Mapping[str, Platform]) -> AsyncIterator[Check]:

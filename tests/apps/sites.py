@@ -18,10 +18,11 @@ from tests.harness.waiting import until
 
 ROOT = Path(__file__).parents[2]
 GITEA = ROOT / ".tools/gitea/bin/gitea"
+JUPYTER = ROOT / ".tools/jupyterlab/bin/jupyter-lab"
 SECRET, PASSWORD = "SAYSO_SECRET_APP_PASSWORD", "Tr0ub4dor&three"
 
 # The shell ends the server when its stdin closes, which happens however the test run dies.
-_WATCHED = "./gitea web & read -r _; kill -KILL $!; wait"
+_WATCHED = '"$@" & read -r _; kill -KILL $!; wait'
 _GITEA_SETTINGS = """
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -112,7 +113,7 @@ async def gitea():
         def log():
             return (folder / "log").read_text(encoding="utf-8")
 
-        async with _running(folder, "sh", "-c", _WATCHED, **options):
+        async with _running(folder, "sh", "-c", _WATCHED, "sh", "./gitea", "web", **options):
             await until(lambda: _answers(f"{url}/api/healthz"), timeout=120, describe=log)
             account = ("--username=sayso", f"--password={PASSWORD}", "--email=sayso@example.com")
             async with _running(folder, "./gitea", "admin", "user", "create", *account, **options):
@@ -125,6 +126,25 @@ async def gitea():
             ) as response:
                 assert response.status == 201, log()
             yield App(url, folder, _login(f"{url}/user/login", "#user_name", "#password", "form .primary"))
+
+
+@asynccontextmanager
+async def jupyterlab(folder):
+    """It serves the files in `folder / "files"`. A kernel ends by itself once its server has."""
+    assert JUPYTER.exists(), "JupyterLab is missing. Install it: scripts/system-packages tests"
+    url, env = f"http://127.0.0.1:{(port := free_port())}", {"HOME": str(folder), "JUPYTER_TOKEN": PASSWORD}
+    (folder / "files").mkdir()
+    flags = (
+        *("--ip=127.0.0.1", f"--port={port}", "--no-browser", "--allow-root", "--notebook-dir=files"),
+        # Each of these would ask the internet.
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    )
+    env["PATH"] = f"{JUPYTER.parent}:{os.defpath}"
+    async with _running(folder, "sh", "-c", _WATCHED, "sh", JUPYTER, *flags, env=env):
+        await until(lambda: _answers(f"{url}/api"), timeout=120, describe=(folder / "log").read_bytes)
+        steps = [{"fill": "#password_input", "secret": SECRET}, {"click": "#login_submit"}]
+        yield App(url, folder, {"url": f"{url}/login", "steps": steps})
 
 
 async def _answers(url):

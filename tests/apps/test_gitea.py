@@ -71,3 +71,20 @@ async def test_opening_and_closing_an_issue_take_one_card_each(office):
     await slack.says(thread, "It is closed.")
     assert issues(office) == [opened | {"is_closed": 1}]
     assert len(office.cards(thread)) == 3
+
+
+async def test_an_edits_card_leads_with_the_change(office):
+    twin, slack = office.twin, office.slack
+    goto = await twin.goto("/sayso/printers/settings")
+    await twin.fill("#repo_name, [name=repo_name]", "copiers")
+    await twin.aim("button:has-text('Update Settings')")
+
+    thread = await office.ask("Rename it", goto, m.Computer(twin.take()), "It keeps its name.")
+
+    card = await slack.card(thread)
+    first, folded = card.text.split("Also sent, as the page had it")
+    assert re.search(r"/settings\n[\w ]+: printers → copiers\n", first)
+    assert ("I pressed “Update Settings”." in first, first.count("→")) == (True, 1)
+    assert "action: update" in folded
+    await slack.click(card, "Deny")
+    await slack.says(thread, "It keeps its name.")

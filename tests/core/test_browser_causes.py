@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from sandbox.wire import Cause, Result
+from sandbox.wire import SOCKET, Cause, GateEntry, Result
 from tests.core.scene import (
     LOOK,
     chained_only,  # noqa: F401 - a fixture
@@ -29,3 +29,13 @@ async def test_the_cause_is_said(scene, cause):
     await scene.ask(LOOK, m.Say("Sorry."))
     assert WORDS.get(cause, "I cannot reach `hr`") in scene.text
     assert ("I cannot reach" in scene.text) == (cause not in WORDS)
+
+
+async def test_the_thread_is_told_which_socket_was_refused(scene):
+    entries = [
+        GateEntry(method=SOCKET, origin="https://hr.example", path=path, verdict=verdict)
+        for path, verdict in (("/ws/chat", "refused"), ("/ws/news", "read"))
+    ]
+    scene.answer("act", Result(gate=entries))
+    await scene.ask(LOOK, m.Say("Seen."))
+    assert ("`wss://hr.example/ws/chat`" in scene.text, "/ws/news" in scene.text) == (True, False)

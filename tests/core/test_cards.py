@@ -72,6 +72,48 @@ async def test_requests_that_do_not_fit_are_counted_and_attached(scene):
     assert all(request.url in scene.bot.platform.files[0].data.decode() for request in requests)
 
 
+def edit(*fields, **more):
+    held = [wire.HeldField(label=name.title(), name=name, value=value, **how) for name, value, how in fields]
+    return wire.HeldRequest(method="POST", url="https://hr.example/ticket", fields=held, body="…", **more)
+
+
+async def test_changes_come_first_and_what_is_unchanged_is_folded_and_still_there(scene):
+    same = [(f"f{number}", "as ever", {"unchanged": True}) for number in range(14)]
+    removed = [wire.HeldField(label="Tag", name="tag", value="urgent")]
+    changed = [("go", "1", {}), ("status", "resolved", {"was": "open"}), ("owner", "a → b", {"was": ""})]
+    card = await card_for(scene, [edit(*same, *changed, removed=removed)])
+
+    assert [(row.label, row.value) for row in card.fields[1:]] == [
+        *(("Status", "open → resolved"), ("Tag", "urgent → (removed)"), ("Owner", "\n+ a → b"), ("Go", "1")),
+    ]
+    assert [row.value for row in card.details if row.folded] == [*["as ever"] * 14, "a → b"]
+    assert (card.fold, scene.bot.platform.files) == ("Also sent, as the page had it (15)", [])
+
+
+async def test_a_long_text_shows_the_lines_that_differ_and_is_attached_whole(scene):
+    old = [f"line {number}" for number in range(5000)]
+    new = [*old[:40], "a new line", *old[40:]]
+    prose = "word " * 200
+    fields = [
+        ("file", "\n".join(new), {"was": "\n".join(old)}),
+        ("note", f"{prose}no", {"was": f"{prose}yes"}),
+    ]
+    card = await card_for(scene, [edit(*fields)])
+
+    assert card.fields[1].value == "\n…\n  line 39\n+ a new line\n…"
+    assert card.fields[2].value == f"\n- …{'word ' * 6}yes\n+ …{'word ' * 6}no"
+    assert "cut short" in card.lead[-1]
+    assert "\n".join(new) in scene.bot.platform.files[0].data.decode()
+
+
+async def test_unchanged_fields_that_do_not_fit_are_counted_and_push_no_change_off(scene):
+    same = [(f"f{number}", "as ever", {"unchanged": True}) for number in range(40)]
+    card = await card_for(scene, [edit(*same, ("status", "resolved", {"was": "open"}))])
+
+    assert (card.fields[1].value, "this card: 12." in card.lead[-1]) == ("open → resolved", True)
+    assert b"F39: as ever" in scene.bot.platform.files[0].data
+
+
 async def test_every_flagged_step_is_on_the_card(scene):
     await scene.ask(m.Computer([m.click(number, 0) for number in range(15)], ["Risky."]))
 

@@ -4,10 +4,15 @@ import json
 import stat
 from urllib.parse import parse_qs
 
+import aiohttp
 import pytest
 from aiohttp import web
 
+from bot.config import Config
+from bot.toolsets.browser.client import Sandbox as Client
 from sandbox.wire import Back
+from sayso.doctor.sites import check_sites
+from tests.harness.sandbox import TOKEN
 from tests.sandbox.conftest import PASSWORD
 from tests.sandbox.site import CLICK, LOOK, Pilot, Site, html, told
 
@@ -149,3 +154,19 @@ async def test_a_saved_login_stays_in_its_folder_and_must_be_a_storage_state(san
         assert not (sandbox.folder / "home/out.json").exists()
     async with sandbox.request("PUT", "/logins/bad", data=json.dumps({"token": "s3cret"})) as response:
         assert (response.status, await response.text()) == (400, "cookies: Field required")
+
+
+async def test_doctor_points_to_signed_out_only_where_a_site_shows_pages_to_anyone(sandbox, site):
+    async def doctor():
+        login = {"url": intranet.login_url, "steps": steps()}
+        config = Config.model_validate({"sites": {"hr": {"origins": [site.origin], "login": login}}})
+        async with aiohttp.ClientSession() as http:
+            return [check async for check in check_sites(config, Client(http, sandbox.url, TOKEN))][-1]
+
+    intranet = Intranet(site)
+    closed = await doctor()
+    site.routes["/"] = "<title>Welcome</title><a href=/login>Sign in</a>"
+    public = await doctor()
+
+    assert (closed.ok, closed.warns, public.warns) == (True, False, True)
+    assert "sites.hr.login.signed_out" in public.remedy

@@ -59,6 +59,11 @@ def verdict(line, body="", kind="XHR", secrets=None, **headers):
         *(("GET /x?remove=1", "", "held"), ("POST /search/delete", "", "held")),
         *(
             ("GET /x?q=delete", "", "pass"),
+            ("GET /issue?@search_text=remove&@action=search", "", "pass"),
+            ("GET /issue?title=remove&action_item_text=delete", "", "pass"),
+            ("GET /issue?@search_text=printer&@action=remove", "", "held"),
+            ("GET /x?bulkaction=Delete+selected", "", "held"),
+            ("GET /x?r=user/delete", "", "held"),
             ("GET /x?next=/a/delete/", "", "pass"),
             ("GET /deleted", "", "pass"),
         ),

@@ -276,3 +276,25 @@ async def test_a_write_to_a_site_that_went_down_is_not_sent(sandbox):
         assert result.deliveries == [Delivery(state="not_sent")]
         assert f"no connection to 127.0.0.1:{site.port}" in told(result)
         assert (await pilot.goto("/")).problem == "unreachable"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        "fetch('/analytics', { method: 'PUT', body: 'wide' })",
+        """const stop = new AbortController();
+        fetch('/layout', { method: 'PUT', body: 'wide', signal: stop.signal });
+        await fetch('/slow'); stop.abort()""",
+    ],
+    ids=["by a rule", "by the page"],
+)
+async def test_a_background_save_that_is_dropped_does_not_end_the_batch(pilot, save):
+    async def slow(_):
+        await asyncio.sleep(0.2)
+        return html("")
+
+    pilot.site.routes["/slow"] = slow
+    await pilot.open(button(f"document.title += '+'; {save}"))
+    result = await pilot.act(CLICK, CLICK)
+    assert (result.title, result.hold, pilot.site.writes) == ("++", None, [])
+    assert "did not run" not in told(result)

@@ -137,7 +137,7 @@ class HoldExecutor(Executor):
             raw=[request.body for request in requests if request.fields],
             audit={"requests": [request.model_dump(exclude={"body"}) for request in requests]},
             can_block=bool(requests),
-            changes=changes,
+            changes=sorted(changes, key=lambda change: not change.old),
             unchanged=unchanged,
         )
 

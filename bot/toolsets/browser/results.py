@@ -11,12 +11,13 @@ from bot.tools.toolset import Action, Done, Fate, NeedsApproval, ToolResult
 from bot.toolsets.browser import by_text
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from bot.values import File
-from sandbox.wire import Cause, Result, shape_of
+from sandbox.wire import SOCKET, Cause, Result, shape_of
 
 HOLD = "hold"
 """The kind of the browser's actions."""
 _NOTE_CHARS = 8000
 _STEPS_SHOWN = 4
+_SOCKETS_SHOWN = 3
 _PROBLEMS = {
     "login_failed": "The site's service account could not sign in. Do not try to; tell the person.",
     "login_expired": "The site's login has expired. Do not try to sign in; tell the person.",
@@ -65,6 +66,11 @@ def read_result(
         shape = shape_of(entry.method, entry.origin, entry.path)
         if entry.verdict == "dropped" and shape in session.state.silenced:
             ctx.output.say_once("browser.silenced", site=code(site))
+    for entry in [each for each in result.gate if (each.method, each.verdict) == (SOCKET, "refused")][
+        :_SOCKETS_SHOWN
+    ]:
+        address = one_line(entry.origin.replace("http", "ws", 1) + entry.path, 150)
+        ctx.output.say_once("browser.socket_refused", site=code(site), address=code(address))
     lines = [f"The page is {result.url}, titled: {one_line(result.title, 200)}"] if result.url else []
     lines += result.notes
     if result.problem in _PROBLEMS:

@@ -16,6 +16,10 @@ from storage.database import Database
 _DECISIONS = ("approved", "denied", "expired")
 _ID = re.compile(r"\d+|(?=\D*\d)(?:[\da-fA-F-]{8,}|[\w-]{20,})|[A-Z]+-\d+")
 _NOISE = {"analytics", "beacon", "collect", "heartbeat", "keepalive", "ping", "rum", "telemetry", "track"}
+_LAYOUT = re.compile(
+    r"/lab/api/workspaces/|[/_-](layouts?|(ui|view|window)[_-]?state)(/[^a-z]*)?$", re.IGNORECASE
+)
+_CHANGING = ("PUT", "PATCH", "DELETE")
 _ALIKE = 3
 """So many paths that differ only before their last word are taken for one."""
 
@@ -36,14 +40,26 @@ class Suggestion:
     def is_noise(self) -> bool:
         """Whether it suits `drop` better than `reads`."""
         named = not _NOISE.isdisjoint(re.split(r"[\W_]+", self.path.lower()))
-        return named or self.counts["silenced"] > 0
+        return named or self.is_layout or self.counts["silenced"] > 0
+
+    @property
+    def is_layout(self) -> bool:
+        """Whether it saves only how the page is arranged. Approvers let that through to get on with the work."""
+        return self.method != "DELETE" and bool(_LAYOUT.search(self.path))
+
+    def is_like(self, target: Target) -> bool:
+        """Whether its rule would match the target, or it does the same to another record."""
+        method, origin, path = target
+        alike = fnmatchcase(path, self.path) or _purpose(path) == _purpose(self.path)
+        return alike and (method, origin) == (self.method, self.origin)
 
 
 async def suggest(database: Database, name: str, site: Site, since: float) -> list[Suggestion]:
-    """The most often held first. What a rule of today's config settles is left out."""
+    """The most often held first, without what today's config settles or was ever approved as a change."""
     counts: dict[Target, Counter[str]] = defaultdict(Counter)
     waiting: dict[str, set[Target]] = {}
-    async for entry in entries(database, since, math.inf, ("gate", "held", *_DECISIONS)):
+    approved: set[Target] = set()
+    async for entry in entries(database, 0, math.inf, ("gate", "held", *_DECISIONS)):
         detail = entry.detail
         if detail.get("site") != name:
             continue
@@ -54,10 +70,23 @@ async def suggest(database: Database, name: str, site: Site, since: float) -> li
             }
         elif entry.kind in _DECISIONS:
             for target in waiting.pop(detail["approval"], ()):
-                counts[target]["silenced" if detail.get("stop_asking") else entry.kind] += 1
-        elif detail["verdict"] == "held":
+                counts[target]["silenced" if detail.get("stop_asking") else entry.kind] += entry.at >= since
+                if entry.kind == "approved" and not Suggestion(*target).is_layout:
+                    approved.add(target)
+        elif detail["verdict"] == "held" and entry.at >= since:
             counts[detail["method"], detail["origin"], detail["path"]]["held"] += 1
-    return _merged({target: n for target, n in counts.items() if n["held"] and _is_open(site, *target)})
+    found = _merged({target: n for target, n in counts.items() if n["held"] and _is_open(site, *target)})
+    return [
+        each
+        for each in found
+        if (each.is_noise or each.method not in _CHANGING) and not any(map(each.is_like, approved))
+    ]
+
+
+def _purpose(path: str) -> tuple[int, list[str]]:
+    """A path's length and its last word, without numbers: `/issue12` and `/issue13` are one form."""
+    parts = _parts(path)
+    return len(parts), [re.sub(r"\d+", "", part) for part in parts if part not in ("*", "", "[*]")][-1:]
 
 
 def _is_open(site: Site, method: str, origin: str, path: str) -> bool:
