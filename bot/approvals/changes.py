@@ -32,7 +32,10 @@ def _diff(old: list[str], new: list[str]) -> Iterator[str]:
         if old_from > done:
             yield f"  {cut(old[old_from - 1], 2 * _AROUND_CHARS)}"
         gone, added = old[old_from:old_to], new[new_from:new_to]
-        if len(gone) == len(added) == 1:
+        # What follows a text's last line break is no line.
+        if added and gone == [""] and old_to == len(old):
+            gone = []
+        elif len(gone) == len(added) == 1:
             gone, added = _narrowed(gone[0], added[0])
         yield from (f"- {line}" for line in gone)
         yield from (f"+ {line}" for line in added)

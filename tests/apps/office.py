@@ -71,7 +71,7 @@ class Office:
 
 
 @asynccontextmanager
-async def office_with(app, folder, configure, **env):
+async def office_with(app, folder, configure, *, with_twin=True, **env):
     """`configure(slack)` gives the text of sayso.toml."""
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(ModelServer())
@@ -79,6 +79,8 @@ async def office_with(app, folder, configure, **env):
         env |= slack.env | {SECRET: PASSWORD, "SAYSO_LOG_LEVEL": "debug"}
         service = Service(folder, model.url, config=configure(slack), env=env, forked=False)
         slack.connect(await stack.enter_async_context(service))
-        twin = await Twin.open(await stack.enter_async_context(plain_browser()), app.url)
-        await twin.sign_in(app.login, PASSWORD)
+        twin = None
+        if with_twin:
+            twin = await Twin.open(await stack.enter_async_context(plain_browser()), app.url)
+            await twin.sign_in(app.login, PASSWORD)
         yield Office(app, twin, slack, model, service)

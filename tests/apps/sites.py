@@ -3,10 +3,12 @@
 import asyncio
 import os
 import pwd
+import re
 import shutil
 import sqlite3
 import sys
 import tempfile
+import tomllib
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +61,16 @@ class App:
         with closing(sqlite3.connect(self.folder / "site.db")) as database, database:
             database.row_factory = sqlite3.Row
             return [dict(row) for row in database.execute(statement)]
+
+
+def documented_site(name, url):
+    """The sample that the manual gives for an app."""
+    manual = (ROOT / "docs/browser.md").read_text(encoding="utf-8")
+    [sample] = [
+        block for block in re.findall(r"```toml\n(.*?)```", manual, re.S) if f"[sites.{name}]" in block
+    ]
+    sample = re.sub(r"SAYSO_SECRET_\w+", SECRET, re.sub(r"https://\w+\.example\.com", url, sample))
+    return tomllib.loads(sample)["sites"][name]
 
 
 def _login(url, user, password, button):
@@ -143,8 +155,7 @@ async def jupyterlab(folder):
     env["PATH"] = f"{JUPYTER.parent}:{os.defpath}"
     async with _running(folder, "sh", "-c", _WATCHED, "sh", JUPYTER, *flags, env=env):
         await until(lambda: _answers(f"{url}/api"), timeout=120, describe=(folder / "log").read_bytes)
-        steps = [{"fill": "#password_input", "secret": SECRET}, {"click": "#login_submit"}]
-        yield App(url, folder, {"url": f"{url}/login", "steps": steps})
+        yield App(url, folder, documented_site("jupyter", url)["login"])
 
 
 async def _answers(url):

@@ -1,28 +1,20 @@
 """Gitea through the whole service, under the rules that docs/browser.md gives for it."""
 
 import re
-import tomllib
 
 import pytest
 
 from tests.apps.office import office_with, toml
-from tests.apps.sites import ROOT, gitea
+from tests.apps.sites import documented_site, gitea
 from tests.fakes import model as m
 
 ISSUES = "/sayso/printers/issues"
 
 
-def documented_site(url):
-    manual = (ROOT / "docs/browser.md").read_text(encoding="utf-8")
-    [sample] = [block for block in re.findall(r"```toml\n(.*?)```", manual, re.S) if "[sites.gitea]" in block]
-    sample = sample.replace("https://git.example.com", url).replace("SAYSO_SECRET_GITEA", "SAYSO_SECRET_APP")
-    return tomllib.loads(sample)["sites"]["gitea"]
-
-
 @pytest.fixture(scope="module")
 async def running(tmp_path_factory):
     def configure(slack):
-        site = documented_site(app.url) | {"approvers": [slack.person("admin")]}
+        site = documented_site("gitea", app.url) | {"approvers": [slack.person("admin")]}
         return f'profiles.default.sites = ["gitea"]\nsites.gitea = {toml(site)}\n'
 
     async with gitea() as app, office_with(app, tmp_path_factory.mktemp("sayso"), configure) as office:

@@ -245,10 +245,10 @@ async def test_every_text_stays_text_and_fits_a_phone(console, browser):
     text = MARKUP + "W" * 200
     field = CardField(label=text, value=text)
     card = Card(
-        **dict.fromkeys(("id", "summary", "title", "note", "reason_label"), text),
+        **dict.fromkeys(("id", "summary", "title", "note", "reason_label", "fold"), text),
         lead=(text,),
         fields=(field,),
-        details=(field,),
+        details=(CardField(label=text, value=f"Folded {text}", folded=True), field),
         buttons=(Button(action=MARKUP, label="<b>Go</b>"),),
     )
     answer = Page(
@@ -267,6 +267,9 @@ async def test_every_text_stays_text_and_fits_a_phone(console, browser):
         for _ in ("as it arrived", "as a whole page"):
             await expect(page.locator(".entry").filter(has_text=MARKUP)).to_have_count(4)
             await expect(page.locator("b, .entry img, [onerror], [href^=javascript]")).to_have_count(0)
+            await expect(page.get_by_text("Folded")).to_be_hidden()
+            await page.locator(".fold summary").click()
+            await expect(page.get_by_text("Folded")).to_be_visible()
             assert not await overflows(page)
             await page.reload()
 

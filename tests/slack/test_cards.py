@@ -21,12 +21,15 @@ async def test_untrusted_text_stays_text_and_only_the_approvers_are_notified(sla
     field = CardField(label=HOSTILE, value=HOSTILE)
     texts = {"summary": HOSTILE, "title": HOSTILE, "lead": (HOSTILE,), "note": HOSTILE}
     notify = ("slack:U0ADMIN", "slack:S0IT", "teams:someone", "slack:U1><!channel")
-    card = CARD.model_copy(update={**texts, "fields": (field,), "details": (field,), "notify": notify})
+    details = (field.model_copy(update={"folded": True}), field)
+    card = CARD.model_copy(
+        update={**texts, "fields": (field,), "details": details, "fold": HOSTILE, "notify": notify}
+    )
 
     await adapter.show_card(message.thread, card)
 
     (sent,), shown = slack.sent(thread), await slack.card(thread)
-    assert shown.text.count(HOSTILE) == 7
+    assert shown.text.count(HOSTILE) == 10
     assert {node["type"] for node in walk(sent.blocks) if HOSTILE in str(node.get("text"))[:70]} == {
         "plain_text"
     }

@@ -40,6 +40,16 @@ async def test_a_click_names_the_person_and_the_card_changes_for_everyone(local,
     assert "Denied by Admin" in shown.text and shown.buttons == []
 
 
+async def test_folded_rows_stand_under_their_heading(local):
+    details = (
+        CardField(label="Team", value="Legal", folded=True),
+        CardField(label="x-tenant", value="seoul"),
+    )
+    *_, shown = await posted_card(local, CARD.model_copy(update={"details": details, "fold": "Also sent"}))
+    places = [shown.text.index(words) for words in ("Days", "Also sent", "Legal", "seoul")]
+    assert places == sorted(places)
+
+
 async def test_a_notice_goes_to_the_clicker_alone(local):
     *_, shown = await posted_card(local)
     local.door.answer = ClickAnswer(notice="Only approvers decide.", card=CARD)
