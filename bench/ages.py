@@ -16,19 +16,12 @@ WHOLE = Shape(200, None)
 TURNS, TURNS_IN_THREAD = 1_000_000, 5
 
 _THREAD = f"'slack:C0OLD:' || (n / {TURNS_IN_THREAD})"
-_WORKFLOW = f"printf('%012d:', n) || {_THREAD}"
-# For each file and table, the columns in which the nth copy of a real turn's rows differs.
+# For each table, the columns in which the nth copy of a real turn's rows differs.
 _COPIES = {
-    "sayso.db": {
-        "turns": {"id": "n", "key": "n", "thread_id": _THREAD, "last_message": "n", "person": "n % 2000"},
-        "threads": {"id": _THREAD},
-        "responses": {"id": "NULL", "turn_id": "n"},
-        "audit": {"id": "NULL", "turn_id": "n", "thread_id": _THREAD},
-    },
-    "sayso.engine.db": {
-        "workflow_status": {"workflow_uuid": _WORKFLOW, "queue_partition_key": _THREAD},
-        "operation_outputs": {"workflow_uuid": _WORKFLOW},
-    },
+    "turns": {"id": "n", "key": "n", "thread_id": _THREAD, "last_message": "n", "person": "n % 2000"},
+    "threads": {"id": _THREAD},
+    "responses": {"id": "NULL", "turn_id": "n"},
+    "audit": {"id": "NULL", "turn_id": "n", "thread_id": _THREAD},
 }
 
 
@@ -80,8 +73,7 @@ async def million():
     async with rig(config=CONFIG, warm=False) as old, rig(config=CONFIG) as new:
         await old.play(INSTANT)
         await old.bot.stop()
-        for name, tables in _COPIES.items():
-            await asyncio.to_thread(_multiply, old.bot.folder / "home" / name, tables)
+        await asyncio.to_thread(_multiply, old.bot.folder / "home" / "sayso.db", _COPIES)
         await old.bot.start()
         for _ in range(3):
             await old.play(INSTANT)

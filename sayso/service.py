@@ -3,9 +3,8 @@
 import asyncio
 import fcntl
 import gc
-import math
+import importlib
 import os
-import secrets
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
@@ -33,9 +32,8 @@ from bot.process.jobs import every
 from bot.reply.pacer import Pacer
 from bot.reply.platforms import Notices, Platforms
 from bot.runtime import retention
-from bot.runtime.engine import Engine
-from bot.runtime.replicas import Replica
-from bot.runtime.sweeper import sweep_turns
+from bot.runtime.dispatcher import Dispatcher
+from bot.runtime.replicas import Replica, new_name
 from bot.state.inputs import Enqueue
 from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import Toolset
@@ -53,10 +51,12 @@ from sayso.clients import open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
-from storage.database import DatabaseDown, with_deadline
+from storage.claims import Claims
+from storage.database import Database, DatabaseDown, with_deadline
 from storage.store import Store
 
 if TYPE_CHECKING:
+    from bot.runtime.engine import Engine
     from bot.toolsets.mcp.servers import Servers
 
 log = structlog.get_logger()
@@ -189,6 +189,7 @@ class _Service:
         self._listening = AsyncExitStack()
         self._jobs: list[asyncio.Task[None]] = []
         self._replica: Replica | None = None
+        self._engine: Engine | None = None
         self._ready = False
 
     async def start(self, banner: str | Mapping[Locale, str], suggestions: Sequence[str]) -> None:
@@ -202,30 +203,30 @@ class _Service:
                 f"Another Sayso is using {database.file}. Replicas need PostgreSQL: set SAYSO_DATABASE_URL."
             )
             self.stack.enter_context(only_process(database.file.with_suffix(".lock"), taken))
+        self._stalls = await database.watch_for_stalls() if database.shared else None
+        if self._stalls:
+            self._every(self._stalls.look_seconds, self._stalls.look)
         store, pacer = Store(database), Pacer()
         parts = Parts(await enter(open_http(settings)), settings.tls, pacer, store.memory)
         console = ConsoleAdapter(
             parts, database, banner=banner, suggestions=suggestions, abilities=abilities(config)
         )
         self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
-        replica = secrets.token_hex(6) if database.shared else "local"
-        engine = self._engine = Engine(await database.engine_url(), replica)
+        name = new_name() if database.shared else "local"
+        dispatcher = Dispatcher(store.turns, Claims(database), name)
         platforms, bases = (
             Platforms(self._adapters, pacer),
             KnowledgeBases(database, client, config),
         )
         sandbox = await enter(open_sandbox(settings, config, pacer.lease))
         opened = await enter(
-            open_bot(settings, config, store, model, bases, sandbox, platforms, engine.enqueue)
+            open_bot(settings, config, store, model, bases, sandbox, platforms, dispatcher.enqueue)
         )
         bot = self._bot = opened.bot
         if opened.mcp:
             self._every(opened.mcp.refresh_seconds, opened.mcp.refresh)
         await bot.scheduler.register()
-        if not database.shared:
-            # Before any adapter listens: a turn that was acked but not yet enqueued keeps its place.
-            for turn in await store.turns.open(before=math.inf):
-                await engine.enqueue(turn)
+        await dispatcher.start(bot.runner)
         syncs = SyncSchedule(config, database, client, Notices(config, platforms, store.memory))
         admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
@@ -238,28 +239,51 @@ class _Service:
         except StartError as error:
             raise SetupError(str(error)) from None
         if database.shared:
-            await engine.migrate()
             self._replica = Replica(
-                database, pacer, engine, replica, settings.replica_seconds, partial(_exit, 1)
+                database, pacer, dispatcher, name, settings.replica_seconds, partial(_exit, 1)
             )
             await self._replica.join()
             self._every(self._replica.interval, self._replica.beat)
-        await engine.launch(bot.runner.advance, bot.runner.drop)
-        await sweep_turns(store.turns, engine, older_than=0)
-        self._every(5, partial(sweep_turns, store.turns, engine, older_than=5))
+        else:
+            dispatcher.claims_turns(True)
+        self._every(5, dispatcher.sweep)
         self._every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
         self._every(1, bot.approvals.refresh_stale)
         await bot.triggers.check_platforms(platforms)
         self._every(0, bot.scheduler.step)
         if any(each.path for each in config.knowledge.values()):
             self._every(syncs.look_seconds, syncs.step)
-        old_data = retention.Retention(database, client, engine.prune, config.retention_days)
-        self._every(retention.EVERY_SECONDS, old_data.run)
+        old_data = partial(retention.Retention, database, client, days=config.retention_days)
+        self._launch = asyncio.create_task(self._start_queue(database, name, dispatcher, old_data))
         if self._replica:
-            self._every(self._replica.interval, self._replica.take_over)
             self._every(0.25, bot.runner.notice_stops)
         self._ready = True
-        log.info("started", platforms=[*platforms], database=database.name, replica=replica)
+        log.info("started", platforms=[*platforms], database=database.name, replica=name)
+
+    async def _start_queue(
+        self,
+        database: Database,
+        name: str,
+        dispatcher: Dispatcher,
+        old_data: Callable[..., retention.Retention],
+    ) -> None:
+        """Starts the engine. It is slow to load, and only the turns that wait or recover need it."""
+        try:
+            await asyncio.to_thread(importlib.import_module, "bot.runtime.engine")
+            from bot.runtime.engine import Engine
+
+            engine = Engine(await database.engine_url(), name, self._stalls.add if self._stalls else None)
+            await engine.launch(self._bot.runner.advance, self._bot.runner.drop)
+        except Exception:
+            log.exception("the workflow engine did not start")
+            _exit(1)
+        self._engine = engine
+        gc.freeze()
+        self._every(0, partial(dispatcher.feed, engine))
+        self._every(5, engine.resume_broken)
+        self._every(retention.EVERY_SECONDS, old_data(engine.prune).run)
+        if self._replica:
+            self._every(self._replica.interval, partial(self._replica.take_over, engine))
 
     async def _listen(
         self, store: Store, console: ConsoleAdapter, admin: AdminPages, own: Sequence[web.RouteDef]
@@ -285,7 +309,9 @@ class _Service:
     async def stop(self) -> None:
         log.info("stopping")
         self._ready = False
-        self._engine.stop_taking()
+        self._launch.cancel()
+        if self._engine:
+            self._engine.stop_taking()
         for adapter in self._adapters:
             await adapter.close()
         await self._listening.aclose()

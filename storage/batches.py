@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from storage.database import DatabaseDown
+from storage.database import DatabaseDown, Deadlock
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,16 +16,13 @@ _MOST = 200
 class Batches(Generic[T, R]):
     """Runs items in batches, in order. None waits to fill up: a batch is what came while the one before it ran."""
 
-    def __init__(self, run: Callable[[Sequence[T]], Awaitable[Sequence[R]]], *, alone: bool = False) -> None:
-        """Takes `run`, which gives one result per item or raises and changes nothing. `alone` stops batching."""
+    def __init__(self, run: Callable[[Sequence[T]], Awaitable[Sequence[R]]]) -> None:
+        """Takes `run`, which gives one result per item or raises and changes nothing."""
         self._run = run
-        self._alone = alone
         self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
         self._worker: asyncio.Task[None] | None = None
 
     async def __call__(self, item: T) -> R:
-        if self._alone:
-            return (await self._run([item]))[0]
         result: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, result))
         if self._worker is None or self._worker.done():
@@ -43,7 +40,7 @@ class Batches(Generic[T, R]):
             values = await self._run([item for item, _ in batch])
         except Exception as error:
             for call in batch:
-                if len(batch) > 1 and not isinstance(error, DatabaseDown):
+                if len(batch) > 1 and (isinstance(error, Deadlock) or not isinstance(error, DatabaseDown)):
                     # One call's fault must not be another's.
                     await self._settle([call])
                 elif not call[1].cancelled():

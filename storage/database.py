@@ -7,17 +7,19 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 import structlog
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from storage.tables import memory, replicas
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+    from storage.stalls import Stalls
 
 log = structlog.get_logger()
 
@@ -29,6 +31,7 @@ _DRIVERS = {
     "postgres": "postgresql+psycopg",
 }
 _MIGRATION_LOCK = 0x5A750
+_VERSION = sa.text("SELECT version_num FROM alembic_version")
 _WAIT_SECONDS = 10
 IDLE_TRANSACTION_SECONDS = 10
 """Then PostgreSQL ends the transaction, so that a frozen replica's locks do not hold up the others."""
@@ -46,6 +49,10 @@ _FENCE = (
 
 class DatabaseDown(Exception):
     """The database cannot be reached just now."""
+
+
+class Deadlock(DatabaseDown):
+    """PostgreSQL has undone this transaction, because it and another waited for each other."""
 
 
 class NewerData(Exception):
@@ -146,6 +153,15 @@ class Database:
             self._engine.sync_engine, "connect", _tune_postgresql if self.shared else _tune_sqlite
         )
 
+    async def watch_for_stalls(self) -> "Stalls":
+        """Starts over with connections that the result's `look` watches. PostgreSQL only."""
+        from storage.stalls import Stalls
+
+        stalls = Stalls(self._url.set(drivername="postgresql").render_as_string(hide_password=False))
+        sa.event.listen(self._engine.sync_engine, "connect", stalls.add)
+        await self._engine.dispose()
+        return stalls
+
     @property
     def name(self) -> str:
         return self._url.set(drivername=self._url.get_backend_name(), query={}).render_as_string()
@@ -163,7 +179,9 @@ class Database:
             async with engine.connect() as connection:
                 yield connection
         except _OUTAGES as error:
-            raise DatabaseDown(str(getattr(error, "orig", error)).partition("\n")[0]) from error
+            cause = getattr(error, "orig", error)
+            kind = Deadlock if getattr(cause, "sqlstate", "") == "40P01" else DatabaseDown
+            raise kind(str(cause).partition("\n")[0]) from error
 
     @asynccontextmanager
     async def write(self, *, fenced: bool = True) -> AsyncIterator[AsyncConnection]:
@@ -216,13 +234,22 @@ class Database:
         await self._engine.dispose()
 
 
-def migration_config(connection: sa.Connection) -> Config:
+def migration_config(connection: sa.Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "storage:migrations")
     return config
 
 
 def _upgrade(connection: sa.Connection) -> None:
+    newest = max(Path(__file__).with_name("migrations").glob("versions/r*.py")).name[1:5]
+    if sa.inspect(connection).has_table("alembic_version") and connection.scalar(_VERSION) == newest:
+        return
+    # Slow to import, and most starts have nothing to migrate.
+    from alembic import command
+    from alembic.util import CommandError
+
     try:
         command.upgrade(migration_config(connection), "head")
     except CommandError as error:

@@ -52,6 +52,8 @@ turns = sa.Table(
     sa.Column("finished_at", sa.Double),
     # When its text was removed.
     sa.Column("erased_at", sa.Double),
+    # The replica that accepted it, for as long as that one runs it outside the queue.
+    sa.Column("claimed_by", sa.Text),
     sa.Index(None, "thread_id", "id"),
     # All that the overview counts, so that it reads no turn's text.
     sa.Index("ix_turns_charted", "created_at", "status", "kind", "first_text_at", "person"),

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -104,6 +105,8 @@ _CUT_ITEMS = chain_items.delete().where(_ITS_ITEMS, chain_items.c.number >= sa.b
 class Turns:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.claim_for: str | None = None
+        """The replica in whose name `accept` claims a turn."""
         self._add = database.insert(turns).on_conflict_do_nothing().returning(turns.c.key, turns.c.id)
         self._add_threads = database.insert(threads).on_conflict_do_nothing().returning(threads.c.id)
         charge = database.insert(spend)
@@ -111,16 +114,17 @@ class Turns:
             index_elements=["scope", "day"], set_={"cost": spend.c.cost + charge.excluded.cost}
         )
         self._loads = Batches(self._load_all)
-        # PostgreSQL runs transactions side by side, and two replicas' batches of writes could deadlock.
-        self._accepts = Batches(self._accept_all, alone=database.shared)
-        self._saves = Batches(self._save_all, alone=database.shared)
-        self._updates = Batches(self._update_all, alone=database.shared)
+        self._accepts = Batches(self._accept_all)
+        self._saves = Batches(self._save_all)
 
     async def add(self, connection: AsyncConnection, turn: NewTurn) -> Accepted:
-        return (await self._add_all(connection, [turn]))[0]
+        return (await self._add_all(connection, [turn], None))[0]
 
-    async def _add_all(self, connection: AsyncConnection, new: Sequence[NewTurn]) -> list[Accepted]:
-        ids = {row.key: row.id for row in await connection.execute(self._add, [*map(vars, new)])}
+    async def _add_all(
+        self, connection: AsyncConnection, new: Sequence[NewTurn], claimed_by: str | None
+    ) -> list[Accepted]:
+        rows = [vars(turn) | {"claimed_by": claimed_by} for turn in new]
+        ids = {row.key: row.id for row in await connection.execute(self._add, rows)}
         accepted = []
         for turn in new:
             if turn.key in ids:
@@ -135,7 +139,7 @@ class Turns:
 
     async def _accept_all(self, batch: Sequence[tuple[NewTurn, bool]]) -> list[Accepted]:
         async with self._database.write() as connection:
-            accepted = await self._add_all(connection, [turn for turn, _ in batch])
+            accepted = await self._add_all(connection, [turn for turn, _ in batch], self.claim_for)
             for (_, stops_earlier), each in zip(batch, accepted, strict=True):
                 if stops_earlier and each.new:
                     earlier = turns.update().where(
@@ -159,12 +163,16 @@ class Turns:
         """Stores a checkpoint, if turn and thread are unchanged, so that of two replicas only one succeeds."""
         await self._saves(point)
 
-    async def _save_all(self, points: Sequence[Checkpoint]) -> list[None]:
+    async def _save_all(self, changes: Sequence[Checkpoint | dict[str, Any]]) -> list[None]:
+        """Checkpoints and the ids of messages share a line, as two batches over the same turns could deadlock."""
+        points = [each for each in changes if isinstance(each, Checkpoint)]
         by_columns = defaultdict(list)
         for point in points:
             values = {"turn_id": point.turn_id, "was": point.version, "version": point.version + 1}
             by_columns[frozenset(point.turn)].append(values | point.turn)
         async with self._database.write() as connection:
+            if written := [each for each in changes if isinstance(each, dict)]:
+                await connection.execute(_UPDATE, written)
             for rows in by_columns.values():
                 if (await connection.execute(_ADVANCE, rows)).rowcount < len(rows):
                     raise Conflict
@@ -174,10 +182,11 @@ class Turns:
                     await _put_items(connection, point.thread_id, *point.chain_items)
             await add_records(connection, [record for point in points for record in point.records])
             if charges := [charge for point in points for charge in point.spend]:
-                await connection.execute(self._charge, charges)
+                # Replicas share these rows, so all lock them in one order.
+                await connection.execute(self._charge, sorted(charges, key=itemgetter("scope", "day")))
             if opened := [point.approval for point in points if point.approval]:
                 await connection.execute(approvals.insert(), opened)
-        return [None] * len(points)
+        return [None] * len(changes)
 
     async def _move_threads(self, connection: AsyncConnection, points: Sequence[Checkpoint]) -> None:
         new, known = [], []
@@ -194,12 +203,7 @@ class Turns:
             raise Conflict
 
     async def remember_written(self, turn_id: int, written: str, last_message: str) -> None:
-        await self._updates({"turn_id": turn_id, "written": written, "last_message": last_message})
-
-    async def _update_all(self, rows: Sequence[dict[str, Any]]) -> list[None]:
-        async with self._database.write() as connection:
-            await connection.execute(_UPDATE, rows)
-        return [None] * len(rows)
+        await self._saves({"turn_id": turn_id, "written": written, "last_message": last_message})
 
     async def ending_in(self, last_message: str) -> int | None:
         async with self._database.read() as connection:
@@ -285,12 +289,6 @@ class Turns:
         async with self._database.read() as connection:
             query = sa.select(turns.c.id).where(IS_OPEN, turns.c.stopped_by.is_not(None))
             return (await connection.scalars(query)).all()
-
-    async def open(self, *, before: float) -> list[Queued]:
-        query = sa.select(turns.c.id, turns.c.thread_id).where(IS_OPEN, turns.c.created_at + 0 < before)
-        async with self._database.read() as connection:
-            # Sorted here, and `+ 0` above, so that no planner prefers an index over every turn there is.
-            return sorted((Queued(*row) for row in await connection.execute(query)), key=lambda turn: turn.id)
 
     async def rate(self, turn_id: int, person: str, *, good: bool) -> None:
         values = {"good": good, "at": time.time()}

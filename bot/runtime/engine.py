@@ -1,29 +1,22 @@
 """Durable turns: the only module that knows DBOS.
 
-One workflow runs each turn, on a queue that is partitioned by thread. It passes only ids and step names, so
-the engine's tables hold no text, and an upgrade can change what a step does while turns are in flight.
+One workflow runs each turn that has to wait or to recover, on a queue that is partitioned by thread. It passes only
+ids and step names, so the engine's tables hold no text, and an upgrade can change what a step does while turns are
+in flight.
 """
 
 import asyncio
-import contextvars
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
 
-from storage.database import (
-    IDLE_TRANSACTION_SECONDS,
-    DatabaseDown,
-    EngineConnection,
-    retry_while_down,
-    with_deadline,
-)
+from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, EngineConnection
 from storage.turns import Queued
 
 log = structlog.get_logger()
@@ -34,9 +27,6 @@ _WORKFLOW = "turn"
 _VERSION = "1"
 _ALIVE = ("ENQUEUED", "PENDING", "DELAYED")
 _LOWEST_PRIORITY = 2**31 - 1
-_ENQUEUE_SECONDS = 10
-_ENQUEUES_PER_WAKE = 25
-"""A look at the queue costs as much as several enqueues, however many turns it finds."""
 # With one connection, threads queue for it. With more, they would poll for SQLite's lock.
 _ON_SQLITE = {"pool_size": 1, "pool_pre_ping": False, "connect_args": {"factory": EngineConnection}}
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -52,8 +42,8 @@ def _wake() -> None:
         DBOS.wake_queue(_QUEUE)
 
 
-def _enqueue(entries: Sequence[tuple[Queued, bool]]) -> None:
-    for turn, rescue in entries:
+def _enqueue(turns: Sequence[Queued], rescue: bool) -> None:
+    for turn in turns:
         options: EnqueueOptions = {
             "workflow_name": _WORKFLOW,
             "app_version": _VERSION,
@@ -73,13 +63,9 @@ _pending = partial(DBOS.list_workflows_async, status="PENDING", load_input=False
 
 
 class Engine:
-    def __init__(self, url: str, replica: str) -> None:
+    def __init__(self, url: str, replica: str, on_connect: Callable[[Any, object], None] | None) -> None:
+        """`on_connect` is given each new connection to PostgreSQL, and is None on SQLite."""
         self._url = url
-        self._shared = not url.startswith("sqlite")
-        self._launched = asyncio.Event()
-        self._line: dict[tuple[Queued, bool], None] = {}
-        """The turns that are still to be enqueued, oldest first."""
-        self._worker: asyncio.Task[None] | None = None
         self._broken: set[str] = set()
         """The workflows that ended here with an error."""
         # With a handler there already, it adds none of its own, and its lines join our log.
@@ -93,16 +79,12 @@ class Engine:
                 "serializer": DBOSPortableJSONSerializer(),
                 "max_executor_threads": 8,
                 "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
-                "db_engine_kwargs": None if self._shared else _ON_SQLITE,
+                "db_engine_kwargs": {"pool_events": [(on_connect, "connect")]} if on_connect else _ON_SQLITE,
                 # No workflow of ours waits for a notification.
                 "notification_listener_polling_interval_sec": 3600,
                 "log_level": "WARNING",
             }
         )
-
-    async def migrate(self) -> None:
-        """Migrates the engine's tables. `launch` would block the loop, and on PostgreSQL wait for our writes."""
-        await asyncio.to_thread(DBOS.migrate, self._url)
 
     async def launch(
         self,
@@ -123,9 +105,10 @@ class Engine:
             finally:
                 await drop(queued)
 
+        # `launch` would block the loop for this, and on PostgreSQL wait for our writes.
+        await asyncio.to_thread(DBOS.migrate, self._url)
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
-        self._launched.set()
 
     def stop_taking(self) -> None:
         """Leaves the queue to other replicas. `DBOS.destroy` would too, but also ends the running turns."""
@@ -138,33 +121,11 @@ class Engine:
             self._broken.add(workflow_id)
         _wake()
 
-    async def enqueue(self, turn: Queued, *, rescue: bool = False) -> None:
-        """Queues a turn. A single process does it later, in order: after a crash, its start finds any it missed.
-
-        Among replicas the thread's next input may go to another, so this waits, or raises `DatabaseDown`.
-        """
-        if self._shared:
-            await self._enqueue_now([(turn, rescue)])
-            return
-        self._line[turn, rescue] = None
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work_off_line())
-
-    async def _work_off_line(self) -> None:
-        while entries := [*islice(self._line, _ENQUEUES_PER_WAKE)]:
-            await retry_while_down(partial(self._enqueue_now, entries))
-            for entry in entries:
-                del self._line[entry]
-
-    async def _enqueue_now(self, entries: Sequence[tuple[Queued, bool]]) -> None:
-        """Queues the turns at once. Raises `DatabaseDown`, where the engine by itself would try for ever."""
-        await self._launched.wait()
-        # A fresh context, because a step may enqueue too, and the engine forbids that.
-        work = asyncio.to_thread(contextvars.Context().run, _enqueue, entries)
+    async def enqueue(self, turns: Sequence[Queued], *, rescue: bool = False) -> None:
+        """Queues the turns, in order. A repeat does nothing."""
         try:
-            await with_deadline(work, _ENQUEUE_SECONDS)
-        except DatabaseDown:
-            raise
+            if turns:
+                await asyncio.to_thread(_enqueue, turns, rescue)
         except Exception as failure:
             raise DatabaseDown(f"the engine could not queue a turn: {type(failure).__name__}") from failure
 

@@ -28,6 +28,7 @@ from sandbox import wire
 from sayso.assembly import assemble
 from sayso.clients import endpoints
 from sayso.service import toolbox
+from storage.claims import Claims
 from storage.store import Store
 
 TLS = ssl.create_default_context()
@@ -126,8 +127,12 @@ class Bot:
             self._enqueue,
         )
         self._runner, self.inbox, self.approvals = parts.runner, parts.inbox, parts.approvals
-        for turn in await store.turns.open(before=float("inf")):
+        for turn in await self.open_turns():
             await self._enqueue(turn)
+
+    async def open_turns(self):
+        lines = await Claims(self.store.database).lines()
+        return sorted((turn for line in lines.values() for turn in line), key=lambda turn: turn.id)
 
     async def _enqueue(self, turn):
         async def run(earlier):

@@ -210,7 +210,7 @@ async def test_a_decision_whose_turn_was_given_up_does_not_pause_the_browser_for
     await scene.click("approve")
     await scene.bot.crash()
     turns = scene.bot.store.turns
-    (decision,) = await turns.open(before=float("inf"))
+    (decision,) = await scene.bot.open_turns()
     await turns.give_up(decision.id, "its workflow died")
     await scene.send("Look again")
     await scene.settle()

@@ -15,12 +15,17 @@ class Relay:
         self._flowing.set()
         self._cut = False
         self._ends = set()
+        self._lost = set()
         self.stalled = 0
         """How many pieces of data wait in it."""
 
     def stall(self):
         """Connections stay open and new ones are accepted, but nothing gets through."""
         self._flowing.clear()
+
+    def swallow(self):
+        """Nothing gets through the connections that are open, ever again. New ones work."""
+        self._lost |= self._ends
 
     def cut(self):
         self._cut = True
@@ -38,7 +43,8 @@ class Relay:
                 self.stalled += 1
                 await self._flowing.wait()
                 self.stalled -= 1
-                sink.write(data)
+                if sink not in self._lost:
+                    sink.write(data)
                 await sink.drain()
         self._ends.remove(sink)
         sink.close()

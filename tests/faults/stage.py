@@ -141,14 +141,23 @@ class Stage(AsyncExitStack):
         await chat.wait(case.thread, lambda: chat.busy(case.thread))
         return case
 
-    async def streaming(self, chat, *before, **how):
-        """Half of the answer is in the thread. `before` are the turn's earlier responses."""
+    async def streaming(self, chat, *before, queued=False, **how):
+        """Half of the answer is in the thread. `before` are the turn's earlier responses.
+
+        With `queued` it has waited for another turn, so a workflow runs it.
+        """
         case = Case(chat)
+        first = await self.thinking(chat) if queued else None
         self.model.on(case.topic, *before, [m.Say(HALF, more=True), case.wait, m.Say(REST)], lambda _: WHOLE)
-        await case.ask(**how)
+        if first:
+            case.thread = first.thread
+            await chat.reply(case.thread, case.topic)
+            first.wait.release()
+        else:
+            await case.ask(**how)
         await chat.says(case.thread, HALF[:10])
         await case.reached()
-        case.message = chat.shown(case.thread)[0].id
+        case.message = chat.shown(case.thread)[-1].id
 
         async def remembered():
             return (await self.turn(case, "written"))[0]

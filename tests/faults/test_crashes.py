@@ -30,6 +30,10 @@ async def _flagged(stage):
     return case
 
 
+def _decision(cases):
+    return f"queue_partition_key = '{cases.lost_click.thread.id}' AND status = 'ENQUEUED'"
+
+
 async def _every_stage(stage):
     slack, teams = stage.slack, stage.teams
     starts = {
@@ -38,7 +42,7 @@ async def _every_stage(stage):
         "slack": stage.streaming(slack),
         "teams_chat": stage.streaming(teams, direct=True),
         "teams_channel": stage.streaming(teams),
-        "doomed": stage.streaming(slack),
+        "doomed": stage.streaming(slack, queued=True),
         "lost_click": _flagged(stage),
         "card": stage.card_open(teams),
         "clicked": stage.card_open(slack),
@@ -46,11 +50,17 @@ async def _every_stage(stage):
     }
     cases = SimpleNamespace(**dict(zip(starts, await asyncio.gather(*starts.values()), strict=True)))
     await slack.reply(cases.acked.thread, "next")
-    for case in (cases.clicked, cases.lost_click):
-        # The decision's turn waits behind this one.
+    for case, ahead in ((cases.clicked, None), (cases.lost_click, m.Wait())):
+        # The decision's turn waits behind this one: once behind a claim, and once in the queue.
+        if ahead:
+            stage.model.on("ahead", [ahead, m.Say("Ahead.")])
+            await slack.reply(case.thread, "ahead")
         await slack.reply(case.thread, "meanwhile")
+        if ahead:
+            ahead.release()
         await case.reached()
         await case.approve()
+    await until(lambda: stage.sql(f"SELECT 1 FROM workflow_status WHERE {_decision(cases)}", engine=True))
     # These two come last, since the sandbox waits only so long for a page.
     cases.batch = await stage.ordering(slack, CHECK_STOCK)
     stage.shop.waits["stock"] = cases.batch.wait
@@ -76,13 +86,8 @@ async def after(request, tmp_path_factory, postgres):
         assert service.process.returncode == (0 if how == SIGTERM else -SIGKILL)
         for wait in stage.shop.waits.values():
             wait.release()
-        # As if it had died between storing the message and queueing it.
-        await stage.sql(
-            f"DELETE FROM workflow_status WHERE {await stage.workflow(cases.unqueued)}", engine=True
-        )
         # As if these turns had brought down every process that tried them.
-        decision = f"queue_partition_key = '{cases.lost_click.thread.id}' AND status = 'ENQUEUED'"
-        doomed = f"{await stage.workflow(cases.doomed)} OR {decision}"
+        doomed = f"{await stage.workflow(cases.doomed)} OR {_decision(cases)}"
         await stage.sql(f"UPDATE workflow_status SET recovery_attempts = 99 WHERE {doomed}", engine=True)
         if shared and how == SIGKILL:
             # As if it had been down for a minute. The tests of replicas wait for the real silence.
@@ -152,7 +157,7 @@ async def test_a_release_in_flight_is_never_sent_again(after):
 async def test_a_turn_whose_workflow_died_is_closed_in_its_message(after):
     case = after.doomed
     await case.rests_after("Something went wrong on my side")
-    assert [shown.id for shown in case.chat.shown(case.thread)] == [case.message]
+    assert [shown.id for shown in case.chat.shown(case.thread)][1:] == [case.message]
     await case.chat.reply(case.thread, case.topic + " again")
     await case.rests_after(WHOLE)
 
@@ -162,7 +167,7 @@ async def test_a_decision_whose_workflow_died_settles_its_card_and_frees_the_bro
     await case.rests_after("Something went wrong on my side")
     await case.chat.wait(case.thread, lambda: "the steps did not run" in case.cards()[0].text)
     await case.chat.reply(case.thread, "and now?")
-    await case.chat.answer(case.thread, 3)
+    await case.chat.answer(case.thread, 4)
     paused, free = after.stage.model.asked(case.topic)[-2:]
     assert "computer" in set(free.tools) - set(paused.tools)
 
@@ -185,7 +190,7 @@ async def test_queued_messages_keep_their_order_when_the_clock_steps_back(tmp_pa
 
 async def _clock_steps_back(stage):
     await stage.add_service().start()
-    case = await stage.thinking(stage.slack)
+    case = await stage.streaming(stage.slack, queued=True)
     stage.model.on("first", "One.")
     stage.model.on("second", "Two.")
     for text in ("first", "second"):
@@ -200,5 +205,5 @@ async def _clock_steps_back(stage):
     await stage.sql(earlier, engine=True)
     case.wait.release()
 
-    await stage.slack.answer(case.thread, 3)
-    assert [shown.text for shown in stage.slack.shown(case.thread)][1:] == ["One.", "Two."]
+    await stage.slack.answer(case.thread, 4)
+    assert [shown.text for shown in stage.slack.shown(case.thread)][2:] == ["One.", "Two."]

@@ -77,3 +77,13 @@ async def test_without_a_lease_nothing_goes_to_chat_or_the_sandbox(monkeypatch):
     pacer.lease.limit(time.monotonic() + 10)
     await waiting
     assert calls == [True, True]
+
+
+async def test_a_slow_query_is_not_taken_for_a_silent_connection(postgres):
+    async with Opened(await postgres.database()) as database:
+        stalls = await database.watch_for_stalls()
+        async with database.read() as connection:
+            query = asyncio.create_task(connection.exec_driver_sql("SELECT 1 FROM pg_sleep(1.5)"))
+            while not (await asyncio.wait([query], timeout=0.05))[0]:
+                await stalls.look()
+            assert query.result().scalar() == 1

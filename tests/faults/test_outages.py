@@ -179,24 +179,25 @@ async def engine_refuses(stage, *changes):
 
 @on_sqlite
 async def test_a_stored_message_is_answered_once_the_engine_takes_it(stage):
-    case = stage.answered(stage.teams)
+    case = await stage.thinking(stage.teams)
     refusals = stage.service.log().count("the engine could not queue")
     async with engine_refuses(stage, "INSERT ON workflow_status"):
-        await case.ask()
+        await stage.teams.reply(case.thread, "next")
+        case.wait.release()
         await until(lambda: stage.service.log().count("the engine could not queue") > refusals)
-    await case.rests_after(WHOLE)
+    await case.rests_after("Next.")
 
 
 @on_sqlite
 async def test_a_workflow_that_could_not_store_its_end_does_not_block_its_thread(stage):
-    case = await stage.streaming(stage.slack)
+    case = await stage.streaming(stage.slack, queued=True)
     async with engine_refuses(stage, "INSERT ON operation_outputs", "UPDATE ON workflow_status"):
         case.wait.release()
         await until(lambda: "a workflow broke off" in stage.service.log())
     await stage.slack.reply(case.thread, "and now?")
-    await stage.slack.answer(case.thread, 2)
-    assert stage.slack.shown(case.thread)[0].id == case.message
-    assert len(stage.slack.shown(case.thread)) == 2
+    await stage.slack.answer(case.thread, 3)
+    assert stage.slack.shown(case.thread)[1].id == case.message
+    assert len(stage.slack.shown(case.thread)) == 3
 
 
 @on_sqlite

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from signal import SIGCONT, SIGSTOP, SIGTERM
 
 import pytest
@@ -31,22 +32,15 @@ def names(service):
 
 class Pair(Stage):
     async def owner(self, case):
-        """The replica that runs the thread's first turn."""
-        condition = await self.workflow(case)
-
-        async def named():
-            rows = await self.sql(
-                f"SELECT executor_id FROM workflow_status WHERE {condition} AND status != 'ENQUEUED'"
-            )
-            return [service for service in self.services for (name,) in rows if name in names(service)]
-
-        return (await until(named))[0]
+        """The replica that has claimed the thread's first turn."""
+        (name,) = await self.turn(case, "claimed_by")
+        return next(service for service in self.services if name in names(service))
 
     async def on(self, service, begin, *arguments, **how):
-        """Mostly the replica that takes a message runs its turn, but the other may be quicker."""
+        """The replica that takes a message runs its turn."""
         self.connect(service)
-        while await self.owner(case := await begin(*arguments, **how)) is not service:
-            case.wait.release()
+        case = await begin(*arguments, **how)
+        assert await self.owner(case) is service
         return case
 
     async def silences(self):
@@ -97,6 +91,59 @@ async def test_events_and_clicks_land_on_either(pair, both):
     assert (len(case.cards()), pair.shop.orders[case.topic], len(pair.model.asked(case.topic))) == (1, 1, 2)
 
 
+async def test_a_threads_messages_are_answered_in_order_wherever_they_land(pair, both):
+    """Some find their thread free and start at once, and some find it busy."""
+    slack, dice = pair.slack, random.Random(1)
+    slack.connect(*both)
+
+    async def converse(case):
+        pair.model.on(case.topic, lambda request: f"Answer {request.text.split()[-1]}.")
+        case.thread = await slack.ask(f"{case.topic} 0", direct=True, by=case.topic)
+        for number in range(1, 6):
+            if dice.random() < 0.4:
+                await slack.answer(case.thread, number)
+            await slack.reply(case.thread, f"{case.topic} {number}", by=case.topic)
+        await case.rests_after("Answer 5.")
+        assert [shown.text for shown in slack.shown(case.thread)] == [f"Answer {n}." for n in range(6)]
+        assert len(pair.model.asked(case.topic)) == 6
+
+    await asyncio.gather(*(converse(Case(slack)) for _ in range(5)))
+
+
+async def test_nothing_is_claimed_while_a_replica_of_0_1_lives(pair, both):
+    """It would give a claimed turn a workflow too."""
+
+    async def claims():
+        await (case := pair.answered(pair.slack)).ask()
+        await case.rests_after(WHOLE)
+        return await pair.turn(case, "claimed_by") != (None,)
+
+    async def queues():
+        return not await claims()
+
+    await pair.sql("INSERT INTO replicas VALUES ('0123456789ab', extract(epoch FROM now()) + 1000)")
+    for service in both:
+        pair.connect(service)
+        await until(queues)
+    await pair.sql("DELETE FROM replicas WHERE id = '0123456789ab'")
+    for service in both:
+        pair.connect(service)
+        await until(claims)
+
+
+async def test_connections_that_go_silent_are_replaced(pair, both):
+    """Nothing else would end them: the link's own end still answers TCP's keepalive."""
+    case = await pair.on(both[0], pair.streaming, pair.slack)
+    pair.links[0].swallow()
+    case.wait.release()
+    await case.ends_as(HALF + REST)
+    assert "has gone silent" in both[0].log()
+    # The engine has connections of its own.
+    case = await pair.streaming(pair.slack, queued=True)
+    case.wait.release()
+    await case.rests_after(REST)
+
+
 async def test_stop_crosses_over(pair, both):
     case = await pair.on(both[0], pair.streaming, pair.slack)
     pair.connect(both[1])
@@ -109,16 +156,11 @@ async def test_each_replica_takes_half_of_a_budget(pair, both):
     """Of two posts a second in a channel, one replica makes only one."""
     slack = pair.slack
 
-    async def alone_with_two():
-        case = Case(slack)
-        threads = await asyncio.gather(*(slack.ask("whoami", channel=case.topic) for _ in range(2)))
-        await until(lambda: all(map(slack.shown, threads)))
-        theirs = f"queue_partition_key LIKE '{slack.channel(case.topic)}:%'"
-        owners = await pair.sql(f"SELECT DISTINCT executor_id FROM workflow_status WHERE {theirs}")
-        return len(owners) == 1 and [slack.called("chat.postMessage", each)[0].at for each in threads]
-
     pair.connect(both[0])
-    first, second = await until(alone_with_two)
+    case = Case(slack)
+    threads = await asyncio.gather(*(slack.ask("whoami", channel=case.topic) for _ in range(2)))
+    await until(lambda: all(map(slack.shown, threads)))
+    first, second = (slack.called("chat.postMessage", each)[0].at for each in threads)
     assert abs(second - first) >= 1
 
 

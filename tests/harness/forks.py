@@ -13,7 +13,18 @@ LAST_SIGNAL = signal.SIGUSR1
 """Ends a process at once, as SIGKILL does, but lets a fork say what it has covered."""
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["tests.harness.covered", __name__, "sayso.cli", "sayso.service"])
+_context.set_forkserver_preload(
+    [
+        "tests.harness.covered",
+        __name__,
+        "sayso.cli",
+        "sayso.service",
+        "bot.runtime.engine",
+        "alembic.command",
+        "adapters.slack",
+        "adapters.teams",
+    ]
+)
 
 
 def _become_sayso(arguments, folder, env, output):

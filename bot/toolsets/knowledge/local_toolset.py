@@ -48,7 +48,7 @@ def _local(scope: Scope) -> list[str]:
 
 def _may_show(scope: Scope, base: str) -> bool:
     """Whether restricted documents may enter this thread."""
-    return scope.thread.kind == "direct" or scope.config.knowledge[base].in_channels
+    return scope.is_private or scope.config.knowledge[base].in_channels
 
 
 class LocalSearch(Toolset):
