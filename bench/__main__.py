@@ -6,7 +6,7 @@ import os
 import platform
 import resource
 
-from bench import ages, answers, bursts, prefix, soak, tools
+from bench import ages, answers, bursts, prefix, replicas, soak, starts, tools
 from bench.figure import HEADING
 
 ROWS = {
@@ -15,6 +15,8 @@ ROWS = {
         answers.single,
         answers.fifty,
         answers.postgres,
+        replicas.replicas,
+        starts.start,
         bursts.crowd,
         bursts.limits,
         answers.length,

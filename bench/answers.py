@@ -35,7 +35,7 @@ async def single(database=""):
             _one_by_one(sayso, 0), _one_by_one(baseline, STANDARD.seconds / 2)
         )
     yield ratio("First delta to first text in chat", ours["text"], theirs["text"], ms, most=0.1)
-    yield later("Event to model request", ours["request"], theirs["request"], most=0.03)
+    yield ratio("Event to model request", ours["request"], theirs["request"], ms, most=5)
     yield ratio("Platform calls per answer", ours["calls"], theirs["calls"], "{:.1f}".format, most=1)
     yield ratio("CPU per answer, one at a time", ours["cpu"], theirs["cpu"], ms, most=1)
 
@@ -50,8 +50,8 @@ async def fifty(database=""):
             # What a bot does after its last write counts too.
             await asyncio.sleep(0.5)
             cpu[bot].append((bot.cpu() - before) / 50)
-    yield ratio("50 threads at once, all done", *map(median, seconds.values()), s, most=1.15)
-    yield ratio("CPU per answer, 50 at once", *map(median, cpu.values()), ms, most=1)
+    yield ratio("50 threads at once, all done", *map(median, seconds.values()), s, most=1.1)
+    yield ratio("CPU per answer, 50 at once", *map(median, cpu.values()), ms, most=0.8)
 
 
 async def postgres():

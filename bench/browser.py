@@ -33,6 +33,7 @@ ROUNDS = 3
 FIXED_SECONDS = 1
 LATER_SECONDS = 1.5
 TOGETHER = 4
+MOST_ADDED = 170e6
 MOST_BYTES = 300 * 2**20
 START = "/admin/"
 
@@ -193,7 +194,7 @@ async def memory(sandbox, app, actions):
             await player.close()
     lone, together = peaks
     figures = [
-        limit("Peak memory (PSS) of a lone browser", lone, megabytes, most=MOST_BYTES),
+        Figure("Peak memory (PSS) of a lone browser", megabytes(lone)),
         Figure("Its peak without mapped files, which are mostly Chromium's program", megabytes(own)),
         limit(
             f"Peak memory (PSS) for each of {TOGETHER} at once",
@@ -201,7 +202,9 @@ async def memory(sandbox, app, actions):
             megabytes,
             most=MOST_BYTES,
         ),
-        Figure("What each further browser adds", megabytes((together - lone) / (TOGETHER - 1))),
+        limit(
+            "What each further browser adds", (together - lone) / (TOGETHER - 1), megabytes, most=MOST_ADDED
+        ),
     ]
     if others:
         doubt = f"too low: {others} other Chromium processes ran"

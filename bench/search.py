@@ -14,13 +14,14 @@ import os
 import random
 import resource
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import mean, quantiles
+
+import psutil
 
 from bench.figure import HEADING, Figure, ms, ratio, s
 from bot.config import Config
@@ -53,12 +54,15 @@ def korquad(data):
 def synced(files, keys="", database=""):
     """Yields a runner of `sayso knowledge …`, the folder, and the sync's CPU seconds and peak megabytes."""
 
-    def run(*arguments, given=""):
-        env = {"SAYSO_HOME": str(folder), "SAYSO_DATABASE_URL": database}
+    def start(*arguments):
+        env = os.environ | {"SAYSO_HOME": str(folder), "SAYSO_DATABASE_URL": database}
         command = [sys.executable, "-m", "sayso", "knowledge", *arguments]
-        return subprocess.run(
-            command, cwd=folder, env=os.environ | env, input=given, stdout=-1, text=True, check=True
-        ).stdout
+        return psutil.Popen(command, cwd=folder, env=env, stdin=-1, stdout=-1, text=True)
+
+    def run(*arguments, given):
+        output, _ = (process := start(*arguments)).communicate(given)
+        assert process.returncode == 0
+        return output
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -67,9 +71,14 @@ def synced(files, keys="", database=""):
             (folder / "docs" / path).write_text(text, "utf-8")
         (folder / "sayso.toml").write_text(f'[knowledge.docs]\npath = "docs"\nindex = "local"\n{keys}')
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run("sync")
+        # Sampled, since a child's `ru_maxrss` starts at the size of this process.
+        sync, peak = start("sync"), 0
+        while sync.poll() is None:
+            peak = max(peak, sync.memory_info().rss)
+            time.sleep(0.05)
+        assert sync.returncode == 0
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        yield run, folder, (sum(after[:2]) - sum(before[:2]), after.ru_maxrss / 1000)
+        yield run, folder, (sum(after[:2]) - sum(before[:2]), peak / 1e6)
 
 
 def ndcg(measure, files, queries, least, **how):
@@ -153,7 +162,6 @@ async def scale(data):
 
 
 async def main(data, *names):
-    # `scale` is first, since a process knows only the largest peak of all its children.
     rows = {row.__name__: row for row in (scale, keywords, postgres, fused)}
     print(HEADING, flush=True)
     for name in names or rows:

@@ -1,34 +1,52 @@
-"""The `sayso` command."""
+"""The `sayso` command. It imports only the command that is run, so that the list of them comes at once."""
 
+from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
-from sayso.child import for_sandbox
-from sayso.commands import (
-    audit,
-    demo,
-    doctor,
-    evaluate,
-    forget,
-    knowledge,
-    manifest_slack,
-    manifest_teams,
-    mcp,
-    read,
-    rules,
-    serve,
-    site,
-)
-from sayso.settings import SetupError, load_env_file
+# Each command's function or group in `sayso.commands`, and its line in the list.
+COMMANDS = {
+    "serve": ("serve.serve", "Run the service."),
+    "demo": ("demo.demo", "Try Sayso on a sample handbook and intranet."),
+    "doctor": ("doctor.doctor", "Check the set-up, and say how to mend what is wrong."),
+    "eval": ("evaluate.evaluate", "Try a file of questions on the config, with every write denied."),
+    "sandbox": ("serve.sandbox", "Run the browser service alone."),
+    "read": ("read.read", "Print the text that Sayso takes from a file."),
+    "forget": ("forget.forget", "Remove a person's or a thread's text, here and at the provider."),
+    "manifest": ("manifest.app", "Make the app that you install in a platform."),
+    "knowledge": ("knowledge.app", "Sync folders of documents, and search them."),
+    "mcp": ("mcp.app", "Look at the MCP servers in the config."),
+    "audit": ("audit.app", "Read the record of who asked, what was held and who decided."),
+    "site": ("site.app", "Set up the web apps that the browser may open."),
+}
+
+
+def _load(name: str) -> Any:
+    module, _, attribute = COMMANDS[name][0].partition(".")
+    found, holder = getattr(import_module(f"sayso.commands.{module}"), attribute), typer.Typer()
+    if isinstance(found, typer.Typer):
+        holder.add_typer(found, name=name)
+    else:
+        holder.command(name)(found)
+    return typer.main.get_group(holder).commands[name]
 
 
 class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.commands[args[0]] = _load(args[0])
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except SetupError as error:
+        except Exception as error:
+            from sayso.settings import SetupError
+
+            if not isinstance(error, SetupError):
+                raise
             typer.echo(str(error), err=True)
             raise typer.Exit(2) from None
 
@@ -41,27 +59,14 @@ app = typer.Typer(
     # A pretty traceback shows local variables, and those hold secrets.
     pretty_exceptions_enable=False,
 )
-manifest = typer.Typer(help="Make the app that you install in a platform.", no_args_is_help=True)
+for _name, (_, _line) in COMMANDS.items():
+    app.command(_name, help=_line)(lambda: None)
 
 
 @app.callback()
 def _read_env_file(context: typer.Context) -> None:
+    from sayso.child import for_sandbox
+    from sayso.settings import load_env_file
+
     # The sandbox takes its own variables from a shared file, and none of the bot's secrets.
     load_env_file(for_sandbox if context.invoked_subcommand == "sandbox" else bool)
-
-
-app.command()(serve.serve)
-app.command()(demo.demo)
-app.command()(doctor.doctor)
-app.command("eval")(evaluate.evaluate)
-app.command()(serve.sandbox)
-app.add_typer(manifest, name="manifest")
-manifest.command("slack")(manifest_slack.manifest_slack)
-manifest.command("teams")(manifest_teams.manifest_teams)
-app.add_typer(knowledge.app, name="knowledge")
-app.add_typer(mcp.app, name="mcp")
-app.add_typer(audit.app, name="audit")
-app.command()(read.read)
-app.command()(forget.forget)
-site.app.command()(rules.rules)
-app.add_typer(site.app, name="site")

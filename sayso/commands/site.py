@@ -13,9 +13,11 @@ from pydantic import ValidationError
 from sandbox.saved_logins import SavedLogin, save_login
 from sandbox.wire import SiteRules
 from sayso.commands.common import ConfigOption
+from sayso.commands.rules import rules
 from sayso.settings import Settings, SetupError, load_config, load_settings
 
 app = typer.Typer(help="Set up the web apps that the browser may open.", no_args_is_help=True)
+app.command()(rules)
 
 _FROM_FILE = "Take a Playwright storage state, for a machine without a screen."
 

@@ -1,6 +1,8 @@
 """A wrong setting stops start-up with one message, which names the key and the accepted form."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 from string import Formatter
 
@@ -9,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.words import catalogue
-from sayso.cli import app
+from sayso.cli import COMMANDS, app
 from sayso.settings import SetupError, load_config
 from tests.harness.service import Service
 from tests.harness.waiting import until
@@ -141,3 +143,15 @@ def test_every_sentence_that_the_code_names_exists():
 
     assert len(named) > 50
     assert {key for key in named if not key.endswith(("_", ".html"))} <= set(catalogue())
+
+
+def test_the_list_of_commands_loads_none_of_them():
+    script = "import sys, sayso.cli; print({'pydantic', 'sqlalchemy', 'sayso.commands'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_listed_command_has_its_own_help(name):
+    result = CliRunner().invoke(app, [name, "--help"])
+    assert result.exit_code == 0
+    assert " ".join(COMMANDS[name][1].split()[:3]) in " ".join(result.output.split())

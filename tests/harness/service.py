@@ -65,7 +65,7 @@ class Service:
     def log(self):
         return (self.folder / "service.log").read_text(encoding="utf-8")
 
-    async def _spawn(self, arguments, output):
+    async def spawn(self, arguments, output):
         if self.forked:
             return await fork_sayso(arguments, self.folder, self.env, output)
         with output.open("ab") as file:
@@ -81,7 +81,7 @@ class Service:
     async def run(self, *arguments):
         """Runs another command with the same settings, to its end. Returns its exit code and output."""
         with tempfile.NamedTemporaryFile() as output:
-            process = await self._spawn(arguments, Path(output.name))
+            process = await self.spawn(arguments, Path(output.name))
             try:
                 return await process.wait(), output.read().decode()
             finally:
@@ -91,7 +91,7 @@ class Service:
     async def start(self):
         log = self.folder / "service.log"
         log.touch()
-        self.process = await self._spawn(self.command, log)
+        self.process = await self.spawn(self.command, log)
         await until(self.ready, timeout=120, describe=self.log)
 
     async def ready(self):
