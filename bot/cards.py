@@ -40,6 +40,8 @@ class Card(Value):
     """The small print."""
     fold: str = ""
     """The heading of the details that are folded."""
+    link: tuple[str, str] | None = None
+    """A label of the bot's own, and a `Posted.link` of this platform."""
     note: str = ""
     """Where the matter stands: when it expires, or who decided and what came of it."""
     reason_label: str = ""

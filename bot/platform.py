@@ -220,3 +220,12 @@ class KnowsEmails(Protocol):
     async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
         """A member's verified email, or `APP`, or else empty. Raises `PlatformError` while that is unknown."""
         ...
+
+
+@runtime_checkable
+class KnowsPublicChannels(Protocol):
+    """A platform with channels that every member may read. On any other, each place counts as private."""
+
+    async def is_public(self, thread: Thread) -> bool:
+        """False while that is unknown."""
+        ...

@@ -18,10 +18,14 @@ from bot.chat.files import AttachedFiles
 from bot.chat.message import MessageHandler
 from bot.chat.resumed import ResumedHandler
 from bot.commands.handler import CommandHandler, RunCommand
+from bot.commands.human import HumanCommand
 from bot.commands.info import InfoCommands
+from bot.commands.memories import MemoryCommands
 from bot.commands.thread import ThreadCommands
 from bot.config import Config
 from bot.documents.attachments import Reader
+from bot.hand_overs.clicks import HandOverClicks
+from bot.hand_overs.hand_over import PREFIX as HAND_OVER_PREFIX
 from bot.model.client import Model
 from bot.model.features import Features
 from bot.reply.platforms import Notices, Platforms
@@ -89,12 +93,15 @@ def assemble(
     schedules = Schedules(config, store.automations, platforms, notices, scheduler)
 
     info, thread = InfoCommands(approvals, approvers, caps), ThreadCommands(turns, resets, responder, caps)
+    memories = MemoryCommands(store.memories)
     commands = CommandHandler(
         for_users={
             "new": thread.new,
             "think": thread.set_mode,
             "quick": thread.set_mode,
             "compact": thread.compact,
+            "remember": memories.remember,
+            "human": HumanCommand(store).run,
         },
         for_anyone={
             "help": info.help,
@@ -104,6 +111,8 @@ def assemble(
             "stop": thread.stop,
             "schedules": schedules.list_own,
             "cancel_schedule": schedules.cancel_own,
+            "memories": memories.list,
+            "forget_memory": memories.forget,
             **(more_commands(audience) if more_commands else {}),
         },
     )
@@ -118,6 +127,10 @@ def assemble(
         "firing": FiringHandler(store.automations, pausing, responder, resets),
     }
     runner = Runner(config, turns, platforms, phases, handlers, enqueue)
-    clicks = {PREFIX: schedules.click, "": ApprovalClicks(config, approvals, approvers).click}
+    clicks = {
+        PREFIX: schedules.click,
+        HAND_OVER_PREFIX: HandOverClicks(config, store.hand_overs, platforms).click,
+        "": ApprovalClicks(config, approvals, approvers).click,
+    }
     inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
     return Bot(inbox, runner, scheduler, triggers, approvals)

@@ -26,6 +26,7 @@ from bot.approvals.expiry import expire_and_remind
 from bot.automations.proposing import ScheduleTool
 from bot.config import Config
 from bot.documents.attachments import Reader
+from bot.hand_overs.posting import CardPoster
 from bot.model.client import Model
 from bot.model.features import Features
 from bot.process.jobs import every
@@ -39,6 +40,8 @@ from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import Toolset
 from bot.toolsets.browser.client import Sandbox
 from bot.toolsets.browser.toolset import BrowserTools
+from bot.toolsets.chat.hand_over import HandOverTool
+from bot.toolsets.chat.memories import Recall
 from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.local_toolset import LocalSearch
 from bot.toolsets.knowledge.schedule import SyncSchedule
@@ -79,6 +82,8 @@ def toolbox(
         *_mcp_tools(mcp),
         LocalSearch(bases),
         *([sharepoint] if sharepoint else []),
+        HandOverTool(store),
+        Recall(store.memories),
     )
 
 
@@ -249,6 +254,8 @@ class _Service:
         self._every(5, dispatcher.sweep)
         self._every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
         self._every(1, bot.approvals.refresh_stale)
+        if config.hands_over:
+            self._every(1, CardPoster(store.hand_overs, platforms).step)
         await bot.triggers.check_platforms(platforms)
         self._every(0, bot.scheduler.step)
         if any(each.path for each in config.knowledge.values()):

@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from storage.automations import triggers
 from storage.console import console_entries, console_files, console_threads
 from storage.database import Database
+from storage.hand_overs import hand_overs
+from storage.memories import memories
 from storage.search import drop_erased_words
 from storage.tables import (
     approvals,
@@ -93,7 +95,7 @@ class Erasure:
             await connection.execute(
                 turns.update().where(turns.c.id.in_(ids)).values(erased_at=now, **_BLANK)
             )
-            for table in (events, approvals, audit_texts):
+            for table in (events, approvals, audit_texts, memories, hand_overs):
                 await connection.execute(table.delete().where(table.c.turn_id.in_(ids)))
             stored = sa.and_(responses.c.turn_id.in_(ids), responses.c.response_id.is_not(None))
             to_delete = sa.select(responses.c.response_id, sa.literal(now, sa.Double)).where(stored)

@@ -4,8 +4,11 @@ from storage.approvals import ApprovalStore
 from storage.automations import AutomationStore
 from storage.database import Database
 from storage.erasure import Erasure
+from storage.hand_overs import HandOverStore
 from storage.key_values import KeyValues
+from storage.memories import Memories
 from storage.overheard import Overheard
+from storage.questions import Questions
 from storage.spend import Spend
 from storage.traces import Traces
 from storage.turns import Turns
@@ -20,5 +23,8 @@ class Store:
         self.overheard = Overheard(database)
         self.spend = Spend(database)
         self.memory = KeyValues(database)
+        self.memories = Memories(database)
+        self.hand_overs = HandOverStore(database)
+        self.questions = Questions(database)
         self.erasure = Erasure(database)
         self.traces = Traces(database)

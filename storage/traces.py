@@ -10,6 +10,8 @@ from storage.automations import automations, triggers
 from storage.console import console_threads
 from storage.database import Database
 from storage.erasure import BATCH, KEPT, Erasure
+from storage.hand_overs import hand_overs
+from storage.memories import memories
 from storage.records import AuditEntry, add_records
 from storage.tables import approvals, audit, credentials, events, feedback, overheard, responses, turns
 from storage.turns import Queued
@@ -104,6 +106,12 @@ class Traces:
         )
         return [posted for (posted,) in await self._rows(query)]
 
+    async def hand_over_cards(self, span: Span) -> list[str]:
+        query = sa.select(hand_overs.c.cards).where(
+            hand_overs.c.turn_id.in_(sa.select(turns.c.id).where(span.kept))
+        )
+        return [cards for (cards,) in await self._rows(query)]
+
     async def notices_for(self, person: str) -> list[str]:
         """The console's threads that the bot opened for a person."""
         query = sa.select(console_threads.c.id).where(console_threads.c.opened_for == person)
@@ -115,6 +123,8 @@ class Traces:
             turns=_count(turns, span.kept),
             screenshots=_count(events, events.c.turn_id.in_(ids), events.c.screenshot.is_not(None)),
             approvals=_count(approvals, approvals.c.turn_id.in_(ids)),
+            memories=_count(memories, memories.c.turn_id.in_(ids)),
+            hand_overs=_count(hand_overs, hand_overs.c.turn_id.in_(ids)),
             responses=_count(responses, responses.c.turn_id.in_(ids), responses.c.response_id.is_not(None)),
             overheard=_count(overheard, overheard.c.thread_id == span.thread_id),
             console_threads=_count(console_threads, console_threads.c.id == span.thread_id),
@@ -125,6 +135,8 @@ class Traces:
         return await self._counts(
             overheard=_count(overheard, overheard.c.person == person),
             credentials=_count(credentials, credentials.c.person == person),
+            memories=_count(memories, memories.c.person == person),
+            hand_overs=_count(hand_overs, hand_overs.c.helper == person),
             ratings=_count(feedback, feedback.c.person == person),
             schedules=_count(automations, automations.c.owner == person, automations.c.proposal.is_not(None)),
             triggers=_count(triggers, triggers.c.author == person),
@@ -134,6 +146,8 @@ class Traces:
         await self._erasure.delete(overheard, overheard.c.person == person)
         await self._erasure.delete(credentials, credentials.c.person == person)
         await self._erasure.delete(feedback, feedback.c.person == person)
+        await self._erasure.delete(memories, memories.c.person == person)
+        await self._erasure.delete(hand_overs, hand_overs.c.helper == person)
 
     async def record(self, entry: AuditEntry) -> None:
         """Stores an erasure's audit entry, and takes the person's id off the erased turns, needed until now."""

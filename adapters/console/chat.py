@@ -202,7 +202,7 @@ class ChatPage:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
         # The operator decides on approvals as the admin, and on what they asked for as themselves.
         is_own = (
-            action == "withdraw"
+            action in ("withdraw", "share")
             or entry.card.id.startswith(SCHEDULE_PREFIX)
             or (action == "again" and entry.card.asker == YOU.id)
             or (YOU.id in entry.card.notify and ADMIN.id not in entry.card.notify)

@@ -186,6 +186,13 @@ class SlackAdapter:
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)
 
+    async def is_public(self, thread: Thread) -> bool:
+        if thread.kind == "direct":
+            return False
+        channel = await self._directory.destination(theirs(thread.channel))
+        # One that could not be looked up has no name.
+        return bool(channel.name) and not channel.private
+
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
         return await self._directory.people(ids, seeing)
 

@@ -34,6 +34,9 @@ def draw(card: Card) -> Json:
     folded = [_line(field) for field in card.details if field.folded]
     blocks += contexts("folded", _texts("\n".join([card.fold, *folded])))
     blocks += contexts("details", _texts("\n".join(_line(each) for each in card.details if not each.folded)))
+    if card.link:
+        label, url = map(escape.plain, card.link)
+        blocks.append({"type": "section", "text": mrkdwn(f"<{url}|{label}>")})
     blocks += _sections(card.note)
     if card.reason_label:
         blocks.append(

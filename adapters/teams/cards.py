@@ -37,6 +37,8 @@ def draw(card: Card, mentioned: Sequence[Account] = ()) -> Json:
         body.append(_block(_run(card.fold, size="Small")) | {"separator": True})
     for folded in (True, False):
         body += _fields([each for each in card.details if each.folded == folded], size="Small", isSubtle=True)
+    if card.link:
+        body.append({"type": "TextBlock", "wrap": True, "text": "[{}]({})".format(*card.link)})
     if card.note:
         body.append(_block(_run(card.note, weight="Bolder")) | {"separator": True})
     if card.reason_label and card.buttons:

@@ -18,9 +18,9 @@ from bot.config import Config, payload
 from bot.markup.text import one_line
 from bot.process import metrics
 from bot.process.jobs import Background
+from bot.state.commands import command_in
 from bot.state.firing import PAYLOAD_CHARS, TITLE_CHARS
 from bot.values import Message, platform_of
-from bot.words.commands import parse
 from storage.automations import StoredAutomation, Trigger
 from storage.store import Store
 
@@ -74,9 +74,7 @@ class Triggers:
         thread, author = message.thread, message.author
         if thread.channel not in self._patterns:
             return False
-        if thread.kind == "direct" and (
-            not message.opens_thread or parse(message.text, self._config.personal_servers)
-        ):
+        if thread.kind == "direct" and (not message.opens_thread or command_in(message, self._config)):
             return False
         text = "\n".join([message.text, *(quote.text for quote in message.quotes)])
         patterns = self._patterns[thread.channel].items()

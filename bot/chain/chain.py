@@ -55,6 +55,8 @@ class Chain(Value):
     """The size of the context at the head."""
     drawn_on: list[str] = []
     """The rights, such as a site's, by which it holds more than its thread shows."""
+    background: dict[str, bool] = {}
+    """By digest, the toolsets' messages that it was given, and whether no compaction has come since."""
 
     @property
     def tools(self) -> list[Item]:
@@ -124,7 +126,10 @@ class NextRequest:
         tokens = (0 if finished.compacted else finished.usage.input_tokens) + finished.usage.output_tokens
         moved = {"head": finished.id, "calls": list(finished.calls), "in_force": in_force, "tokens": tokens}
         past = self._history.advance(self._after.past, self.body["input"], len(self.new), finished)
-        return self._after.model_copy(update=moved | {"past": past})
+        background = {
+            digest: held and not finished.compacted for digest, held in self._after.background.items()
+        }
+        return self._after.model_copy(update=moved | {"past": past, "background": background})
 
 
 def rebuild_reason(chain: Chain, spec: RequestSpec) -> str | None:
@@ -182,6 +187,7 @@ def next_request(chain: Chain, spec: RequestSpec, earlier: Sequence[Item] = ()) 
         past=chain.past,
         has_visuals=chain.has_visuals or bool(items.visuals(new)),
         drawn_on=chain.drawn_on,
+        background=chain.background,
     )
     return NextRequest(body, new, history, after)
 

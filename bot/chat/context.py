@@ -9,10 +9,10 @@ import structlog
 from bot.markup.markdown import code
 from bot.markup.text import cut, one_line, paragraphs, quoted
 from bot.platform import PartialHistory, PlatformError
+from bot.state.commands import command_in
 from bot.state.thread import Unread
 from bot.turn.turn import Turn
 from bot.values import Message
-from bot.words.commands import parse
 from storage.store import Store
 
 log = structlog.get_logger()
@@ -74,7 +74,7 @@ async def _said_since(store: Store, turn: Turn, message: Message, unread: Unread
         if max(unread.after, forgotten.get(each.author.id, 0)) < each.at <= message.at
         and each.id not in heard
         and each.author.kind != "outsider"
-        and not parse(each.text, turn.scope.config.personal_servers)
+        and not command_in(each, turn.scope.config)
     )
     skipped = remembered.skipped or len(stored) > most
     return PartialHistory(sorted(wanted, key=lambda each: each.at), skipped=skipped, error=remembered.error)

@@ -9,6 +9,7 @@ from bot.tools.deadline import Interrupted
 from bot.turn.respond import Responder
 from bot.turn.turn import Finish, InputHandler, Next, Respond, Turn
 from bot.values import Message
+from bot.words.remembering import may_mean_to_remember
 from storage.store import Store
 
 
@@ -28,9 +29,15 @@ class MessageHandler(InputHandler[Asked]):
             return refusal
         for notice in turn.access.notices:
             turn.output.write(notice)
+        if scope.config.max_memories and may_mean_to_remember(message.text):
+            turn.output.say("memories.not_kept")
         turn.conversation.begin_task(Task(asked=message.text))
         await self._tell(turn, message)
         return Respond()
+
+    async def after_reply(self, turn: Turn, given: Asked) -> None:
+        if turn.scope.profile.knowledge and turn.progress.status == "done" and not turn.progress.sources:
+            await self._store.questions.note_uncited(turn.id)
 
     async def _tell(self, turn: Turn, message: Message) -> None:
         conversation, context = turn.conversation, await self._catch_up(turn, message)

@@ -96,10 +96,8 @@ Timezone = Annotated[str, AfterValidator(_timezone)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Dollars = Annotated[float, Field(ge=0)]
-Paths = Annotated[
-    list[Annotated[str, AfterValidator(check_path)]],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-]
+_OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Paths = Annotated[list[Annotated[str, AfterValidator(check_path)]], _OneOrMore]
 
 
 class ConfigTable(BaseModel):
@@ -138,6 +136,10 @@ class Profile(ConfigTable):
     max_schedules: int = Field(5, ge=0)
     """How many schedules one person may make from chat."""
     min_schedule_minutes: int = Field(15, ge=1)
+    hand_over_to: Annotated[list[Id], _OneOrMore] = []
+    hand_overs_per_hour: int = Field(3, ge=1)
+    """For each person."""
+    chase_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
 
     def locale_for(self, person: Person | None) -> Locale:
         """The language of the bot's own words: the admin's choice, or else the person's."""
@@ -379,6 +381,8 @@ class Config(ConfigTable):
     email_domains: list[Annotated[str, Field(pattern=r"^[^@\s]+$"), AfterValidator(str.lower)]] = []
     """The company's own, if it has several."""
     messages_per_minute: int = Field(30, ge=1)
+    max_memories: int = Field(20, ge=0, le=100)
+    """For each person."""
     retention_days: float | None = Field(None, ge=2)
     redact: list[Pattern] = []
     console: ConsoleAccess = ConsoleAccess()
@@ -524,6 +528,10 @@ class Config(ConfigTable):
     @cached_property
     def names_by_id(self) -> dict[str, str]:
         return {each: name for name, ids in self.people.items() for each in ids}
+
+    @cached_property
+    def hands_over(self) -> bool:
+        return any(profile.hand_over_to for profile in self.profiles.values())
 
     @cached_property
     def _owners(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from functools import partial
 
 from bot.cards import Posted
 from bot.config import Config
+from bot.hand_overs.hand_over import PostedCards
 from bot.runtime.retention import emptied
 from bot.state.inputs import Fired
 from bot.state.thread import is_queue
@@ -89,8 +90,10 @@ async def _erase(store: Store, plan: ErasurePlan, span: Span, operator: str) -> 
     traces, erasure = store.traces, store.erasure
     if span.thread_id in await erasure.busy():
         return False
-    # A card may be in a console thread of its own, which only its approval leads to.
+    # A card may be in a console thread of its own, which only its approval or hand-over leads to.
     cards = [Posted.model_validate_json(posted).thread for posted in await traces.cards(span)]
+    for stored in await traces.hand_over_cards(span):
+        cards += [posted.thread for posted in PostedCards.model_validate_json(stored).desk.values()]
     await erasure.messages_in({span.thread_id, *(card.id for card in cards if card.platform == "console")})
     while True:
         # Read before the batch, so that a turn which comes meanwhile is never recorded as erased.

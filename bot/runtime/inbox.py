@@ -12,11 +12,11 @@ from bot.config import Config
 from bot.process import metrics
 from bot.reply.platforms import Platforms
 from bot.runtime.flood import Window
+from bot.state.commands import command_in
 from bot.state.inputs import INPUT, Asked, Commanded, Enqueue, Flooded, Input, new_turn
 from bot.turn.runner import Runner
 from bot.values import Message, Person, Thread
 from bot.words import Words
-from bot.words.commands import parse
 from storage.store import Store
 from storage.turns import Accepted, Queued
 
@@ -71,6 +71,7 @@ class Inbox:
             and author.kind == "member"
             and thread.kind == "channel"
             and not message.mentions_others
+            and not (self._config.hands_over and await store.hand_overs.in_thread(thread.id, "claimed"))
         ):
             return True
         if speakers or not self._platforms[thread.platform].limits(thread).has_history:
@@ -82,11 +83,7 @@ class Inbox:
         key = f"{thread.channel} {message.id}"
         if key in self._taken and not message.attachments:
             return "duplicate"
-        command = (
-            None
-            if message.attachments or message.quotes
-            else parse(message.text, self._config.personal_servers)
-        )
+        command = None if message.attachments or message.quotes else command_in(message, self._config)
         name, argument = command or ("", "")
         if not (message.text.strip() or message.attachments or message.quotes) and message.opens_thread:
             name = "help"

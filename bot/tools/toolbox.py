@@ -44,6 +44,10 @@ class Access:
     def notices(self) -> list[str]:
         return [notice for offer in self.offers for notice in offer.notices]
 
+    @property
+    def background(self) -> list[str]:
+        return [text for offer in self.offers for text in offer.background]
+
     def settings(self, profile: Profile) -> ModelSettings:
         return ModelSettings(
             model=profile.model,

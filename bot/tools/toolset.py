@@ -42,6 +42,8 @@ class Offer:
     """The tools are withheld while a card is open."""
     leaves_company: bool = False
     """What the model passes to the tools goes outside, so they are withheld once it has read private material."""
+    background: Sequence[str] = ()
+    """Messages for the chain to hold. Each is appended once; a chain with one that has gone is rebuilt."""
     help: str = ""
     """Its sentence in the answer to `help`."""
     notices: Sequence[str] = ()

@@ -63,6 +63,16 @@ class Conversation:
         self.tell_model(text)
         self.state.repeats = [*map(items.digest_of, (*waiting[-_KEPT_REPEATS:], self.chain.unsent[-1]))]
 
+    async def give_background(self, texts: Sequence[str]) -> None:
+        """Has the chain hold these messages, and no earlier ones of their kind. The transcript has none of them."""
+        wanted = {items.digest(text): text for text in texts}
+        if self.chain.background.keys() - wanted.keys():
+            await self.rebuild("background")
+        held = self.chain.background
+        if new := [items.user(self._mask(text)) for digest, text in wanted.items() if not held.get(digest)]:
+            changes = {"unsent": [*new, *self.chain.unsent], "background": dict.fromkeys(wanted, True)}
+            self.state.chain = self.chain.model_copy(update=changes)
+
     def remember(self, text: str) -> None:
         """Adds to what a rebuilt chain is told of this turn."""
         self._progress.prompt_text = paragraphs(self._progress.prompt_text, self._mask(text))

@@ -123,6 +123,7 @@ class Responder:
             if reason := rebuild_reason(conversation.chain, spec):
                 await conversation.rebuild(reason)
             await make_room(turn, spec, self._streamer)
+            await conversation.give_background(turn.access.background)
             earlier = await conversation.earlier()
             request = next_request(suspects.left_out_of(conversation.chain), spec, earlier)
             answer, before = Answer(number_of=partial(_number_of, turn)), output.draft()

@@ -8,6 +8,7 @@ from functools import cache
 from bot.words import catalogue
 
 _PREFIX = "commands.names_"
+_NUMBERED = ("cancel_schedule", "forget_memory")
 
 
 @cache
@@ -35,7 +36,7 @@ def parse(text: str, accounts: Collection[str] = ()) -> tuple[str, str] | None:
     words, number = (found[1], found[2]) if found else (plain, "")
     name = _commands().get(words)
     if name not in (None, "accounts", "connect", "disconnect"):
-        return (name, number) if name and (not number or name == "cancel_schedule") else None
+        return (name, number) if name and (not number or name in _NUMBERED) else None
     if accounts and ((name == "connect" and number) or (name and not number)):
         return (name, number) if number else ("accounts", "")
     words, _, last = plain.rpartition(" ")

@@ -25,6 +25,8 @@ _LABELS = {
     "overheard": "overheard messages",
     "console_threads": "console threads",
     "credentials": "tokens and other records of their own accounts",
+    "memories": "memories",
+    "hand_overs": "hand-overs",
     "ratings": "ratings",
     "schedules": "schedules",
     "triggers": "messages waiting for an automation",

@@ -116,6 +116,7 @@ async def _platforms(settings: Settings, config: Config, database: Database) -> 
 def _posted_to(config: Config) -> list[str]:
     """Where the bot writes without having been written to."""
     channels = {*config.admins, *(each.channel for each in config.automations.values())}
+    channels.update(*(profile.hand_over_to for profile in config.profiles.values()))
     return sorted(channels.union(*(site.approval_channels for site in config.sites.values())))
 
 

@@ -40,6 +40,7 @@ _TOOL_OF_EVENT = {
     "search_web": "web_search",
     "browser": "browser",
     "schedule": "propose_schedule",
+    "hand_over": "hand_over",
 }
 _MCP_CALL = re.compile(r"([\w-]+): (\S+)")
 _REFUSAL = re.compile(r"(\S+ )?refused: ")
@@ -50,7 +51,13 @@ def _for_trial(config: Config) -> Config:
     policy = {"users": None, "approvers": [_APPROVER.id], "approval_channels": []}
     changes: dict[str, Any] = {
         "profiles": {
-            name: profile.model_copy(update={"users": None, "channels": [f"eval:in {name}"]})
+            name: profile.model_copy(
+                update={
+                    "users": None,
+                    "channels": [f"eval:in {name}"],
+                    "hand_over_to": [_APPROVER.id] if profile.hand_over_to else [],
+                }
+            )
             for name, profile in config.profiles.items()
         },
         "sites": {name: site.model_copy(update=policy) for name, site in config.sites.items()},
