@@ -8,6 +8,7 @@ from bot.approvals.approvers import Approvers
 from bot.approvals.asking import Asking
 from bot.approvals.clicks import ApprovalClicks
 from bot.approvals.states import Approvals
+from bot.automations.controls import Controls
 from bot.automations.firing import FiringHandler
 from bot.automations.pausing import Pausing
 from bot.automations.scheduler import Scheduler
@@ -58,6 +59,7 @@ class Bot:
     scheduler: Scheduler
     triggers: Triggers
     approvals: Approvals
+    controls: Controls
 
 
 def assemble(
@@ -133,4 +135,5 @@ def assemble(
         "": ApprovalClicks(config, approvals, approvers).click,
     }
     inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
-    return Bot(inbox, runner, scheduler, triggers, approvals)
+    controls = Controls(config, store.automations, platforms, pausing, scheduler)
+    return Bot(inbox, runner, scheduler, triggers, approvals, controls)

@@ -15,6 +15,8 @@ COMMANDS = {
     "sandbox": ("serve.sandbox", "Run the browser service alone."),
     "read": ("read.read", "Print the text that Sayso takes from a file."),
     "forget": ("forget.forget", "Remove a person's or a thread's text, here and at the provider."),
+    "backup": ("backup.backup", "Copy the SQLite database to one file, while Sayso runs."),
+    "restore": ("backup.restore", "Put a backup in the place of the SQLite database."),
     "manifest": ("manifest.app", "Make the app that you install in a platform."),
     "knowledge": ("knowledge.app", "Sync folders of documents, and search them."),
     "mcp": ("mcp.app", "Look at the MCP servers in the config."),

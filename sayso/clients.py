@@ -1,9 +1,12 @@
 """The connections that the service and the commands share. Each follows the proxy variables and the CA."""
 
 import asyncio
+import fcntl
 import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+from typing import IO
 from urllib.request import getproxies
 
 import aiohttp
@@ -27,11 +30,15 @@ def make_home(settings: Settings) -> None:
         raise SetupError(f"SAYSO_HOME: cannot make the folder {settings.home}: {error.strerror}") from None
 
 
+def database_of(settings: Settings) -> Database:
+    return Database(settings.database_url or f"sqlite:///{settings.home.resolve() / 'sayso.db'}")
+
+
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
     """Migrated."""
     make_home(settings)
-    database = Database(settings.database_url or f"sqlite:///{settings.home.resolve() / 'sayso.db'}")
+    database = database_of(settings)
     try:
         try:
             await database.migrate()
@@ -117,3 +124,13 @@ async def open_sandbox(
             yield Sandbox(http, child.url, child.token, lease)
         finally:
             keeper.cancel()
+
+
+def only_process(lock_file: Path, otherwise: str) -> IO[str]:
+    lock = lock_file.open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise SetupError(otherwise) from None
+    return lock

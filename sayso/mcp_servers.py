@@ -68,7 +68,7 @@ def check_variables(settings: Settings, config: Config) -> None:
 
 def open_vault(settings: Settings, store: Store) -> Vault:
     """Opens the credential vault. Its key is SAYSO_ENCRYPTION_KEY, or else one that is made at the first start."""
-    file = settings.home / "encryption-key"
+    file = settings.key_file
     if not (settings.encryption_key or (file.exists() and file.read_text().strip())):
         file.touch(mode=0o600)
         file.write_text(secrets.token_hex(32))

@@ -1,7 +1,6 @@
 """Builds the parts, runs them until a signal, and takes them down."""
 
 import asyncio
-import fcntl
 import gc
 import importlib
 import os
@@ -11,8 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import quote
 
 import structlog
@@ -50,7 +48,7 @@ from bot.toolsets.web import WebTools
 from bot.values import Locale
 from sayso import hooks, logs, servers
 from sayso.assembly import Bot, assemble
-from sayso.clients import open_database, open_http, open_model, open_sandbox
+from sayso.clients import only_process, open_database, open_http, open_model, open_sandbox
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
 from sayso.settings import Settings, SetupError
@@ -233,7 +231,7 @@ class _Service:
         await bot.scheduler.register()
         await dispatcher.start(bot.runner)
         syncs = SyncSchedule(config, database, client, Notices(config, platforms, store.memory))
-        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked)
+        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
         await self._listen(
             store, console, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)]
@@ -329,13 +327,3 @@ class _Service:
         if self._replica:
             with suppress(DatabaseDown):
                 await with_deadline(self._replica.leave(), 2)
-
-
-def only_process(lock_file: Path, otherwise: str) -> IO[str]:
-    lock = lock_file.open("w")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise SetupError(otherwise) from None
-    return lock

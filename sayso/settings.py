@@ -108,6 +108,11 @@ class Settings(BaseSettings):
         host = "127.0.0.1" if self.console_host in ("0.0.0.0", "::") else self.console_host
         return f"http://{host}:{self.console_port}"
 
+    @property
+    def key_file(self) -> Path:
+        """Holds the encryption key, unless its variable is set."""
+        return self.home / "encryption-key"
+
     @cached_property
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()

@@ -1,7 +1,7 @@
 """Where each automation stands, the triggers that wait for it to fire, and the keys that it has seen."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -155,12 +155,17 @@ class AutomationStore:
         async with self._database.write() as connection:
             await connection.execute(_change(name, **values))
 
-    async def set_paused(self, row: StoredAutomation, paused: str | None, /, **values: Any) -> bool:
+    async def set_paused(
+        self, row: StoredAutomation, paused: str | None, audit: AuditEntry | None = None, /, **values: Any
+    ) -> bool:
         """Pauses or resumes. False if someone else has done either since the row was read."""
         change = _change(row.name, paused=paused, **values)
         async with self._database.write() as connection:
             unchanged = automations.c.paused.is_not_distinct_from(row.paused)
-            return bool((await connection.execute(change.where(unchanged))).rowcount)
+            changed = bool((await connection.execute(change.where(unchanged))).rowcount)
+            if changed and audit:
+                await add_records(connection, [audit])
+            return changed
 
     async def postpone(self, row: StoredAutomation, /, **values: Any) -> None:
         """Puts off a firing, unless the automation has fired, or been paused or resumed, since the row was read."""
@@ -234,7 +239,13 @@ class AutomationStore:
             await connection.execute(_change(name, due_at=None).where(~sa.exists().where(_is_waiting(name))))
 
     async def fire(
-        self, name: str, turn: NewTurn, taken: Collection[int], /, **values: Any
+        self,
+        name: str,
+        turn: NewTurn,
+        taken: Collection[int],
+        audit: AuditEntry | None = None,
+        /,
+        **values: Any,
     ) -> Accepted | None:
         """Stores a firing's turn, whose unique key decides who fires. None if the automation has been removed."""
         async with self._database.write() as connection:
@@ -245,6 +256,8 @@ class AutomationStore:
                 await connection.execute(_change(name, last_turn=accepted.turn.id))
                 took = triggers.update().where(_is_waiting(name), triggers.c.id.in_(taken))
                 await connection.execute(took.values(turn_id=accepted.turn.id))
+                if audit:
+                    await add_records(connection, [replace(audit, turn_id=accepted.turn.id)])
             return accepted
 
     async def put_back(self, name: str, turn_id: int, due_at: float, *, since: float) -> None:

@@ -14,6 +14,8 @@ from storage.turns import Turns
 
 @dataclass(frozen=True)
 class Summary:
+    key: str
+    """Its name in the database."""
     name: str
     kind: Literal["schedule", "match", "webhook"]
     trigger: str
@@ -67,6 +69,7 @@ def _summary(entry: Entry, row: StoredAutomation | None, activity: Activity) -> 
     paused, from_chat = row.paused if row else None, bool(row and row.proposal)
     next_run = timetable.next(time.time()) if timetable else row.due_at if row and activity.waiting else None
     return Summary(
+        key=entry.name,
         name=f"{entry.label} (schedule {row.id})" if row and from_chat else entry.name,
         kind=automation.kind,
         trigger=str(timetable or automation.match or f"POST /hooks/{entry.name}"),

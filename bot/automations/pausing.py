@@ -1,4 +1,4 @@
-"""Pauses an automation that has nowhere to post, resumes it, and keeps its owner told."""
+"""Pauses an automation that has nowhere to post, or at an admin's word, resumes it, and keeps its owner told."""
 
 import time
 from typing import Literal
@@ -9,14 +9,16 @@ from bot.automations.registry import entry_of
 from bot.config import Config
 from bot.reply.platforms import Notices
 from storage.automations import StoredAutomation
+from storage.records import AuditEntry
 from storage.store import Store
 
 log = structlog.get_logger()
 
-Why = Literal["left", "platform_off"]
+Why = Literal["left", "platform_off", "admin"]
 
 RETRY_SECONDS = 3600
-"""A paused automation is tried this often, because not every way back into a channel sends an event."""
+"""One that has nowhere to post is tried this often, because not every way back into a channel sends an event."""
+_NOTICES = {None: "automations.resumed", "admin": "automations.paused_by_admin"}
 
 
 class Pausing:
@@ -28,14 +30,16 @@ class Pausing:
         if await self._store.memory.claim(f"alert:automation:{about}:{int(time.time() // 3600)}"):
             await self._notices.send(owner, key, **values)
 
-    async def set_paused(self, row: StoredAutomation, why: Why | None) -> bool:
+    async def set_paused(
+        self, row: StoredAutomation, why: Why | None, *, by_admin: AuditEntry | None = None
+    ) -> bool:
         """Pauses or resumes. True for the one caller, among all replicas, who is to `announce` it."""
         entry, now = entry_of(self._config, row), time.time()
-        if entry is None or row.paused == why:
+        if entry is None or row.paused == why or (row.paused == "admin" and not by_admin):
             return False
         # The triggers that came meanwhile need not wait for the next try.
         due = {} if why or entry.timetable else {"due_at": now}
-        return await self._store.automations.set_paused(row, why, tried_at=now, **due)
+        return await self._store.automations.set_paused(row, why, by_admin, tried_at=now, **due)
 
     async def announce(self, row: StoredAutomation, why: Why | None) -> None:
         log.warning(
@@ -45,7 +49,7 @@ class Pausing:
             words = self._config.words_for(row.owner or row.channel)
             await self._notices.send(
                 row.owner,
-                "automations.paused" if why else "automations.resumed",
+                _NOTICES.get(why, "automations.paused"),
                 name=entry.label,
                 channel=row.channel,
                 because=words(f"automations.because_{why}") if why else "",

@@ -20,6 +20,7 @@ from bot.state.output_schema import OutputSchema
 from bot.state.thread import automation_queue
 from bot.values import Person, Thread, platform_of
 from storage.automations import AutomationStore, StoredAutomation, Trigger
+from storage.records import AuditEntry
 
 log = structlog.get_logger()
 
@@ -47,7 +48,8 @@ class Scheduler:
             values: dict[str, Any] = {"channel": automation.channel, "owner": automation.owner}
             if row is None or row.timetable != str(timetable or "") or row.channel != automation.channel:
                 due_at = timetable.next(time.time()) if timetable else time.time()
-                values |= {"timetable": str(timetable or ""), "due_at": due_at, "paused": None}
+                values |= {"timetable": str(timetable or ""), "due_at": due_at}
+                values |= {} if row and row.paused == "admin" else {"paused": None}
             await self._store.put(name, **values)
         for row in rows.values():
             if row.proposal is None and row.timetable:
@@ -107,9 +109,14 @@ class Scheduler:
             notes.append(
                 words("automations.missed", count=f"{missed}+" if missed == MOST_COUNTED else missed)
             )
-        title = f"{entry.automation.title or entry.label} · {clock(tick, entry.timezone, DATE_TIME)}"
-        firing = _firing(entry, at=now, title=one_line(title, TITLE_CHARS), note=" ".join(notes))
+        firing = _firing(entry, at=now, title=_dated(entry, tick), note=" ".join(notes))
         await self._fire(entry, f"tick:{row.name}:{tick:.0f}", firing, (), due_at=timetable.next(now))
+
+    async def run_now(self, entry: Entry, once: str, audit: AuditEntry) -> None:
+        """Fires the prompt alone, paused or not. The next tick, and the triggers that wait, stay as they are."""
+        now, note = time.time(), self._config.words_for(entry.automation.channel)("automations.by_hand")
+        firing = _firing(entry, at=now, title=_dated(entry, now), note=note)
+        await self._fire(entry, f"run:{entry.name}:{once}", firing, (), audit)
 
     async def _take_triggers(self, entry: Entry, row: StoredAutomation) -> None:
         """Fires waiting triggers: up to `burst` firings at once, then one per cooldown with all that has come."""
@@ -152,7 +159,14 @@ class Scheduler:
         )
 
     async def _fire(
-        self, entry: Entry, key: str, firing: Firing, taken: Sequence[int], **values: float
+        self,
+        entry: Entry,
+        key: str,
+        firing: Firing,
+        taken: Sequence[int],
+        audit: AuditEntry | None = None,
+        /,
+        **values: float,
     ) -> None:
         channel, external = entry.automation.channel, bool(firing.under and firing.under.external)
         name = self._config.words_for(channel)("automations.speaker", name=entry.label)
@@ -173,14 +187,22 @@ class Scheduler:
             firing=firing,
         )
         turn = new_turn(key, given, firing.title)
-        accepted = await self._store.fire(entry.name, turn, taken, tried_at=time.time(), **values)
+        accepted = await self._store.fire(entry.name, turn, taken, audit, tried_at=time.time(), **values)
         if accepted and accepted.new:
             log.info("an automation fired", automation=entry.name, turn=accepted.turn.id, triggers=len(taken))
             await self._enqueue(accepted.turn)
 
 
 def _tries_again_at(row: StoredAutomation, now: float) -> float:
+    if row.paused == "admin":
+        return now + RETRY_SECONDS
     return row.tried_at + RETRY_SECONDS if row.paused and row.tried_at <= now else now
+
+
+def _dated(entry: Entry, at: float) -> str:
+    # Only a schedule's title is plain text. A webhook's has places for the payload.
+    title = (entry.timetable and entry.automation.title) or entry.label
+    return one_line(f"{title} · {clock(at, entry.timezone, DATE_TIME)}", TITLE_CHARS)
 
 
 def _capped(payload: str, most: int) -> str:

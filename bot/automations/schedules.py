@@ -33,6 +33,7 @@ _BUTTONS: dict[Standing, dict[str, Literal["plain", "primary"]]] = {
     "proposed": {"confirm": "primary", "discard": "plain"},
     "confirmed": {"cancel": "plain"},
 }
+_STATES = {None: "next_run", "admin": "is_paused_by_admin"}
 
 
 def _when(at: float, timezone: str, words: Words) -> str:
@@ -136,9 +137,7 @@ class Schedules:
                     number=row.id,
                     title=literal(entry.label) if may_show else words("automations.elsewhere"),
                     timetable=code(str(entry.timetable)),
-                    state=words(
-                        "automations.is_paused" if row.paused else "automations.next_run", time=next_run
-                    ),
+                    state=words(f"automations.{_STATES.get(row.paused, 'is_paused')}", time=next_run),
                 )
             )
         turn.output.write("\n".join([words("automations.yours" if lines else "automations.none"), *lines]))

@@ -79,6 +79,11 @@ class Triggers:
         text = "\n".join([message.text, *(quote.text for quote in message.quotes)])
         patterns = self._patterns[thread.channel].items()
         names = [name for name, pattern in patterns if await self._finds(name, pattern, text)]
+        if names:
+            paused = {
+                row.name for row in await self._store.posting_in(thread.channel) if row.paused == "admin"
+            }
+            names = [name for name in names if name not in paused]
         is_reply = thread.kind == "channel" and not message.opens_thread
         # Where the bot has spoken, people are following up, and another bot could keep it going for ever.
         if not names or (is_reply and await self._turns.speakers(thread.id)):

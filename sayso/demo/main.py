@@ -11,7 +11,7 @@ from bot.config import Config
 from bot.toolsets.knowledge.sync import SyncError, sync
 from bot.words import catalogue
 from sayso import logs, service
-from sayso.clients import make_home, open_database, open_openai
+from sayso.clients import make_home, only_process, open_database, open_openai
 from sayso.demo.intranet import Intranet
 from sayso.demo.kept import Kept
 from sayso.demo.leave import EMPLOYEE
@@ -49,7 +49,7 @@ async def open_demo() -> AsyncIterator[tuple[Settings, Config]]:
     async with AsyncExitStack() as stack:
         make_home(settings)
         taken = f"A demo is already running on {settings.home}. Stop it first."
-        stack.enter_context(service.only_process(settings.home / "demo.lock", taken))
+        stack.enter_context(only_process(settings.home / "demo.lock", taken))
         intranet = await stack.enter_async_context(Intranet(settings.home / "intranet.json").serve())
         config = _config(intranet, settings.home.resolve() / "tickets.json", scripted)
         if scripted:

@@ -132,7 +132,9 @@ async def _sites(settings: Settings, config: Config, _: Database) -> AsyncIterat
 async def _automations(_: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
     webhook_secrets(config)
     for each in await overview(database, config):
-        if not each.from_chat:
+        if not each.from_chat and each.paused_for == "admin":
+            yield Check.warning(f"Automation {each.name}", each.paused_because, "Resume it in the console.")
+        elif not each.from_chat:
             detail = each.paused_because or each.last_result or "has not run yet"
             remedy = f"Check that the bot is in {each.channel}, and look at its last turn in the console."
             yield Check(

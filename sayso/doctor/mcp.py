@@ -42,9 +42,7 @@ async def check_servers(settings: Settings, config: Config, store: Store) -> Asy
         remedy = "Set SAYSO_ENCRYPTION_KEY to the earlier key. Without it, people have to sign in again."
         yield Check("Accounts", False, "the stored tokens do not open with this key", remedy)
     elif config.personal_servers and store.database.shared and not settings.encryption_key:
-        remedy = (
-            f"Set SAYSO_ENCRYPTION_KEY on every replica to what {settings.home / 'encryption-key'} holds."
-        )
+        remedy = f"Set SAYSO_ENCRYPTION_KEY on every replica to what {settings.key_file} holds."
         yield Check.warning("Accounts", "each replica would make its own encryption key", remedy)
 
 

@@ -30,7 +30,7 @@ DAY = 86400
 @pytest.fixture
 async def get(database):
     app, config = console_app(CONSOLE_TOKEN, []), Config.model_validate({})
-    AdminPages(database, config, KnowledgeBases(database, None, config), Toolbox(), set()).add_to(app)
+    AdminPages(database, config, KnowledgeBases(database, None, config), Toolbox(), set(), None).add_to(app)
     async with TestClient(TestServer(app), headers=SIGNED_IN) as client:
 
         async def get(path, status=200):

@@ -1,10 +1,10 @@
 """Stored credentials, on both databases."""
 
 import asyncio
-from types import SimpleNamespace
 
 from bot.accounts.vault import Vault
 from sayso.mcp_servers import open_vault
+from sayso.settings import Settings
 from storage.credentials import Credentials
 from storage.store import Store
 
@@ -19,7 +19,7 @@ async def test_of_replicas_that_change_a_value_at_once_only_one_succeeds(databas
 
 async def test_a_key_file_that_a_crash_left_empty_is_no_key(database, tmp_path):
     (tmp_path / "encryption-key").touch()
-    settings = SimpleNamespace(home=tmp_path, encryption_key=None)
+    settings = Settings(home=tmp_path, encryption_key=None)
 
     await open_vault(settings, Store(database)).put("token", "secret")
 

@@ -4,10 +4,12 @@ import asyncio
 import json
 import math
 import re
+import secrets
 import time
 from collections.abc import Collection
 from datetime import datetime
 from typing import get_args
+from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 import openai
@@ -21,6 +23,7 @@ from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, 
 from adapters.console.roles import VIEWER, needs
 from bot.approvals.approval import Approval, Decision
 from bot.approvals.card import describe, status_text
+from bot.automations.controls import Control, Controls
 from bot.automations.overview import overview as automations
 from bot.config import Config
 from bot.draft import SOURCES
@@ -90,10 +93,17 @@ def _timeline(detail: TurnDetail) -> list[EventLine | ResponseRecord]:
 
 class AdminPages:
     def __init__(
-        self, database: Database, config: Config, library: KnowledgeBases, toolbox: Toolbox, to_sync: set[str]
+        self,
+        database: Database,
+        config: Config,
+        library: KnowledgeBases,
+        toolbox: Toolbox,
+        to_sync: set[str],
+        controls: Controls,
     ) -> None:
         """`to_sync` takes the names of the bases that an admin wants synced now."""
         self._to_sync = to_sync
+        self._controls = controls
         self._database = database
         self._config = config
         self._library = library
@@ -121,6 +131,7 @@ class AdminPages:
                 web.get("/admin/approvals", self._approvals),
                 web.get("/admin/audit", self._audit),
                 web.get("/admin/automations", self._automations),
+                web.post("/admin/automations", self._control),
                 web.get("/admin/knowledge", self._knowledge),
                 web.post("/admin/knowledge/sync", self._sync),
                 web.get("/admin/knowledge/document", self._document),
@@ -272,7 +283,28 @@ class AdminPages:
         found, own = await automations(self._database, self._config), request[VIEWER].own_ids
         private = {each.private_to for each in found if each.private_to and each.owner not in own}
         is_shown = await self._reading.shows(request, {thread: [] for thread in private})
-        return self._page(request, "automations", automations=found, withheld=() if is_shown else private)
+        return self._page(
+            request,
+            "automations",
+            automations=found,
+            withheld=() if is_shown else private,
+            once=secrets.token_hex(8),
+        )
+
+    @needs("admin")
+    async def _control(self, request: web.Request) -> web.Response:
+        form = await form_of(request)
+        name, once = str(form.get("name", "")), str(form.get("once") or secrets.token_hex(8))
+        control: Control | None = next((each for each in get_args(Control) if each == form.get("do")), None)
+        if control is None:
+            raise _BadQuery("do")
+        if not name.isprintable():
+            raise _BadQuery("name")
+        if not re.fullmatch(r"[\w-]{1,64}", once):
+            raise _BadQuery("once")
+        if (outcome := await self._controls.apply(control, name, request[VIEWER].person, once)) != "done":
+            return refusal(request, 404 if outcome == "unknown" else 409, f"admin.automation_{outcome}")
+        raise web.HTTPSeeOther(f"/admin/automations#of-{quote(name)}")
 
     @needs("admin")
     async def _knowledge(self, request: web.Request) -> web.Response:
