@@ -26,6 +26,7 @@ from sandbox.saved_logins import load_login
 from sandbox.snapshots import Snapshots
 from sandbox.sockets import SocketProxy
 from sandbox.tasks import log_failure
+from sandbox.tracker import Tracker
 from sandbox.wire import (
     MAX_FILE_BYTES,
     Act,
@@ -36,6 +37,8 @@ from sandbox.wire import (
     Hold,
     Release,
     Result,
+    Trail,
+    TrailStep,
     Transfer,
     Upload,
     Visit,
@@ -59,11 +62,12 @@ class Browser:
         self.visit = visit
         self.journal = Journal()
         self.hold: Hold | None = None
-        self.used = time.monotonic()
         self._launcher = launcher
         self._home = home
         self._masker = Masker()
         self._snapshots = Snapshots(self.journal, self._masker)
+        self.tracker = Tracker(visit.rules, self._masker, self._snapshots)
+        self._trail = Trail()
         self._by_text = False
         self._chromium: Chromium | None = None
         self._usable = False
@@ -75,22 +79,21 @@ class Browser:
         connected = self._chromium is not None and self._chromium.browser.is_connected()
         return self._usable and connected and not self._driver.tabs.crashed
 
-    @property
-    def needed_until(self) -> float:
-        return self.used + (self.visit.hold_seconds if self.hold else 0)
-
     async def check(self) -> bool:
         self._usable = self.alive and await self._driver.answers()
         return self._usable
 
     async def step(self, order: Step) -> Result:
         self._by_text = order.visit.by_text
+        self.tracker.begin_order()
         return await self._answer(self._step(order), [])
 
     async def decide(self, order: Release | Drop) -> Result:
         held, self._held, self.hold = self._held, [], None
         gate, deliveries = self._driver.gate, []
+        self.tracker.add(TrailStep(kind="drop"))
         if isinstance(order, Release):
+            self.tracker.released()
             deliveries = [Delivery(state="not_sent")] * len(held)
             return await self._answer(self._driver.release(held, deliveries), deliveries)
         return await self._answer(self._driver.carry_on(gate.drop(held, order.stop_asking)), deliveries)
@@ -104,6 +107,8 @@ class Browser:
         proxy = SocketProxy(self.visit.rules, self.journal, self._launcher.authorities)
         self._chromium = await self._launcher.launch(proxy)
         self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
+        self._driver.gate.mute(self.visit.muted)
+        (await self._driver.tabs.active()).page.context.on("response", self.tracker.page_arrived)
         self._account = SiteAccount(self.visit, saved is not None, self._driver, self.journal, self._masker)
         await self._account.arrive()
         self._usable = True
@@ -124,6 +129,8 @@ class Browser:
         elif isinstance(order, Goto):
             await self._goto(order.url.strip())
         elif isinstance(order, Back):
+            await self.tracker.start_here_if_possible(self._driver.tabs)
+            self.tracker.add(TrailStep(kind="back"))
             await self._driver.run(self._driver.tabs.back())
         else:
             await self._upload(order.file)
@@ -133,6 +140,7 @@ class Browser:
         url = urljoin(self._url, given) if given.startswith("/") and not given.startswith("//") else given
         if origin_or_none(url) in origins:
             self._url = url
+            self.tracker.went_to(url)
             await self._driver.navigate(url)
         else:
             self.journal.note(f"{given[:200]} was not opened: only addresses on {', '.join(origins)} are.")
@@ -145,6 +153,7 @@ class Browser:
             self.journal.note("No file chooser is open. Click the page's file field first.")
         else:
             self._driver.tabs.chooser = None
+            self.tracker.add(TrailStep(kind="upload", text=file.name))
             kind = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
             await self._driver.read_page()
             await self._driver.run(
@@ -173,6 +182,7 @@ class Browser:
                         raise ValueError("a write is held")
                 if not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
+                action = await self.tracker.follow(action, driver.tabs)
                 self.journal.acted = True
                 await driver.run(
                     actions.perform(action, driver.tabs, self.journal, self._masker, self._snapshots),
@@ -252,6 +262,7 @@ class Browser:
             # A page without a title goes by its address.
             title=self._masker.url(await tab.title())[:MAX_TEXT],
             hold=self.hold,
+            trail=self._trail if self.hold else None,
         )
 
     async def _take_hold(self) -> None:
@@ -265,6 +276,7 @@ class Browser:
                 ]
             )
             self._held = held
+            self._trail = await self.tracker.trail_to([each.request for each in held], controls)
             self.hold = Hold(
                 id=uuid.uuid4().hex,
                 requests=requests,

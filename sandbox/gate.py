@@ -5,7 +5,7 @@ The CDP session is never detached and Fetch is never disabled: either would send
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -189,6 +189,9 @@ class Gate:
                 self.waiting.remove(paused)
                 self._not_sent(paused.request, "the page gave it up before anyone could be asked")
 
+    def mute(self, shapes: Iterable[tuple[str, str, str]]) -> None:
+        self._muted.update(shapes)
+
     def take(self) -> list[Paused]:
         taken, self.waiting = self.waiting, []
         return taken
@@ -196,7 +199,7 @@ class Gate:
     async def drop(self, held: list[Paused], stop_asking: bool) -> None:
         """Aborts held requests, and the page's repeats of them, so that nobody is asked the same again."""
         if stop_asking:
-            self._muted.update(paused.request.shape for paused in held)
+            self.mute(paused.request.shape for paused in held)
         alike = [
             other
             for other in self.waiting

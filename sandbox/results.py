@@ -27,6 +27,7 @@ def _weight(result: Result) -> int:
         + len(result.snapshot.text if result.snapshot else "")
         + sum(map(len, texts))
         + sum(len(file.data) for file in result.downloads)
+        + len(result.trail.model_dump_json() if result.trail else "")
         + sum(2 * len(request.body) for request in held)
     )
 

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from sandbox.pool import Pool
 from sandbox.saved_logins import save_login
 from sandbox.settings import SandboxSettings
-from sandbox.wire import MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
+from sandbox.wire import ASKER_HEADER, MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
 
 _UNKNOWN_TO_0_1: dict[str, Any] = {
-    **dict.fromkeys(("acted", "cause", "snapshot", "version", "warning"), True),
+    **dict.fromkeys(("acted", "cause", "snapshot", "trail", "version", "warning"), True),
     "hold": {
         "pressed": True,
         "requests": {"__all__": {"removed": True, "fields": {"__all__": {"was", "unchanged"}}}},
@@ -48,7 +48,12 @@ def make_app(settings: SandboxSettings, pool: Pool) -> web.Application:
 
     async def command(request: web.Request) -> web.Response:
         given = Command.model_validate_json(await request.read(), extra="forbid")
-        return _respond(request, await pool.run(request.match_info["id"], given))
+        asker = request.headers.get(ASKER_HEADER)
+        return _respond(request, await pool.run(request.match_info["id"], given, asker))
+
+    async def rest(request: web.Request) -> web.Response:
+        pool.rest(request.match_info["id"])
+        return web.Response(status=204)
 
     async def login(request: web.Request) -> web.Response:
         save_login(settings.home, request.match_info["site"], await request.read())
@@ -58,5 +63,6 @@ def make_app(settings: SandboxSettings, pool: Pool) -> web.Application:
     app = web.Application(middlewares=[guard], client_max_size=2 * MAX_FILE_BYTES)
     app.router.add_get("/health", health)
     app.router.add_post("/browsers/{id}/commands", command)
+    app.router.add_post("/browsers/{id}/rest", rest)
     app.router.add_put("/logins/{site}", login)
     return app

@@ -23,6 +23,7 @@ class SandboxSettings(BaseSettings):
     sandbox_token: SecretStr
     sandbox_max_browsers: int = Field(8, ge=1)
     sandbox_idle_seconds: float = Field(900, gt=0)
+    sandbox_hold_seconds: float = Field(300, gt=0)
     sandbox_min_isolation: Isolation = "proxy"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     home: Path = Path(".sayso")
@@ -32,6 +33,8 @@ class SandboxSettings(BaseSettings):
     @field_validator("sandbox_url")
     @classmethod
     def _is_plain_http(cls, url: str) -> str:
+        if "," in url:
+            raise ValueError("a list is for the bot; give each sandbox the one address that it listens on")
         if urlsplit(url).scheme != "http":
             raise ValueError("write the address to listen on as http://host:port")
         return origin_of(url)

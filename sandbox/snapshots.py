@@ -13,6 +13,7 @@ from sandbox.tasks import attempt
 from sandbox.wire import SNAPSHOT_CHARS, Snapshot
 
 READ_SECONDS = 15
+_ADOPTED = "the element"
 _VALUES = r"(all) => all.map(({ value }) => value.replace(/[\u200b\u00ad]/g, '').trim().replace(/\s+/g, ' '))"
 """As a snapshot spells them."""
 
@@ -29,6 +30,7 @@ class Snapshots:
         self._url = ""
         self._parts: list[str] = []
         self._refs: set[str] = set()
+        self._adopted: Locator | None = None
         self.number = 0
         self.part = 1
         """The one to show. It stays as long as the address does."""
@@ -50,7 +52,14 @@ class Snapshots:
         self._page, self._url, self._parts, self._refs = page, page.url, parts, outline.refs
         return Snapshot(number=self.number, text=parts[self.part - 1], part=self.part, parts=len(parts))
 
+    def adopt(self, element: Locator) -> str:
+        """Gives an element that a replay has found a ref, until the next."""
+        self._adopted = element
+        return _ADOPTED
+
     async def element(self, page: Page, ref: str) -> Locator:
+        if ref == _ADOPTED and self._adopted:
+            return self._adopted
         if ref not in self._refs:
             raise ValueError(f"the snapshot has no ref {ref[:20]!r}")
         found = page.get_by_ref(ref)

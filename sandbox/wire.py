@@ -4,6 +4,7 @@ Every request carries `Authorization: Bearer <SAYSO_SANDBOX_TOKEN>`.
 
     GET  /health                   -> Health
     POST /browsers/{id}/commands   Command -> Result
+    POST /browsers/{id}/rest       its turn is over, so it may give way -> 204
     PUT  /logins/{site}            a Playwright storage state -> 204
 
 A sandbox outlives an upgrade of the bot, and the other way round. So commands are strict, lest a rule be ignored,
@@ -19,6 +20,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 VERSION = 2
 VERSION_HEADER = "Sayso-Wire"
 """The bot's `VERSION`. Release 0.1 sends none, and refuses an answer with a field that it does not know."""
+
+ASKER_HEADER = "Sayso-Asker"
+"""Stands for the person whose work a command is. A bot that sends none cannot replay, so its holds stay open."""
+
+OWN_SHARE = "share"
+"""The cause of `busy` when the asker has as many browsers at work as one person may."""
 
 SECRET_PREFIX = "SAYSO_SECRET_"
 """A login can name only these variables, and they are all that a child sandbox inherits of ours."""
@@ -75,7 +82,7 @@ def _secret(name: str) -> str:
 
 def _is_unused(value: object) -> bool:
     """Whether a command leaves this value out. An older sandbox would refuse a later field, even an unused one."""
-    return value is None or value is False
+    return value is None or value is False or value == []
 
 
 Origin = Annotated[str, AfterValidator(origin_of)]
@@ -175,6 +182,8 @@ class SiteRules(Wire):
     autosaves: list[Rule] = []
     """Writes of which only the newest to an address matters, as is true of every PUT."""
     sockets: list[SocketRule] = Field([], exclude_if=lambda rules: not rules)
+    tokens: list[str] = Field([], exclude_if=_is_unused)
+    """Further fields and headers that the site issues anew with each page, and that a replay does not compare."""
     login: Login | None = None
 
     @property
@@ -209,6 +218,8 @@ class Visit(Wire):
     """How long a card stays open. After that a hold counts as idle, since its Drop may have been lost."""
     by_text: bool = Field(False, exclude_if=_is_unused)
     """Results have a snapshot, also that of the Release or Drop which follows."""
+    muted: list[tuple[str, str, str]] = Field([], exclude_if=_is_unused)
+    """The shapes of the requests that an approver has blocked."""
 
 
 class Transfer(Tolerant):
@@ -272,7 +283,51 @@ class Close(Wire):
     kind: Literal["close"] = "close"
 
 
-Order = Act | Goto | Back | Upload | Release | Drop | Close
+class Aim(Tolerant):
+    """The element that an action was done on."""
+
+    selectors: list[Annotated[str, Field(max_length=5000)]] = Field([], max_length=5)
+    x: float = Field(0, allow_inf_nan=False)
+    y: float = Field(0, allow_inf_nan=False)
+    """From the element's corner."""
+
+
+class TrailStep(Tolerant):
+    kind: Literal["goto", "back", "upload", "drop", "act"]
+    text: str = ""
+    """An address, or a file's name."""
+    action: dict[str, Any] = {}
+    aim: Aim = Aim()
+    joined: bool = False
+    """It ran in one batch with the action before it."""
+
+
+class Trail(Tolerant):
+    """The way to a hold. It has no steps if they hold a secret, or begin on a page that no address opens."""
+
+    steps: list[TrailStep] = []
+    rules: str = ""
+    """A digest of the rules that held it. Under others the steps might send it unasked."""
+    salt: str = ""
+    fingerprint: str = ""
+    """Of the held requests, without the tokens that the site issued."""
+
+
+class Replay(Wire):
+    """Makes a hold ready for Release, by doing its steps again if its browser is gone. It sends no write.
+
+    The result's hold has this id only if it is the same write.
+    """
+
+    kind: Literal["replay"] = "replay"
+    visit: Visit
+    hold: str
+    trail: Trail
+    files: dict[str, Transfer] = {}
+    """By name, those that the steps upload."""
+
+
+Order = Act | Goto | Back | Upload | Replay | Release | Drop | Close
 
 
 class Command(Wire):
@@ -353,7 +408,8 @@ class GateEntry(Tolerant):
 Problem = Literal["busy", "lost", "holding", "login_failed", "login_expired", "unreachable", "crashed"]
 """Why an order did not run, or not to its end.
 
-busy: `max_browsers` are in use; the result is not stored, so the same command can be sent again.
+busy: `max_browsers` are at work, or the asker's share of them. The result is not stored, so the same command
+    can be sent again.
 lost: the hold is not here, so this command sent nothing.
 holding: a hold is open, and only Release, Drop and Close run.
 """
@@ -395,6 +451,7 @@ class Result(Tolerant):
     notes: list[str] = []
     """For the model, in English: what a screenshot cannot show, and which actions did not run."""
     hold: Hold | None = None
+    trail: Trail | None = None
     deliveries: list[Delivery] = []
     """After a Release: one for each request of the hold."""
     downloads: list[Transfer] = []

@@ -45,6 +45,10 @@ def _issuer(url: str) -> str:
     return url
 
 
+def _http_urls(urls: str) -> str:
+    return ",".join(dict.fromkeys(_http_url(url.strip()) for url in urls.split(",")))
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
 Token = Annotated[str, Field(min_length=16, pattern=r"^[!-~]+$")]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
@@ -70,7 +74,7 @@ class Settings(BaseSettings):
     oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
     oidc_client_id: str = ""
     oidc_client_secret: str = ""
-    sandbox_url: HttpUrl | None = None
+    sandbox_url: Annotated[str, AfterValidator(_http_urls)] | None = None
     sandbox_token: str | None = None
     ca_file: FilePath | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"

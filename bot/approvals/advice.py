@@ -12,6 +12,7 @@ _ADVICE = {
     "unknown": "Never send it again by yourself. Tell the person to check whether it took effect.",
     "not_allowed": "It was not sent. Do not try again; tell the person.",
     "not_sent": "It was not sent. If you try again, the approver will be asked again.",
+    "differs": "It was not sent, and the approver is asked about it as it is now.",
     "again": "Make the same call once more.",
 }
 

@@ -154,7 +154,7 @@ class ApprovalPolicy(ConfigTable):
     approvers: list[Annotated[str, AfterValidator(_approver)]] = []
     approval_channels: list[Id] = []
     self_approval: bool = False
-    approval_minutes: float = Field(30, gt=0, le=24 * 60)
+    approval_minutes: float = Field(30, gt=0, le=14 * 24 * 60)
     max_cards: int = Field(10, ge=1)
 
     @model_validator(mode="after")

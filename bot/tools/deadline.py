@@ -8,6 +8,10 @@ from contextlib import asynccontextmanager
 class Interrupted(Exception):
     """The turn was stopped, or its time is up."""
 
+    def __init__(self, words: str = "turn.out_of_time") -> None:
+        self.words = words
+        """The key of what the thread is told if it was the time."""
+
 
 class Deadline:
     def __init__(self, max_seconds: float, *, stopped: bool) -> None:

@@ -28,7 +28,7 @@ class Receipt(Value):
 
 class Outcome(Value):
     deliveries: list[Receipt] = []
-    cause: Literal["", "lost", "page", "not_allowed", "changed"] = ""
+    cause: Literal["", "lost", "page", "not_allowed", "changed", "differs", "unrepeatable", "busy"] = ""
     """Why nothing was sent."""
 
 
@@ -77,6 +77,10 @@ class Executor(Protocol):
     def policy(self, target: str) -> ApprovalPolicy | None:
         """Who may use the target and who decides, by today's config. None if the target is gone."""
         ...
+
+    async def prepare(self, action: Action, ctx: ToolContext) -> Executed | None:
+        """Gets an approved action ready, or says why it is `not_sent`. It sends nothing, so a crash repeats it."""
+        return None
 
     async def execute(self, action: Action, ctx: ToolContext, *, resumed: bool) -> Executed:
         """Sends the action. `resumed`: an earlier try may have done so."""

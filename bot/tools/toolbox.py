@@ -112,6 +112,10 @@ class Toolbox:
                 return source
         return Source(title=citation.title, url=citation.url)
 
+    async def rest(self, ctx: ToolContext) -> None:
+        for toolset in self._toolsets:
+            await toolset.rest(ctx)
+
     async def close(self, ctx: ToolContext) -> None:
         for toolset in self._toolsets:
             await toolset.close(ctx)

@@ -161,6 +161,10 @@ class Toolset(Protocol):
         """The source behind a citation, if one of its hosted tools found it."""
         return None
 
+    async def rest(self, ctx: ToolContext) -> None:
+        """A turn has ended, so what it holds for the thread may go to others."""
+        return
+
     async def close(self, ctx: ToolContext) -> None:
         """Lets go of what it holds for the thread."""
         return

@@ -9,7 +9,7 @@ from bot.approvals.card import receipt_text, status_text
 from bot.approvals.states import Approvals, State
 from bot.markup.markdown import literal
 from bot.markup.text import paragraphs, quoted
-from bot.tools.executor import Outcome, WhyDiscarded
+from bot.tools.executor import Executed, Outcome, WhyDiscarded
 from bot.tools.scope import LOOKUP_SECONDS
 from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import Done, NeedsApproval, ToolResult
@@ -43,20 +43,23 @@ class Decisions:
             await self._approvals.refresh(approval_id)
             return Finish()
         turn.conversation.begin_task(approval.request.task)
-        approval, claimed_now = await self._claim(turn, approval)
+        approval, claimed_now, unready = await self._claim(turn, approval)
         if approval.request.flagged:
             approval = await self._run_flagged(turn, approval, approval.request.flagged)
         else:
-            approval = await self._settle(turn, approval, resumed=not claimed_now)
+            approval = await self._settle(turn, approval, unready, resumed=not claimed_now)
         await self._approvals.refresh(approval_id)
         if approval.state == "withdrawn" or turn.progress.card:
             return Finish("stopped" if turn.deadline.stopped else "done")
         return None
 
-    async def _claim(self, turn: Turn, approval: Approval) -> tuple[Approval, bool]:
-        """Claims an approved action, which nothing interrupts after that. True if the claim was made just now."""
+    async def _claim(self, turn: Turn, approval: Approval) -> tuple[Approval, bool, Executed | None]:
+        """Claims an approved action, which nothing interrupts after that.
+
+        Also returns whether the claim was made just now, and what came of an action that could not be prepared.
+        """
         if approval.state != "approved":
-            return approval, False
+            return approval, False, None
         by, action = approval.decision.by, approval.action
         allowed = (
             turn.access.allowed
@@ -64,17 +67,23 @@ class Decisions:
             and await self._toolbox.executor(action).allowed(action, turn.context())
             and await self._approvers.why_not(approval, by, patience=LOOKUP_SECONDS) is None
         )
+        unready = None
+        if allowed and not (approval.request.flagged or turn.deadline.stopped):
+            unready = await self._toolbox.executor(action).prepare(action, turn.context(approval.id))
         # A stop that another replica took would otherwise be noticed only at the next poll.
         if turn.id in await self._turns.stopped():
             turn.deadline.stop()
         if turn.deadline.stopped:
             moved = await self._approvals.move(approval, "withdrawn", decision=Decision(cause="stop"))
-            return moved or await self._reread(approval), False
+            return moved or await self._reread(approval), False, None
         if not allowed:
             # Never by way of a claim: a turn that is recovered takes a claim for leave to send.
-            return await self._end(approval, "not_sent", Outcome(cause="not_allowed")), False
+            return await self._end(approval, "not_sent", Outcome(cause="not_allowed")), False, None
+        if unready:
+            approval = await self._end(approval, "not_sent", unready.outcome)
+            return approval, False, unready if approval.state == "not_sent" else None
         claimed = await self._approvals.move(approval, "claimed")
-        return claimed or await self._reread(approval), claimed is not None
+        return claimed or await self._reread(approval), claimed is not None, None
 
     async def _end(self, approval: Approval, state: State, outcome: Outcome) -> Approval:
         """Gives it its outcome, unless it has one. Returns it as it then stands."""
@@ -83,14 +92,18 @@ class Decisions:
     async def _reread(self, approval: Approval) -> Approval:
         return await self._approvals.find(approval.id) or approval
 
-    async def _settle(self, turn: Turn, approval: Approval, *, resumed: bool) -> Approval:
+    async def _settle(
+        self, turn: Turn, approval: Approval, unready: Executed | None, *, resumed: bool
+    ) -> Approval:
         action, executor, ctx = (
             approval.action,
             self._toolbox.executor(approval.action),
             turn.context(approval.id),
         )
         result: ToolResult = Done()
-        if approval.state not in ("claimed", "sent", "unknown"):
+        if unready:
+            result = unready.result
+        elif approval.state not in ("claimed", "sent", "unknown"):
             result = await executor.discard(action, _why_discarded(approval), ctx)
         elif approval.state != "unknown" and (executor.idempotent or not resumed):
             executed = await executor.execute(action, ctx, resumed=resumed)
@@ -151,7 +164,8 @@ class Decisions:
         turn.log.event("approval", status)
         if decision.by and decision.reason:
             turn.conversation.note_influence(decision.by.id)
-        about = "not_allowed" if approval.outcome.cause == "not_allowed" else approval.state
+        cause = approval.outcome.cause
+        about = cause if cause in ("not_allowed", "differs") else approval.state
         told = f"{approval.state}. {status} {advice(self._toolbox.executor(approval.action), about)}"
         # Only the card names the request, and an approval channel has other readers.
         shown = f"[Approval] {'The request' if approval.request.channel else subject}: {told}"

@@ -57,6 +57,7 @@ class Phases:
         if turn.output.moved:
             return
         _go(turn, await self._delivery.close_reply(turn))
+        await self._toolbox.rest(turn.context())
         _go(turn, await turn.handler.after_reply(turn, turn.input))
         await self._caps.warn_admins(turn)
         metrics.TURNS.labels(turn.scope.thread.platform, progress.status).inc()

@@ -28,10 +28,10 @@ class Steps:
             return early.ending
         except PolicyStop as stop:
             return await self._recovery.give_up(turn, stop.failed)
-        except Interrupted:
+        except Interrupted as interrupted:
             await turn.handler.abort(turn, turn.input)
             if not turn.deadline.stopped:
-                turn.output.say("turn.out_of_time")
+                turn.output.say(interrupted.words)
                 return Finish("failed", "out of time")
             turn.output.say("turn.stopped")
             turn.conversation.tell_model(

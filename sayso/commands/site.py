@@ -40,8 +40,8 @@ def login(
     if not (saved.cookies or saved.origins):
         raise SetupError(f"Nothing was saved: there is no cookie or storage of {sites[site].origins[0]}.")
     state = saved.model_dump_json().encode()
-    if settings.sandbox_url:
-        asyncio.run(_send(settings, site, state))
+    for host in settings.sandbox_url.split(",") if settings.sandbox_url else []:
+        asyncio.run(_send(settings, host, site, state))
     place = settings.sandbox_url or save_login(settings.home, site, state)
     typer.echo(f"Saved the login for {site} at {place}. New browsers use it.")
 
@@ -68,12 +68,12 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
         raise SetupError(f"The window failed ({cause}). Without a screen, use --from-file.") from None
 
 
-async def _send(settings: Settings, site: str, state: bytes) -> None:
+async def _send(settings: Settings, host: str, site: str, state: bytes) -> None:
     import aiohttp
 
     from sayso.clients import open_http
 
-    url = f"{(settings.sandbox_url or '').rstrip('/')}/logins/{quote(site, safe='')}"
+    url = f"{host.rstrip('/')}/logins/{quote(site, safe='')}"
     headers = {"Authorization": f"Bearer {settings.sandbox_token}"}
     try:
         async with (
@@ -83,4 +83,4 @@ async def _send(settings: Settings, site: str, state: bytes) -> None:
             if not response.ok:
                 raise SetupError(f"The sandbox answered {response.status}: {await response.text()}")
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise SetupError(f"The sandbox at SAYSO_SANDBOX_URL cannot be reached: {error}") from None
+        raise SetupError(f"The sandbox at SAYSO_SANDBOX_URL ({host}) cannot be reached: {error}") from None

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from adapters.base import Check
@@ -46,15 +47,21 @@ _MORE_ISOLATION = (
 
 
 async def check_sites(config: Config, sandbox: Sandbox) -> AsyncIterator[Check]:
+    for host in sandbox.hosts:
+        async for check in _check_host(config, sandbox, host):
+            yield replace(check, name=f"{check.name} at {host}") if len(sandbox.hosts) > 1 else check
+
+
+async def _check_host(config: Config, sandbox: Sandbox, host: str) -> AsyncIterator[Check]:
     try:
-        health = await sandbox.health()
+        health = await sandbox.health(host)
         yield _isolation(health)
         if health.version < VERSION:
             yield Check.warning("Sandbox", "it is older than the bot", "Upgrade it, and restart it.")
         for name, site in config.sites.items():
             profiles = (each for each in config.profiles.values() if name in each.sites)
             yield await _visit(
-                sandbox, name, site, any(config.browses_by_text(each, name) for each in profiles)
+                sandbox, host, name, site, any(config.browses_by_text(each, name) for each in profiles)
             )
     except SandboxTooOld as error:
         yield Check("Sandbox", False, str(error), "Upgrade it, and restart it.")
@@ -72,10 +79,10 @@ def _isolation(health: Health) -> Check:
     return Check("Sandbox", True, detail)
 
 
-async def _visit(sandbox: Sandbox, name: str, site: Site, by_text: bool) -> Check:
+async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bool) -> Check:
     browser, visit = secrets.token_hex(16), Visit(site=name, rules=site.rules, by_text=by_text)
-    result = await sandbox.send(browser, "look", Act(visit=visit, actions=[]))
-    await sandbox.send(browser, "close", Close())
+    result = await sandbox.send(browser, "look", Act(visit=visit, actions=[]), host=host)
+    await sandbox.send(browser, "close", Close(), host=host)
     if result.problem:
         other = (result.problem, "Look at the sandbox's log.")
         detail, remedy = _CAUSES.get(result.cause) or _PROBLEMS.get(result.problem, other)

@@ -78,10 +78,15 @@ class Platform:
 class Browser:
     """Holds a write for every key press."""
 
+    hosts = ("http://sandbox",)
+
     def __init__(self):
         self.released, self.orders = [], []
         self.before = {}
         """By an order's kind, what happens first. If it returns a result, that is the answer."""
+
+    async def rest(self, browser, host):
+        pass
 
     async def send(self, browser, key, order, **_):
         self.orders.append(order)

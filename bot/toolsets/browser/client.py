@@ -1,7 +1,9 @@
-"""HTTP to the sandbox."""
+"""HTTP to the sandboxes."""
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 import aiohttp
@@ -9,9 +11,12 @@ from pydantic import ValidationError
 
 from bot.markup.text import well_formed_json
 from bot.process.lease import Lease
-from sandbox.wire import VERSION, VERSION_HEADER, Command, Health, Order, Result, Tolerant
+from sandbox.wire import ASKER_HEADER, VERSION, VERSION_HEADER, Command, Health, Order, Result, Tolerant
 
 A = TypeVar("A", bound=Tolerant)
+
+_GLANCE_SECONDS = 2
+"""For a request that work can go on without."""
 
 
 class SandboxDown(Exception):
@@ -43,7 +48,8 @@ class Sandbox:
         timeout: float = 180,
     ) -> None:
         self._http = http
-        self._url = url and url.rstrip("/")
+        self.hosts = [host.strip().rstrip("/") for host in (url or "").split(",")]
+        """Where none is named, a method asks the first."""
         self._headers = {
             "Authorization": f"Bearer {token}",
             "Content-Type": "application/json",
@@ -52,14 +58,18 @@ class Sandbox:
         self._lease = lease or Lease()
         self._timeout = timeout
 
-    async def send(self, browser: str, key: str, order: Order, *, patience: float = 10) -> Result:
+    async def send(
+        self, browser: str, key: str, order: Order, *, host: str = "", asker: str = "", patience: float = 10
+    ) -> Result:
         """Keeps trying for `patience` seconds. That is safe: the sandbox runs a key only once."""
         body, reached = Command(key=key, order=order).model_dump_json(), False
         give_up = time.monotonic() + patience
         while True:
             await self._lease.held()
             try:
-                answer = await self._request("POST", f"/browsers/{browser}/commands", body, self._timeout)
+                answer = await self._request(
+                    "POST", f"/browsers/{browser}/commands", body, self._timeout, host, asker
+                )
             except SandboxDown as error:
                 reached = error.reached = reached or error.reached
                 if time.monotonic() >= give_up or isinstance(error, SandboxTooOld):
@@ -71,23 +81,46 @@ class Sandbox:
                 raise SandboxDown("it restarted during the command", reached=True)
             return result
 
-    async def health(self) -> Health:
-        return _read(Health, await self._request("GET", "/health", None, 10))
+    async def rest(self, browser: str, host: str) -> None:
+        with suppress(SandboxDown):
+            await self._request("POST", f"/browsers/{browser}/rest", None, _GLANCE_SECONDS, host)
 
-    async def _request(self, method: str, path: str, body: str | None, seconds: float) -> bytes:
-        if self._url is None:
+    async def health(self, host: str = "", seconds: float = 10) -> Health:
+        return _read(Health, await self._request("GET", "/health", None, seconds, host))
+
+    async def roomiest(self, *, after: Sequence[str]) -> AsyncIterator[str]:
+        """Yields `after`, and then the other hosts by their free places, those that do not answer last."""
+
+        async def room(host: str) -> int:
+            with suppress(SandboxDown):
+                health = await self.health(host, _GLANCE_SECONDS)
+                return health.max_browsers - health.browsers
+            return -1
+
+        for host in after:
+            yield host
+        others = [host for host in self.hosts if host not in after]
+        rooms = dict(zip(others, await asyncio.gather(*map(room, others)), strict=True))
+        for host in sorted(others, key=lambda host: -rooms[host]):
+            yield host
+
+    async def _request(
+        self, method: str, path: str, body: str | None, seconds: float, host: str = "", asker: str = ""
+    ) -> bytes:
+        if not (host := host or self.hosts[0]):
             raise SandboxDown("no sandbox runs, because no site is configured")
+        headers = self._headers | ({ASKER_HEADER: asker} if asker else {})
         timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=5)
         try:
             async with self._http.request(
-                method, self._url + path, data=body, headers=self._headers, timeout=timeout
+                method, host + path, data=body, headers=headers, timeout=timeout
             ) as response:
                 if response.status == 401:
                     raise SandboxDown("it refuses SAYSO_SANDBOX_TOKEN")
                 if response.status == 400:
                     what = (await response.text(errors="replace"))[:200]
                     raise SandboxTooOld(f"it refuses the command ({what}); it may be older than the bot")
-                if response.status != 200:
+                if response.status not in (200, 204):
                     raise SandboxDown(f"it answered HTTP {response.status}", reached=response.status >= 500)
                 return await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:

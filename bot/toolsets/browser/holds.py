@@ -14,11 +14,13 @@ from bot.tools.executor import Description, Executed, Executor, Outcome, Receipt
 from bot.tools.toolset import Action, Change, Done, Fate, NeedsApproval, Row, ToolResult
 from bot.toolsets.browser.client import Sandbox, SandboxDown
 from bot.toolsets.browser.results import HOLD, read_result
+from bot.toolsets.browser.revival import APPROVED, differences, revive
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from bot.words import Words
-from sandbox.wire import MASK, Drop, HeldField, HeldRequest, Hold, Release, origin_of, shape_of
+from sandbox.wire import MASK, Drop, HeldField, HeldRequest, Hold, Release, Result, origin_of, shape_of
 
 _PAGE_INSISTED = "The page then began another write by itself. It was not sent, and the browser was closed."
+_CLOSED_MEANWHILE = "[Browser] It was closed while the card waited. What was typed and not sent is gone."
 
 
 def _hold(action: Action) -> Hold:
@@ -54,10 +56,27 @@ class HoldExecutor(Executor):
             for request in _hold(action).requests
         )
 
+    async def prepare(self, action: Action, ctx: ToolContext) -> Executed | None:
+        return await revive(BrowserSession(self._sandbox, ctx), ctx, action)
+
+    async def _receipt(self, session: BrowserSession, key: str) -> Result | None:
+        """The result of an earlier Release, wherever that went. It names no hold, and so releases none.
+
+        A replay leaves a hold in two sandboxes if one was out of reach, and the other may have sent it.
+        """
+        for host in sorted(self._sandbox.hosts, key=lambda host: host != session.host):
+            with suppress(SandboxDown):
+                if (result := await session.send(key, Release(hold=""), host=host)).problem != "lost":
+                    return result
+        return None
+
     async def execute(self, action: Action, ctx: ToolContext, *, resumed: bool) -> Executed:
         session, result, maybe_sent = BrowserSession(self._sandbox, ctx), None, resumed
         try:
-            result = await session.send(ctx.key, Release(hold=_hold(action).id))
+            if resumed and len(self._sandbox.hosts) > 1:
+                result = await self._receipt(session, ctx.key)
+            else:
+                result = await session.send(ctx.key, Release(hold=_hold(action).id))
         except SandboxDown as error:
             maybe_sent = maybe_sent or error.reached
         if result is None or result.problem == "lost":
@@ -82,12 +101,12 @@ class HoldExecutor(Executor):
             # No card will ever settle that hold, and its browser would keep its place meanwhile.
             await session.close()
             return Done(note=_PAGE_INSISTED)
-        if result is None or result.problem == "lost":
-            await session.close()
-            return Done()
-        page = read_result(session, ctx, action.target, result, "denied" if why == "blocked" else why)
         if why == "blocked":
             session.update(silenced=[*session.state.silenced, *map(_shape, hold.requests)])
+        if result is None or result.problem == "lost":
+            await session.close()
+            return Done(_CLOSED_MEANWHILE)
+        page = read_result(session, ctx, action.target, result, "denied" if why == "blocked" else why)
         if why in ("withdrawn", "expired", "not_allowed") and isinstance(page, NeedsApproval):
             # The task is over, and a page that retries by itself must not go on asking in its name.
             await session.close()
@@ -100,7 +119,8 @@ class HoldExecutor(Executor):
         headers = Counter(header for request in requests for header in request.headers.items())
         parts: list[Row] = []
         fields: list[Row] = []
-        changes: list[Change] = []
+        changes = differences(action, words)
+        since = words("browser.differs" if changes else "browser.differs_unseen")
         unchanged: list[Row] = []
         details = [header for header, count in headers.items() if count == len(requests)]
         for number, request in enumerate(requests, 1):
@@ -123,6 +143,7 @@ class HoldExecutor(Executor):
         if masked := dict.fromkeys(name for name, value in headers if value == MASK):
             details.append((words("approval.masked_headers"), ", ".join(masked)))
         lead = [
+            since if APPROVED in action.payload else "",
             words("approval.pressed", name=one_line(hold.pressed, 80)) if hold.pressed else "",
             words("approval.dialog", text=one_line(hold.dialog, 200)) if hold.dialog else "",
         ]

@@ -89,7 +89,8 @@ def read_result(
     )
     if result.hold is None:
         return done
-    action = Action(kind=HOLD, target=site, payload=result.hold.model_dump(mode="json"))
+    trail = {"trail": result.trail.model_dump(mode="json", exclude_defaults=True)} if result.trail else {}
+    action = Action(kind=HOLD, target=site, payload=result.hold.model_dump(mode="json") | trail)
     return NeedsApproval(action, done)
 
 

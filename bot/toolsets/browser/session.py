@@ -1,14 +1,22 @@
-"""A thread's browser in the sandbox."""
+"""A thread's browser: in which sandbox it is, and waiting until one has room for it."""
+
+import asyncio
+import unicodedata
 
 import structlog
 
 from bot.chain.items import digest
+from bot.draft import Status
 from bot.tools.context import ToolContext
-from bot.toolsets.browser.client import Sandbox, SandboxDown
-from bot.values import Value
-from sandbox.wire import Close, Order, Result
+from bot.tools.deadline import Interrupted
+from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
+from bot.values import Attachment, Value
+from sandbox.wire import OWN_SHARE, Close, Order, Replay, Result, Visit
 
 log = structlog.get_logger()
+
+_RESTART_SECONDS = 60
+"""How long an approved write waits for a sandbox that is down."""
 
 
 def grant_for(site: str) -> str:
@@ -18,8 +26,13 @@ def grant_for(site: str) -> str:
 class BrowserState(Value):
     browser: str = ""
     """Its id in the sandbox."""
+    browser_host: str = ""
     site: str | None = None
     browser_open: bool = False
+    browser_working: bool = False
+    """It has been used in this turn."""
+    browser_replays: bool = False
+    """Its sandbox is newer than release 0.1."""
     silenced: list[tuple[str, str, str]] = []
     """The shapes of the requests that it drops, after "Deny and stop asking"."""
 
@@ -37,20 +50,98 @@ class BrowserSession:
         """Where the browser is, if this person may work there, or else their first site."""
         return self.state.site if self.state.site in self.sites else next(iter(self.sites), None)
 
+    @property
+    def host(self) -> str:
+        hosts = self._sandbox.hosts
+        return self.state.browser_host if self.state.browser_host in hosts else hosts[0]
+
+    def visit(self, site: str) -> Visit:
+        scope = self._ctx.scope
+        return Visit(
+            by_text=scope.config.browses_by_text(scope.profile, site),
+            site=site,
+            rules=self.sites[site].rules,
+            locale=scope.profile.locale,
+            timezone=scope.profile.timezone,
+            hold_seconds=self.sites[site].approval_minutes * 60,
+            muted=self.state.silenced if self.state.browser_replays else [],
+        )
+
+    def attachments(self) -> dict[str, Attachment]:
+        """By name, the files that may be uploaded."""
+        ctx = self._ctx
+        # Of several with one name, the asker's newest comes last and wins. macOS takes a name's syllables apart.
+        in_order = sorted(ctx.state.attachments, key=lambda each: each.posted_by == ctx.scope.person.id)
+        return {unicodedata.normalize("NFC", each.name): each for each in in_order}
+
     def update(self, **changes: object) -> None:
         self.state = self.state.model_copy(update=changes)
         self._ctx.state.write(self.state)
 
-    async def send(self, key: str, order: Order) -> Result:
+    async def send(self, key: str, order: Order, *, host: str | None = None, patience: float = 10) -> Result:
+        """Sends an order to one sandbox, by default the browser's own."""
         if not self.state.browser:
             # Not random: a step that runs again after a crash must find the same browser.
             self.update(browser=digest(f"{self._ctx.scope.thread.id} {key}"))
-        return await self._sandbox.send(self.state.browser, key, order)
+        host, asker = host or self.host, digest(self._ctx.scope.person.id)
+        result = await self._sandbox.send(
+            self.state.browser, key, order, host=host, asker=asker, patience=patience
+        )
+        if result.problem not in ("busy", "lost"):
+            replays = result.trail is not None if result.hold else self.state.browser_replays
+            self.update(browser_host=host, browser_working=True, browser_replays=replays)
+        return result
+
+    async def send_where_there_is_room(self, key: str, order: Order) -> Result:
+        """Sends an order that releases nothing, and waits for a browser. Once it has one no stop interrupts."""
+        ctx, waiting = self._ctx, None
+        try:
+            while (result := await self._try_each(key, order)).problem == "busy":
+                why = "browser.busy_own" if result.cause == OWN_SHARE else "browser.busy"
+                ctx.output.set_status(waiting := Status(id="busy", text=ctx.scope.words(why)))
+                ctx.output.show()
+                try:
+                    async with ctx.deadline.interruptible():
+                        await asyncio.sleep(1)
+                except Interrupted:
+                    raise Interrupted(f"{why}_too_long") from None
+        finally:
+            if waiting:
+                ctx.output.set_status(waiting.model_copy(update={"state": "done"}))
+        return result
+
+    async def _try_each(self, key: str, order: Order) -> Result:
+        is_replay = isinstance(order, Replay)
+        if len(self._sandbox.hosts) == 1:
+            return await self.send(key, order, patience=_RESTART_SECONDS if is_replay else 10)
+        own = [self.host] if self.state.browser_open else []
+        busy, failures = None, list[SandboxDown]()
+        async for host in self._sandbox.roomiest(after=own):
+            try:
+                result = await self.send(key, order, host=host, patience=2 if host in own else 0)
+            except SandboxDown as error:
+                log.warning("a sandbox failed, so the next is tried", host=host, error=str(error))
+                failures.append(error)
+                continue
+            # Its page may still be there, which is worth the wait.
+            if result.problem != "busy" or (host in own and result.cause == OWN_SHARE and not is_replay):
+                return result
+            busy = result
+        if busy is None:
+            raise max(failures, key=lambda error: (error.reached, isinstance(error, SandboxTooOld)))
+        return busy
+
+    async def rest(self) -> None:
+        """Tells the sandbox that the turn is over, so that the browser gives way to whoever needs one."""
+        if self.state.browser_working:
+            self.update(browser_working=False)
+            await self._sandbox.rest(self.state.browser, self.host)
 
     async def close(self) -> None:
         if self.state.site:
             try:
-                await self._sandbox.send(self.state.browser, f"close:{self._ctx.key}", Close(), patience=0)
+                key = f"close:{self._ctx.key}"
+                await self._sandbox.send(self.state.browser, key, Close(), host=self.host, patience=0)
             except SandboxDown:
                 log.warning("the sandbox is out of reach, so a browser is left to its idle limit")
-            self.update(browser_open=False)
+            self.update(browser_open=False, browser_working=False)

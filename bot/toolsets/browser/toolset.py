@@ -10,7 +10,6 @@ from bot.chain.chain import tool_name
 from bot.chain.items import COMPUTER
 from bot.chain.setup import function
 from bot.config import Site
-from bot.draft import Status
 from bot.markup.markdown import code
 from bot.markup.text import read_json
 from bot.model.events import Call
@@ -105,6 +104,9 @@ class BrowserTools(Toolset):
         site = BrowserSession(self._sandbox, ctx).site
         return Action(kind=HOLD, target=site) if site else None
 
+    async def rest(self, ctx: ToolContext) -> None:
+        await BrowserSession(self._sandbox, ctx).rest()
+
     async def close(self, ctx: ToolContext) -> None:
         await BrowserSession(self._sandbox, ctx).close()
 
@@ -114,15 +116,7 @@ def _suits(tool: str, *, as_text: bool) -> bool:
 
 
 async def _send(session: BrowserSession, order: wire.Order, ctx: ToolContext) -> wire.Result:
-    """Sends an order, waiting for a free browser. Once it is there no stop interrupts: the model must learn."""
-    waiting = None
-    while (result := await session.send(ctx.key, order)).problem == "busy":
-        ctx.output.set_status(waiting := Status(id="busy", text=ctx.scope.words("browser.busy")))
-        ctx.output.show()
-        async with ctx.deadline.interruptible():
-            await asyncio.sleep(1)
-    if waiting:
-        ctx.output.set_status(waiting.model_copy(update={"state": "done"}))
+    result = await session.send_where_there_is_room(ctx.key, order)
     if result.problem == "holding":
         # No card stands for this hold: its result never reached us. Closing the browser drops it.
         await session.close()
@@ -143,14 +137,7 @@ async def _order(session: BrowserSession, call: Call, ctx: ToolContext) -> tuple
     if not _suits(call.name, as_text=as_text):
         tools = "read_page and use_page" if as_text else "the computer tool"
         raise _NotRun(f"the browser is in {site}, which takes {tools}. goto opens another site.")
-    visit = wire.Visit(
-        by_text=as_text,
-        site=site,
-        rules=session.sites[site].rules,
-        locale=ctx.scope.profile.locale,
-        timezone=ctx.scope.profile.timezone,
-        hold_seconds=session.sites[site].approval_minutes * 60,
-    )
+    visit = session.visit(site)
     match call.name:
         case "computer":
             return site, wire.Act(visit=visit, actions=call.actions, resume=session.state.browser_open)
@@ -165,7 +152,7 @@ async def _order(session: BrowserSession, call: Call, ctx: ToolContext) -> tuple
         case "back":
             return site, wire.Back(visit=visit)
         case _:
-            return site, wire.Upload(visit=visit, file=await _attached(ctx, _argument(call, "name")))
+            return site, wire.Upload(visit=visit, file=await _attached(session, ctx, _argument(call, "name")))
 
 
 def _argument(call: Call, name: str) -> str:
@@ -190,10 +177,8 @@ def _site_of(sites: Mapping[str, Site], url: str, current: str) -> str:
     raise _NotRun(f"that address is not allowed. Only http(s) addresses on these origins open: {origins}")
 
 
-async def _attached(ctx: ToolContext, name: str) -> wire.Transfer:
-    # Of several with one name, the asker's newest comes last and wins. macOS takes a name's syllables apart.
-    in_order = sorted(ctx.state.attachments, key=lambda each: each.posted_by == ctx.scope.person.id)
-    attachments = {unicodedata.normalize("NFC", each.name): each for each in in_order}
+async def _attached(session: BrowserSession, ctx: ToolContext, name: str) -> wire.Transfer:
+    attachments = session.attachments()
     if (name := unicodedata.normalize("NFC", name)) not in attachments:
         raise _NotRun(
             f"only a file that a person attached can be uploaded: {', '.join(attachments) or 'none'}."
