@@ -6,7 +6,7 @@ import os
 import platform
 import resource
 
-from bench import ages, answers, bursts, prefix, replicas, soak, starts, tools
+from bench import ages, answers, bursts, cards, prefix, replicas, soak, starts, tools
 from bench.figure import HEADING
 
 ROWS = {
@@ -26,6 +26,7 @@ ROWS = {
         ages.million,
         prefix.prefix,
         tools.mcp,
+        cards.cards,
         soak.soak,
         soak.memory,
     )

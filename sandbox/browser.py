@@ -104,7 +104,7 @@ class Browser:
 
     async def _start(self) -> None:
         saved = load_login(self._home, self.visit.site)
-        proxy = SocketProxy(self.visit.rules, self.journal, self._launcher.authorities)
+        proxy = self._proxy = SocketProxy(self.visit.rules, self.journal, self._launcher.authorities)
         self._chromium = await self._launcher.launch(proxy)
         self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
         self._driver.gate.mute(self.visit.muted)
@@ -183,11 +183,13 @@ class Browser:
                 if not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
                 action = await self.tracker.follow(action, driver.tabs)
-                self.journal.acted = True
+                self.journal.acted, spoken = True, self._proxy.spoken
                 await driver.run(
                     actions.perform(action, driver.tabs, self.journal, self._masker, self._snapshots),
                     typing=typing,
                 )
+                if self._proxy.spoken != spoken:
+                    self.tracker.spoke_on_a_socket()
                 previous = action
             except ValueError as error:
                 rest = f"Action {number}" if number == len(batch) else f"Actions {number} to {len(batch)}"

@@ -7,7 +7,7 @@ For `wss:` it ends the TLS itself, with a certificate that only this one browser
 import asyncio
 import contextlib
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from sandbox.journal import Journal
@@ -28,6 +28,8 @@ class SocketProxy(Proxy):
         self._journal = journal
         self._trusted = trusted
         self._told: set[tuple[Verdict, tuple[str, str, str]]] = set()
+        self.spoken = 0
+        """Grows whenever a page sends something on a socket."""
         self._as_client: ssl.SSLContext | None = None
         if hosts := [urlsplit(each).hostname or "" for each in rules.origins if each.startswith("https:")]:
             from sandbox.certificates import stand_in_for
@@ -70,10 +72,15 @@ class SocketProxy(Proxy):
             self._tell("read", request)
             writer.write(head(*answer))
             sending = (
-                _copy(reader, far_writer) if rule.send else self._listen_only(reader, far_writer, request)
+                _copy(reader, far_writer, self._count)
+                if rule.send
+                else self._listen_only(reader, far_writer, request)
             )
             stack.callback(asyncio.create_task(sending).cancel)
             await _copy(far_reader, writer)
+
+    def _count(self, data: bytes) -> None:
+        self.spoken += data[0] & 0x0F != _PONG
 
     async def _open(self, stack: contextlib.ExitStack, origin: str) -> tuple[Reader, Writer]:
         site = urlsplit(origin)
@@ -130,8 +137,9 @@ def _verifying(trusted: Sequence[bytes]) -> ssl.SSLContext:
     return context
 
 
-async def _copy(reader: Reader, writer: Writer) -> None:
+async def _copy(reader: Reader, writer: Writer, note: Callable[[bytes], None] = lambda _: None) -> None:
     with contextlib.closing(writer), contextlib.suppress(OSError):
         while data := await reader.read(2**16):
+            note(data)
             writer.write(data)
             await writer.drain()

@@ -24,7 +24,7 @@ MAX_STEPS = 200
 
 
 def rules_digest(rules: SiteRules) -> str:
-    deciding = rules.model_dump_json(include={"ask", "ask_words", "reads"}, exclude_defaults=True)
+    deciding = rules.model_dump_json(include={"ask", "ask_words", "reads", "sockets"}, exclude_defaults=True)
     return hashlib.sha256(deciding.encode()).hexdigest()
 
 
@@ -58,6 +58,10 @@ class Tracker:
     def released(self) -> None:
         """Forgets the steps, which would lead to a write that has been sent."""
         self._steps = []
+
+    def spoke_on_a_socket(self) -> None:
+        """Forgets the steps, lest a replay run a notebook's cell again. A new page is a new start."""
+        self._steps, self._by_get = [], self._by_get and bool(self._loaded)
 
     def add(self, step: TrailStep) -> None:
         if 0 < len(self._steps) <= MAX_STEPS:

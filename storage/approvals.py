@@ -84,6 +84,12 @@ class ApprovalStore:
         async with self._database.write() as connection:
             await connection.execute(update.values(posted=posted) if posted else update)
 
+    async def remove_if_erased(self, approval_id: str) -> None:
+        """Deletes a row that an erasure has left only for its card to be updated."""
+        erased = approvals.delete().where(approvals.c.id == approval_id, approvals.c.requester == "")
+        async with self._database.write() as connection:
+            await connection.execute(erased)
+
     async def claim_reminder(self, approval_id: str) -> bool:
         update = approvals.update().where(approvals.c.id == approval_id, approvals.c.remind_at.is_not(None))
         async with self._database.write() as connection:

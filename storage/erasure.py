@@ -1,4 +1,7 @@
-"""Removes text. Every write is one small transaction, and none touches a thread that has work in flight."""
+"""Removes text. Every write is one small transaction, and none touches a thread that has work in flight.
+
+An open card is no such work: it is withdrawn. Its row stays, without words or a requester, until chat shows that.
+"""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -6,12 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from storage.automations import triggers
 from storage.console import console_entries, console_files, console_threads
 from storage.database import Database
 from storage.hand_overs import hand_overs
 from storage.memories import memories
+from storage.records import AuditEntry, add_records
 from storage.search import drop_erased_words
 from storage.tables import (
     approvals,
@@ -33,8 +38,8 @@ _ROWS = 200
 KEPT = turns.c.erased_at.is_(None)
 _BUSY = sa.union(
     sa.select(turns.c.thread_id).where(IS_OPEN),
-    sa.select(approvals.c.thread_id).where(approvals.c.state.in_(("open", "approved", "claimed"))),
-    sa.select(approvals.c.thread_id).where(approvals.c.stale == sa.true()),
+    sa.select(approvals.c.thread_id).where(approvals.c.state.in_(("approved", "claimed"))),
+    sa.select(approvals.c.thread_id).where(approvals.c.stale == sa.true(), approvals.c.requester != ""),
 )
 # The row stays: its key refuses a redelivery, and the charts count it.
 _BLANK = {
@@ -42,6 +47,9 @@ _BLANK = {
     **dict.fromkeys(("progress", "written", "reply", "sources")),
 }
 _UNTITLED = "…"
+
+Blank = Callable[[str], dict[str, str]]
+"""Given an open approval's question, the columns that it has once it is withdrawn."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,8 @@ class Cut:
     last: int
     has_text: bool
     """Some other turn of it keeps its text."""
+    withdrew: bool = False
+    """Its open card went with them."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,15 @@ class Erased:
     turns: int = 0
     busy: set[str] = field(default_factory=set)
     """The threads that were left alone."""
+
+
+async def _withdraw(connection: AsyncConnection, card: sa.Row[Any], blank: Blank) -> None:
+    withdraw = approvals.update().where(approvals.c.id == card.id)
+    await connection.execute(
+        withdraw.values(state="withdrawn", stale=True, requester="", **blank(card.question))
+    )
+    detail = {"approval": card.id, "site": card.site, "requester": card.requester, "cause": "erased"}
+    await add_records(connection, [AuditEntry("withdrawn", "", card.thread_id, card.turn_id, detail)])
 
 
 class Erasure:
@@ -82,20 +101,29 @@ class Erasure:
             rows = await connection.execute(query.order_by(turns.c.created_at, turns.c.id).limit(BATCH))
             return {(row.created_at, row.id): Queued(row.id, row.thread_id) for row in rows}
 
-    async def erase(self, batch: Sequence[Queued], restate: Callable[[Cut], str]) -> Erased:
+    async def erase(self, batch: Sequence[Queued], restate: Callable[[Cut], str], blank: Blank) -> Erased:
         """Erases the turns and gives their threads the state that `restate` makes, together or not at all."""
         named, now = {turn.thread_id for turn in batch}, time.time()
         lock = threads.update().where(threads.c.id.in_(named)).values(version=threads.c.version)
         async with self._database.write() as connection:
             # Locked before the check, so that a turn which starts now finds its thread moved and reads it again.
             locked = (await connection.execute(lock.returning(threads.c.id, threads.c.state))).all()
+            # Also locked, so that a click is either seen by the check or finds its card withdrawn.
+            is_open = sa.and_(approvals.c.thread_id.in_(named), approvals.c.state == "open")
+            cards = (await connection.execute(approvals.select().where(is_open).with_for_update())).all()
             busy = named.intersection(await connection.scalars(_BUSY))
             free = sorted((turn for turn in batch if turn.thread_id not in busy), key=lambda turn: turn.id)
             ids, last = [turn.id for turn in free], {turn.thread_id: turn.id for turn in free}
             await connection.execute(
                 turns.update().where(turns.c.id.in_(ids)).values(erased_at=now, **_BLANK)
             )
-            for table in (events, approvals, audit_texts, memories, hand_overs):
+            cards = [card for card in cards if card.turn_id <= last.get(card.thread_id, 0)]
+            for card in cards:
+                await _withdraw(connection, card, blank)
+            await connection.execute(
+                approvals.delete().where(approvals.c.turn_id.in_(ids), approvals.c.requester != "")
+            )
+            for table in (events, audit_texts, memories, hand_overs):
                 await connection.execute(table.delete().where(table.c.turn_id.in_(ids)))
             stored = sa.and_(responses.c.turn_id.in_(ids), responses.c.response_id.is_not(None))
             to_delete = sa.select(responses.c.response_id, sa.literal(now, sa.Double)).where(stored)
@@ -109,8 +137,12 @@ class Erasure:
             with_text = set(
                 await connection.scalars(sa.select(threads.c.id).where(threads.c.id.in_(last), remains))
             )
+            withdrew = {card.thread_id for card in cards}
             if states := [
-                {"thread": name, "state": restate(Cut(state, last[name], name in with_text))}
+                {
+                    "thread": name,
+                    "state": restate(Cut(state, last[name], name in with_text, name in withdrew)),
+                }
                 for name, state in locked
                 if name in last
             ]:

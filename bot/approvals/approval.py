@@ -16,7 +16,7 @@ from bot.tools.toolset import Action
 from bot.values import Locale, Person, Thread, Value
 from storage.approvals import StoredApproval
 
-Cause = Literal["button", "stop", "new", "access", "automation", "policy", "unseen"]
+Cause = Literal["button", "stop", "new", "access", "automation", "policy", "unseen", "erased"]
 """Why an approval was withdrawn. Each has its sentence."""
 
 _FIRST_KIND = "hold"
@@ -91,6 +91,17 @@ class Approval:
     def input(self, kind: Literal["decision", "again"]) -> Decided:
         request = self.request
         return Decided(kind=kind, thread=request.thread, person=request.requester, approval_id=self.id)
+
+
+def blanked(question: str) -> dict[str, str]:
+    """The columns of an open approval whose turn is erased: enough to show its card as withdrawn."""
+    try:
+        was = ApprovalRequest.model_validate_json(question)
+    except ValidationError:
+        return {"question": "{}"}
+    nobody = Person(id="", name="…")
+    request = ApprovalRequest(thread=was.thread, requester=nobody, task=Task(asked="…"), locale=was.locale)
+    return {"question": request.model_dump_json(), "decision": Decision(cause="erased").model_dump_json()}
 
 
 def readable(rows: Iterable[StoredApproval]) -> list[Approval]:

@@ -127,3 +127,5 @@ class Approvals:
     async def refresh_stale(self) -> None:
         for row in await self._rows.stale():
             await self.refresh(row.id)
+            if not row.requester and not ((now := await self.find(row.id)) and now.stale):
+                await self._rows.remove_if_erased(row.id)

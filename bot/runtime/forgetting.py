@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
+from bot.approvals.approval import blanked
 from bot.cards import Posted
 from bot.config import Config
 from bot.hand_overs.hand_over import PostedCards
@@ -101,7 +102,7 @@ async def _erase(store: Store, plan: ErasurePlan, span: Span, operator: str) -> 
         if not (batch := await traces.next_batch(span)):
             break
         # The platform still has the thread's messages, and the next turn must not read them in again.
-        if (await erasure.erase(batch, partial(emptied, context_until=time.time()))).busy:
+        if (await erasure.erase(batch, partial(emptied, context_until=time.time()), blanked)).busy:
             return False
     detail = {"operator": operator, "counts": +Counter(plan.spans[span])}
     await traces.record(AuditEntry(FORGOT, plan.person, span.thread_id, last, detail))

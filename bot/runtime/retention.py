@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 import openai
 import structlog
 
+from bot.approvals.approval import blanked
 from bot.state.thread import ThreadState
 from storage.credentials import Credentials
 from storage.database import Database
@@ -42,10 +43,12 @@ def _aged(cut: Cut) -> str:
     """A thread's state once its old turns are erased. A chain holds every turn, so the rest get a new one."""
     if not cut.has_text or (old := ThreadState.read(cut.state)) is None:
         return emptied(cut)
-    if cut.last <= old.since and not old.summary:
+    if cut.last <= old.since and not (old.summary or cut.withdrew):
         return cut.state
     kept = old.model_dump(exclude={"chain", "summary", "attachments", "signing_in"})
-    return ThreadState.model_validate(kept | {"erased": True}).model_dump_json()
+    return ThreadState.model_validate(
+        kept | {"erased": True} | ({"approval": None} if cut.withdrew else {})
+    ).model_dump_json()
 
 
 def _names(error: openai.APIError, response_id: str) -> bool:
@@ -115,7 +118,7 @@ class Retention:
     async def _erase_turns(self, before: float) -> int:
         count, after = 0, (0.0, 0)
         while batch := await self._erasure.older(before, after):
-            count += (await self._erasure.erase([*batch.values()], _aged)).turns
+            count += (await self._erasure.erase([*batch.values()], _aged, blanked)).turns
             after = max(batch)
             await asyncio.sleep(_PAUSE_SECONDS)
         if count:

@@ -44,9 +44,7 @@ def forget(
         bool, typer.Option("--dry-run", help="List what would be removed, and remove nothing.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first on a terminal.")] = False,
-    wait: Annotated[
-        float, typer.Option(min=0, help="Seconds to wait for a turn or approval in flight.")
-    ] = 30,
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a turn in flight.")] = 30,
     config: ConfigOption = None,
 ) -> None:
     """Remove a person's or a thread's text, here and at the provider. The service may be running."""
@@ -113,7 +111,7 @@ async def _carry_out(store: "Store", config: "Config", plan: "ErasurePlan", wait
         failure = await delete_responses(store.erasure, client)
     for thread_id in dict.fromkeys(span.thread_id for span in busy):
         typer.echo(
-            f"NOT DONE: {thread_id} has a turn or an approval in flight. "
+            f"NOT DONE: {thread_id} has a turn in flight. "
             "Say `stop` there, or let it end, and run this again.",
             err=True,
         )

@@ -13,6 +13,7 @@ from typing import Any
 
 import openai
 
+from bot.approvals.approval import blanked
 from bot.cards import Click
 from bot.config import Config
 from bot.draft import SOURCES
@@ -135,7 +136,7 @@ class Trial:
         """Has the provider delete the responses, since neither retention nor `forget` will know of them."""
         erasure = self._store.erasure
         for start in range(0, len(self._ended), BATCH):
-            await erasure.erase(self._ended[start : start + BATCH], emptied)
+            await erasure.erase(self._ended[start : start + BATCH], emptied, blanked)
         if failure := await delete_responses(erasure, client):
             left, why = await erasure.count_deletions(), type(failure).__name__
             print(f"The provider did not delete {left} of the run's responses ({why}).", file=sys.stderr)

@@ -79,14 +79,16 @@ async def test_a_person_goes_from_every_place_that_has_their_words(running, topi
     assert "And then?" not in request.context_text
 
 
-async def test_an_outage_and_an_open_card_leave_work_for_a_second_run(running, topic):
+async def test_an_open_card_is_withdrawn_and_an_outage_leaves_work_for_a_second_run(running, topic):
     slack, model, service = running.slack, running.model, running.service
     dan, done, waiting = slack.person("dan"), f"{topic}a", f"{topic}b"
     model.on(done, "One.", "Two.")
     thread = await slack.ask(f"private{topic} {done}", by="dan", channel=done)
     await slack.answer(thread)
     unread = await slack.ask(f"private{topic} unread", by="dan", channel=done, mention=False)
-    carded = await running.write(waiting, "Note", label=None, by="dan")
+    carded = await running.write(waiting, f"private{topic}", label=None, by="dan")
+    await slack.says(carded, "is held until")
+    await idle(running.database)
     working, service.env["OPENAI_BASE_URL"] = (
         service.env["OPENAI_BASE_URL"],
         f"http://127.0.0.1:{free_port()}/v1",
@@ -97,19 +99,20 @@ async def test_an_outage_and_an_open_card_leave_work_for_a_second_run(running, t
         service.env["OPENAI_BASE_URL"] = working
 
     assert status == 1
-    assert f"NOT DONE: {carded.id} has a turn or an approval in flight" in output
+    assert "in flight" not in output
     assert "NOT DONE: the provider could not be reached" in output
     assert await holding(running.database, f"private{topic}") == set()
     assert stored(model, done) == [True]
 
-    await slack.click(await slack.card(carded), "Deny")
-    await slack.says(carded, "That is settled.")
+    await slack.says(carded, "Withdrawn: the request's stored text was erased")
+    card = await slack.card(carded)
+    assert (card.buttons, f"private{topic}" in card.text) == ([], False)
     await slack.reply(thread, f"later{topic} {done}", by="ben")
     await slack.says(thread, "Two.")
     status, output = await service.run("forget", "--person", dan)
 
     assert status == 0, output
-    assert stored(model, done, waiting) == [False, True, False, False]
+    assert stored(model, done, waiting) == [False, True, False]
     assert "turns" in await holding(running.database, f"later{topic}")
     model.on(f"{topic}c", "Nothing before.")
     await slack.reply(unread, f"What was said? {topic}c", by="ben")

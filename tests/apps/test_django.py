@@ -122,6 +122,9 @@ async def test_an_approved_add_stores_what_the_card_showed_and_the_users_file(of
     script = (goto, fill, *uploads, m.Computer(twin.take()), "That is all.")
 
     thread = await office.ask("Add our new lawyer", *script, files=[("contract.pdf", contract)])
+    await office.slack.card(thread)
+    # Ben takes the only browser, so Approve has to do the steps again.
+    await office.slack.says(await office.ask("Is it up?", LOOK, "It is.", by="ben"), "It is.")
     card = await decide(office, thread, "Approve", before)
 
     for row in (

@@ -139,14 +139,9 @@ async def test_a_click_is_checked_against_todays_approvers(slack, threads):
     assert "Approve" in (await slack.card(threads["approver"])).buttons
 
 
-async def test_when_the_browser_is_lost_nothing_was_sent_and_the_bot_asks_again(rig, slack, model, threads):
+async def test_a_card_outlives_its_sandbox(rig, slack, model, threads):
     thread = threads["lost"]
-    model.on("about-lost", send_note("again"), m.Say("Filed."))
+    model.on("about-lost", m.Say("Filed."))
     await slack.click(await slack.card(thread), "Approve")
-    second = await slack.card(thread, 2)
-
-    assert "not sent: the browser was lost" in (await slack.card(thread)).text
-    assert rig.site.notes == []
-    await slack.click(second, "Approve")
     await slack.says(thread, "Filed.")
-    assert rig.site.notes == ["again"]
+    assert rig.site.notes == ["lost"]

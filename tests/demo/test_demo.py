@@ -106,7 +106,7 @@ async def test_a_cited_answer_then_leave_denied_then_approved_and_filed_once(dem
             assert await times_filed(demo, "2031-03-03") == times
 
 
-async def test_after_a_lost_browser_the_same_leave_is_asked_for_again(demo, chat):
+async def test_after_a_lost_browser_the_approved_leave_is_filed(demo, chat):
     thread = await chat.ask("Book sick leave on 2031-04-01")
     card = await chat.card(thread)
     await chat.reply(thread, "Book leave on 2031-04-09 too")
@@ -116,10 +116,6 @@ async def test_after_a_lost_browser_the_same_leave_is_asked_for_again(demo, chat
     lost.kill()
     await until(lambda: set(listening_sandboxes(demo)) - {lost}, describe=demo.log)
     await chat.click(card, "Approve")
-    again = await chat.card(thread, 2)
-    assert "Nothing was filed" in chat.text(thread)
-    assert "Sick leave" in again.text
-    await chat.click(again, "Approve")
     await chat.says(thread, "Your leave is filed: sick leave on **Tuesday, 1 April 2031**")
     assert (await times_filed(demo, "Sick leave"), await times_filed(demo, "2031-04-09")) == (1, 0)
 

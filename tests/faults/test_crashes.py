@@ -126,14 +126,9 @@ async def test_a_batch_in_flight_leads_to_one_card_and_one_write(after):
 
 async def _is_sent_once(after, case):
     orders = after.stage.shop.orders
-    if not after.hold_lives:
-        await case.chat.card(case.thread, 2)
-        await case.chat.wait(case.thread, lambda: "not sent" in case.cards()[0].text)
-        assert orders[case.topic] == 0
-        await case.approve(2)
     await case.rests_after(ORDERED)
     await case.chat.wait(case.thread, lambda: "HTTP 200" in case.cards()[-1].text)
-    assert (len(case.cards()), orders[case.topic]) == (1 if after.hold_lives else 2, 1)
+    assert (len(case.cards()), orders[case.topic]) == (1, 1)
 
 
 async def test_a_card_that_was_open_can_still_be_approved(after):

@@ -9,7 +9,6 @@ from tests.faults.relay import Relay
 from tests.faults.stage import Stage
 from tests.faults.till import CHECK, PAID, READ, Till, cards_in, clerk, open_cards
 from tests.harness.sandbox import Sandbox
-from tests.harness.service import Service
 from tests.harness.waiting import until
 
 CARDS = 3
@@ -25,10 +24,7 @@ async def running(tmp_path_factory):
         env = stage.sandboxes[0].settings | {
             "SAYSO_SANDBOX_URL": f"{stage.link.url}, {stage.sandboxes[1].url}"
         }
-        config = stage.till.config(stage.slack)
-        service = Service(stage.folder / "service", stage.model.url, config=config, env=stage.slack.env | env)
-        stage.service = await enter(service)
-        stage.slack.connect(service)
+        await stage.add_service(config=stage.till.config(stage.slack), **env).start()
         yield stage
 
 

@@ -39,7 +39,7 @@ class Till:
 
     def config(self, chat):
         return (
-            f'messages_per_minute = 1000\n[profiles.default]\nsites = ["till"]\n[sites.till]\n'
+            f'[profiles.default]\nsites = ["till"]\n[sites.till]\n'
             f'origins = ["{self.origin}"]\napprovers = ["{chat.person("admin")}"]\napproval_minutes = 20160\n'
         )
 

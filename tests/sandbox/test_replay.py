@@ -3,6 +3,8 @@
 import re
 import secrets
 
+from aiohttp import web
+
 from sandbox.wire import Close, Replay, Transfer, Upload
 from tests.sandbox.site import CLICK, Pilot, button, html, keys, typed
 
@@ -58,6 +60,24 @@ async def test_a_trail_never_leads_through_a_write_that_was_sent(pilot):
     await pilot.act(CLICK)
     await pilot.release()
     assert (await pilot.act(CLICK)).trail.steps == []
+
+
+async def test_a_trail_never_leads_through_a_message_on_a_socket(sandbox, site):
+    async def kernel(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for _ in socket:
+            await socket.send_str("done")
+        return socket
+
+    site.routes["/kernel"] = kernel
+    site.routes["/"] = button(
+        """const socket = new WebSocket(`ws://${location.host}/kernel`);
+        socket.onopen = () => socket.send('run');
+        socket.onmessage = () => fetch('/save', { method: 'POST' });"""
+    )
+    async with Pilot(sandbox, site, sockets=[{"path": "/kernel"}]) as pilot:
+        assert (await pilot.act(CLICK, *[{"type": "wait"}] * 20)).trail.steps == []
 
 
 async def test_a_trail_holds_no_secret(pilot):
