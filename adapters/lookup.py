@@ -51,6 +51,11 @@ class Lookup(Generic[T]):
             await asyncio.wait([entry.fetching], timeout=left)
         return entry.value
 
+    def has(self, key: str) -> bool:
+        """Whether `get` has a value without a fetch."""
+        entry = self._entries.get(key)
+        return entry is not None and entry.value is not None and entry.due > time.monotonic()
+
     async def _refresh(self, key: str, entry: _Entry[T]) -> None:
         try:
             entry.value = await self._fetch(key)

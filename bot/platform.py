@@ -229,3 +229,24 @@ class KnowsPublicChannels(Protocol):
     async def is_public(self, thread: Thread) -> bool:
         """False while that is unknown."""
         ...
+
+
+@runtime_checkable
+class ChannelReader(Protocol):
+    """What `read_channel` needs of a platform. One that lacks these methods is not offered that function."""
+
+    async def channels_of(self, person: str, named: str) -> Mapping[str, str]:
+        """The channels of this name or id that the person is a member of: their names, by id.
+
+        Raises `PlatformError` if the platform does not say.
+        """
+        ...
+
+    async def channel_history(self, channel: str, after: float, before: float) -> PartialHistory | None:
+        """The messages between two times, with the replies and what they reply to, without the bot's own.
+
+        It never raises. None where the platform keeps none: the core then reads what it has received.
+        """
+        ...
+
+    def link_to(self, message: Message) -> str | None: ...

@@ -82,7 +82,15 @@ def toolbox(
         *([sharepoint] if sharepoint else []),
         HandOverTool(store),
         Recall(store.memories),
+        *_read_channel(config, store),
     )
+
+
+def _read_channel(config: Config, store: Store) -> Iterator[Toolset]:
+    if any(profile.read_channel for profile in config.profiles.values()):
+        from bot.toolsets.chat.read_channel import ReadChannel
+
+        yield ReadChannel(store)
 
 
 def _mcp_tools(servers: "Servers | None") -> Iterator[Toolset]:

@@ -1,9 +1,20 @@
-"""Messages that started no turn, kept as context for the thread's next one."""
+"""Messages that are kept as context for a thread's next turn, and for `read_channel`."""
+
+import json
 
 import sqlalchemy as sa
 
 from storage.database import Database
 from storage.tables import overheard
+
+UNJOINED_DAYS = 30
+"""How long a message is kept in a thread that the bot never joined."""
+
+
+def _is_in(channel: str) -> sa.ColumnElement[bool]:
+    # No text can pass for this, since JSON escapes the quotes in it. LIKE would ignore case on SQLite.
+    field = f'"channel":{json.dumps(channel, ensure_ascii=False)}'
+    return sa.func.replace(overheard.c.message, field, "") != overheard.c.message
 
 
 class Overheard:
@@ -34,3 +45,21 @@ class Overheard:
             if len(found) > most:
                 found[most:] = await connection.scalars(query.order_by(overheard.c.at).limit(1))
             return found
+
+    async def in_channel(self, channel: str, after: float, before: float, most: int) -> list[str]:
+        """The newest messages before a time, of a channel's threads that have any between the two times."""
+        active = sa.select(overheard.c.thread_id).where(
+            overheard.c.at.between(after, before), _is_in(channel)
+        )
+        query = sa.select(overheard.c.message).where(
+            overheard.c.thread_id.in_(active.correlate(None)), overheard.c.at <= before
+        )
+        async with self._database.read() as connection:
+            return [*await connection.scalars(query.order_by(overheard.c.at.desc()).limit(most))]
+
+    async def first_in(self, channel: str) -> float | None:
+        """When the oldest message of a channel was sent."""
+        query = sa.select(overheard.c.at).where(_is_in(channel)).order_by(overheard.c.at).limit(1)
+        async with self._database.read() as connection:
+            first: float | None = await connection.scalar(query)
+            return first

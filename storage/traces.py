@@ -88,6 +88,12 @@ class Traces:
         )
         return dict(await self._rows(query.group_by(audit.c.person)))
 
+    async def threads_forgotten_at(self) -> dict[str, float]:
+        query = sa.select(audit.c.thread_id, sa.func.max(audit.c.at)).where(
+            audit.c.person == "", audit.c.kind == FORGOT
+        )
+        return dict(await self._rows(query.group_by(audit.c.thread_id)))
+
     async def last_turn(self, span: Span) -> int | None:
         query = sa.select(sa.func.max(turns.c.id)).where(
             turns.c.thread_id == span.thread_id, turns.c.id <= span.last

@@ -55,6 +55,10 @@ def _as_platform() -> Iterator[None]:
         raise Unavailable("database") from error
 
 
+def _link(thread: Thread, entry_id: str) -> str:
+    return f"{OWN_ORIGIN}/threads/{key_of(thread.id)}#entry-{entry_id}"
+
+
 class ConsoleAdapter:
     name = "console"
 
@@ -134,8 +138,7 @@ class ConsoleAdapter:
         else:
             thread = where if isinstance(where, Thread) else thread_at(new_id(), where)
             entry_id = new_id()
-            link = f"{OWN_ORIGIN}/threads/{key_of(thread.id)}#entry-{entry_id}"
-            posted = Posted(thread=thread, message_id=entry_id, link=link)
+            posted = Posted(thread=thread, message_id=entry_id, link=_link(thread, entry_id))
 
         async def attempt() -> None:
             if isinstance(where, str):
@@ -157,6 +160,16 @@ class ConsoleAdapter:
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
         """Returns no messages: each one here starts a turn, so there is never anything to catch up on."""
         return ()
+
+    async def channels_of(self, person: str, named: str) -> dict[str, str]:
+        """Finds none: the console has one channel, and every thread is in it."""
+        return {}
+
+    async def channel_history(self, channel: str, after: float, before: float) -> None:
+        return None
+
+    def link_to(self, message: Message) -> str | None:
+        return _link(message.thread, message.id)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         if (attachment.size or 0) > max_bytes:

@@ -15,7 +15,7 @@ from bot.draft import Source
 OWN_ORIGIN = "https://console.invalid"
 """A reply keeps only absolute links, and the console does not know the name by which it is reached."""
 
-_CARD_LINK = re.compile(re.escape(OWN_ORIGIN) + r"(/threads/[\w-]+#entry-[\w-]+)")
+_ENTRY_LINK = re.compile(re.escape(OWN_ORIGIN) + r"(/threads/[\w-]+#entry-[\w-]+)")
 _CITATION = re.compile(r"\[(\d{1,3})\]")
 
 
@@ -27,7 +27,7 @@ def is_link(url: str | None) -> bool:
 def address(source: Source, turn_id: int) -> str:
     """Where a citation leads. Of some only the title is known, which the Knowledge page can look for."""
     if source.url and is_link(source.url):
-        return source.url
+        return entry[1] if (entry := _ENTRY_LINK.fullmatch(source.url)) else source.url
     if source.document:
         return f"/admin/knowledge/document?{urlencode({'name': source.document, 'turn': turn_id})}#passage"
     return f"/admin/knowledge?{urlencode({'q': source.title})}"
@@ -56,8 +56,8 @@ class _Renderer(RendererHTML):
             env["in_link"] = token.type == "link_open"
         if token.type == "link_open":
             token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
-            if card := _CARD_LINK.fullmatch(str(token.attrs["href"])):
-                token.attrs["href"] = card[1]
+            if entry := _ENTRY_LINK.fullmatch(str(token.attrs["href"])):
+                token.attrs["href"] = entry[1]
         # The content security policy forbids the inline style with which a table's cell is aligned.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).removeprefix("text-align:")

@@ -11,6 +11,7 @@ from adapters.base import Check, Parts, StartError, cause
 from adapters.slack import cards, escape
 from adapters.slack.api import Api, BadToken, Json
 from adapters.slack.blocks import MAX_TEXT_CHARS
+from adapters.slack.channels import Channels
 from adapters.slack.checks import (
     APP_TOKEN_REMEDY,
     BOT_TOKEN_REMEDY,
@@ -34,7 +35,7 @@ from adapters.slack.states import States
 from adapters.slack.streaming import Streaming
 from bot.cards import Card, Posted
 from bot.markup.text import cut
-from bot.platform import Limits, PlatformError, Throttled, Unavailable, WorkState, Write
+from bot.platform import Limits, PartialHistory, PlatformError, Throttled, Unavailable, WorkState, Write
 from bot.process.jobs import Background
 from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Message, Thread
@@ -55,6 +56,7 @@ class SlackAdapter:
         self._api = Api(settings, parts)
         self._directory = Directory(self._api)
         self._messages = Messages(self._directory)
+        self._channels = Channels(self._api, self._directory, self._messages)
         self._posts = Posts(self._api, self._directory)
         self._states = States(self._api)
         self._streaming = Streaming(self._api, self._directory, self._posts, self._states)
@@ -182,6 +184,15 @@ class SlackAdapter:
 
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
         return await read_history(self._api, self._messages, thread, after)
+
+    async def channels_of(self, person: str, named: str) -> dict[str, str]:
+        return await self._channels.of(person, named)
+
+    async def channel_history(self, channel: str, after: float, before: float) -> PartialHistory:
+        return await self._channels.history(channel, after, before)
+
+    def link_to(self, message: Message) -> str | None:
+        return posted_at(message.thread, message.id).link
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)

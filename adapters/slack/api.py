@@ -5,7 +5,7 @@ The SDK's client is not used: it ignores NO_PROXY, and has no timeout on a share
 
 import json
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -180,11 +180,13 @@ class Api:
     def lacks(self, method: str) -> bool:
         return self._lacking.get(method, 0) > time.monotonic()
 
-    async def pages(self, method: str, arguments: Json, *, patience: float = 0) -> AsyncIterator[Json]:
+    async def pages(
+        self, method: str, arguments: Json, *, patience: float = 0, paced: bool = False
+    ) -> AsyncGenerator[Json]:
         """Each page of a listing. One that fails is tried again for `patience` seconds."""
-        arguments = {**arguments, "limit": 1000}
+        arguments, budgets = {"limit": 1000, **arguments}, self.budgets(method) if paced else ()
         while True:
-            page = await self.pacer.call((), partial(self.unpaced, method, arguments), patience=patience)
+            page = await self.pacer.call(budgets, partial(self.unpaced, method, arguments), patience=patience)
             yield page
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
                 return
@@ -199,6 +201,10 @@ class Api:
             "chat.update": settings.edits_per_minute,
             "chat.postMessage": settings.posts_per_minute,
             "agents.sessions.setStatus": settings.statuses_per_minute,
+            "conversations.history": settings.reads_per_minute,
+            "conversations.replies": settings.reads_per_minute,
+            "users.conversations": settings.reads_per_minute,
+            "users.info": 2 * settings.reads_per_minute,
         }.get(method, settings.other_calls_per_minute)
         workspace = Budget(f"slack:{method}", per_minute, 60)
         if method == "chat.postMessage":

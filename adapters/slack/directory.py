@@ -18,6 +18,7 @@ log = structlog.get_logger()
 # A click waits for a person and then for a group, and its ack is due in three seconds.
 _NEEDED_WAIT = 1.1
 _OPTIONAL_WAIT = 0.3
+_LEARN_SECONDS = 5
 _MAX_MEMBERS = 5000
 _SLACKBOT = ("USLACK", "USLACKBOT")
 _NO_GROUP = ("no_such_subteam", "plan_upgrade_required")
@@ -102,6 +103,16 @@ class Directory:
         if (found := await self._people.get(user, _NEEDED_WAIT)) is None:
             raise Unavailable("person_unknown")
         return {"member": found.email, "bot": APP}.get(found.person.kind, "")
+
+    async def learn(self, user: str) -> None:
+        """Looks up one of many people, within a budget that leaves room for those who are waiting for an answer."""
+
+        async def look_up() -> None:
+            if await self._people.get(user, _LEARN_SECONDS) is None:
+                raise Unavailable("author_unknown")
+
+        if not self._people.has(user):
+            await self._api.pacer.call(self._api.budgets("users.info"), look_up, patience=_LEARN_SECONDS)
 
     async def channel(self, channel: str) -> Channel:
         """Looks up a channel. The result is blank if Slack is not quick to say."""

@@ -30,6 +30,8 @@ class SlackSettings(BaseSettings):
     channel_posts_per_second: PositiveInt = 1
     statuses_per_minute: PositiveInt = 300
     other_calls_per_minute: PositiveInt = 100
+    reads_per_minute: PositiveInt = 40
+    """For reading channels. The rest of Tier 3's 50 is left to the threads that are being answered."""
 
     @property
     def enabled(self) -> bool:

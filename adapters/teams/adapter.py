@@ -13,7 +13,7 @@ from adapters.teams import cards
 from adapters.teams.activity import Account
 from adapters.teams.auth import Keys
 from adapters.teams.connector import Connector, Json
-from adapters.teams.conversations import Conversations
+from adapters.teams.conversations import Conversations, posted_in
 from adapters.teams.endpoint import Endpoint
 from adapters.teams.events import TeamsEvents
 from adapters.teams.files import TeamsFiles
@@ -179,6 +179,15 @@ class TeamsAdapter:
     async def history(self, thread: Thread, after: float) -> Sequence[Message]:
         """Returns no messages, as a Teams bot cannot read back. The core keeps what it overhears."""
         return ()
+
+    async def channels_of(self, person: str, named: str) -> dict[str, str]:
+        return await self._conversations.channels_of(person, named)
+
+    async def channel_history(self, channel: str, after: float, before: float) -> None:
+        return None
+
+    def link_to(self, message: Message) -> str | None:
+        return posted_in(message.thread, message.id).link
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)

@@ -12,11 +12,14 @@ from adapters.teams.references import Reference, References, our_id, teams_id
 from adapters.teams.roster import Member, Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
-from bot.platform import APP, Gone, PlatformError
+from bot.platform import APP, Gone, PlatformError, Unavailable
 from bot.values import Thread, platform_of
 
+# Each costs a call, and every team has a General.
+MAX_NAMESAKES = 20
 
-def _posted(thread: Thread, message_id: str) -> Posted:
+
+def posted_in(thread: Thread, message_id: str) -> Posted:
     """Where a message was posted. A personal chat gets no link: a bot knows it by an id that no link takes."""
     query = {"tenantId": thread.address["tenant"], "parentMessageId": thread.address["root"]}
     if thread.kind == "group":
@@ -56,7 +59,7 @@ class Conversations:
 
     async def post(self, thread: Thread, activity: Json) -> Posted:
         if thread.kind != "channel" or thread.address["root"]:
-            return _posted(thread, await self._connector.deliver(thread, activity))
+            return posted_in(thread, await self._connector.deliver(thread, activity))
         service_url, tenant = thread.address["service_url"], thread.address["tenant"]
         channel = teams_id(thread.channel)
         request = self._request(tenant, {"channel": {"id": channel}}, isGroup=True, activity=activity)
@@ -71,7 +74,7 @@ class Conversations:
             service_url=service_url,
             tenant=tenant,
         )
-        return _posted(reference.thread(root, conversation), text_at(answer, "activityId") or root)
+        return posted_in(reference.thread(root, conversation), text_at(answer, "activityId") or root)
 
     async def members(self, thread: Thread, ids: Sequence[str]) -> dict[str, Member]:
         """What Teams says of each person's place in the thread. An outage leaves it unknown."""
@@ -104,6 +107,20 @@ class Conversations:
                 if isinstance(found := await self._roster.account(*place, teams_id(person).lower()), Account):
                     return "" if found.is_guest or found.is_from_outside(address["tenant"]) else found.email
         return ""
+
+    async def channels_of(self, person: str, named: str) -> dict[str, str]:
+        """The channels of this name or id that Teams says the person is in: their names, by id."""
+        known = await self._references.channels_named(named)
+        if len(known) > MAX_NAMESAKES:
+            raise PlatformError("too_many_channels_of_that_name")
+        found = {}
+        for reference in known:
+            member = (await self.members(reference.thread(), [person]))[person]
+            if member == "unknown":
+                raise Unavailable("members_unknown")
+            if member != "absent":
+                found[reference.channel] = reference.name
+        return found
 
     async def _assume(self, key: str) -> Reference:
         """Guesses the reference of a place that no activity named. It works only if the app is installed there."""

@@ -173,6 +173,16 @@ class References:
     async def channels_of(self, team: str) -> list[str]:
         return list((await self._memory.get(_team_key(team)) or {}).get("channels", ()))
 
+    async def channels_named(self, named: str) -> list[Reference]:
+        """The known channels that have this name or id."""
+        stored = map(Reference.model_validate, (await self._memory.under(_key("19:"))).values())
+        return [
+            each
+            for each in stored
+            if each.kind == "channel"
+            and teams_id(named).casefold() in (teams_id(each.channel).casefold(), each.name.casefold())
+        ]
+
     async def note_traffic(self, activity: Incoming) -> None:
         if not self._noted.get(activity.service_url):
             self._noted[activity.service_url] = True

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import structlog
 
 from bot.markup.markdown import code
-from bot.markup.text import cut, one_line, paragraphs, quoted
+from bot.markup.messages import body_of
+from bot.markup.text import cut, one_line, quoted
 from bot.platform import PartialHistory, PlatformError
 from bot.state.commands import command_in
 from bot.state.thread import Unread
@@ -22,7 +23,6 @@ CONTEXT_MESSAGES = 100
 CONTEXT_CHARS = 40_000
 HISTORY_SECONDS = 8
 _REMEMBERED_IDS = 1000
-_QUOTE_LABELS = {"forwarded": "Forwarded message", "quoted": "Quoted message", "table": "Pasted table"}
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,6 @@ class ThreadContext:
     """For the model."""
     notice: str = ""
     """For the thread, if something is missing."""
-
-
-def body_of(message: Message) -> str:
-    parts = [message.text]
-    for quote in message.quotes:
-        author = f" from {one_line(quote.author, 80)}" if quote.author else ""
-        label = f"{_QUOTE_LABELS[quote.kind]}{author}{' (only its start)' if quote.truncated else ''}"
-        parts.append(f"{label}:\n{quoted(quote.text)}")
-    return paragraphs(*parts)
 
 
 async def read_context(store: Store, turn: Turn, message: Message) -> ThreadContext:

@@ -1,7 +1,8 @@
 """Puts a person's message before the model: who and when, what was said meanwhile, and the files."""
 
-from bot.chat.context import ThreadContext, body_of, read_context
+from bot.chat.context import ThreadContext, read_context
 from bot.chat.files import AttachedFiles
+from bot.markup.messages import body_of
 from bot.markup.text import DATE_TIME, clock, one_line, paragraphs, quoted
 from bot.state.inputs import Asked
 from bot.state.progress import DROPPED, Task

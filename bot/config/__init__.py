@@ -122,6 +122,7 @@ class Profile(ConfigTable):
     think_effort: Effort = "high"
     quick_effort: Effort = "low"
     web_search: bool = True
+    read_channel: bool = False
     knowledge: list[str] = []
     sites: list[str] = []
     mcp: list[str] = []

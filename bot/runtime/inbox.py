@@ -55,6 +55,7 @@ class Inbox:
         elif message.thread.kind == "direct" and await self._triggers.match(message):
             verdict = "matched"
         else:
+            await self._keep_for_reading(message)
             verdict = await self._take(message)
         metrics.INPUTS.labels(verdict).inc()
 
@@ -77,6 +78,19 @@ class Inbox:
         if speakers or not self._platforms[thread.platform].limits(thread).has_history:
             await store.overheard.add(thread.id, message.id, author.id, message.at, message.model_dump_json())
         return False
+
+    async def _keep_for_reading(self, message: Message) -> None:
+        """Keeps a question with the channel's other messages, where edits and deletions reach it."""
+        thread, author = message.thread, message.author.id
+        is_on = self._config.profiles[self._config.profile_name(thread, author)].read_channel
+        if (
+            is_on
+            and thread.kind != "group"
+            and not self._platforms[thread.platform].limits(thread).has_history
+        ):
+            await self._store.overheard.add(
+                thread.id, message.id, author, message.at, message.model_dump_json()
+            )
 
     async def _take(self, message: Message) -> str:
         thread, person, window = message.thread, message.author, self._window

@@ -13,6 +13,7 @@ from storage.credentials import Credentials
 from storage.database import Database
 from storage.erasure import Cut, Erasure
 from storage.key_values import KeyValues
+from storage.overheard import UNJOINED_DAYS
 
 log = structlog.get_logger()
 
@@ -21,8 +22,6 @@ EVERY_SECONDS = 3600
 WORKFLOW_DAYS = 7
 ALERT_DAYS = 32
 """How long it is remembered that an alert was given. The longest is about a month's cap."""
-UNJOINED_DAYS = 30
-"""For messages overheard in a thread that the bot never joined."""
 DELETION_DAYS = 90
 """How long the provider is asked to delete a response. A server without that call would refuse for ever."""
 

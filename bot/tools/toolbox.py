@@ -116,6 +116,9 @@ class Toolbox:
         for toolset in self._toolsets:
             await toolset.rest(ctx)
 
+    async def has_lost_access(self, ctx: ToolContext) -> bool:
+        return any([await toolset.has_lost_access(ctx) for toolset in self._toolsets])
+
     async def close(self, ctx: ToolContext) -> None:
         for toolset in self._toolsets:
             await toolset.close(ctx)

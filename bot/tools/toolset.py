@@ -63,6 +63,8 @@ class Done:
     """Those whose marks are in the text. Each becomes a source only if the model cites it."""
     grants: Sequence[str] = ()
     """Those that it used. The chain then answers only people who hold them too."""
+    authors: Sequence[str] = ()
+    """The people whose words are in the text. They cannot approve what follows, and `sayso forget` finds it."""
     private: bool = False
     """It must not leave the company."""
     pictures: Sequence[Item] = ()
@@ -120,7 +122,7 @@ class Private:
     target: str
     grant: str
     """What the asker's direct messages must have for it to run there."""
-    why: Literal["account", "documents"] = "account"
+    why: Literal["account", "documents", "channel"] = "account"
 
 
 ToolResult = Done | NeedsApproval | NeedsSignIn | Private
@@ -152,6 +154,10 @@ class Toolset(Protocol):
     async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
         """Runs a call. After a crash it may run again, with the same `ctx.key`."""
         return Done("Not run.", fate="not_sent")
+
+    async def has_lost_access(self, ctx: ToolContext) -> bool:
+        """Whether the chain must be emptied, for a right that `Offer.grants` cannot list. Asked once a turn."""
+        return False
 
     async def flagged(self, call: Call, ctx: ToolContext) -> Action | None:
         """Says whose approvers decide on a call that the model's safety check has flagged. None refuses it."""

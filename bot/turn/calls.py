@@ -148,6 +148,9 @@ class Calls:
     async def take(self, turn: Turn, done: Done) -> str:
         """Records a result's grants, lists its sources and posts its files. Returns the text for the model."""
         turn.conversation.draw_on(done.grants, turn.scope.person.id, private=done.private)
+        for author in done.authors:
+            turn.log.audit("quoted", author)
+        turn.conversation.note_influence(*done.authors)
         if done.passages:
             turn.conversation.note_passages(done.passages)
         for source in done.sources:

@@ -25,7 +25,7 @@ from storage.turns import Turns
 _TRANSCRIPT_TURNS = 500
 _KEPT_ATTACHMENTS = 20
 _KEPT_REPEATS = 3
-_KEPT_PASSAGES = 200
+_KEPT_PASSAGES = 500
 
 
 class Conversation:

@@ -19,6 +19,9 @@ class Resets:
         decision = Decision(by=turn.scope.person if why in ("stop", "new") else None, cause=why)
         return await self._approvals.move(approval, "withdrawn", decision=decision) is not None
 
+    async def has_lost_access(self, turn: Turn) -> bool:
+        return await self._toolbox.has_lost_access(turn.context())
+
     async def close_tools(self, turn: Turn, state: ThreadState | None = None) -> None:
         await self._toolbox.close(turn.context(state=state))
 

@@ -62,7 +62,10 @@ class Steps:
         access, state = turn.access, turn.conversation.state
         grants = {*access.grants, *([] if turn.scope.thread.external else [_STAFF_ONLY])}
         own = {*state.used_by.get(turn.scope.person.id, ())} - access.unknown
-        if lost := not (grants.issuperset(state.grants) and access.held.issuperset(own)):
+        lost = not (grants.issuperset(state.grants) and access.held.issuperset(own)) or (
+            turn.progress.phase == "begin" and await self._resets.has_lost_access(turn)
+        )
+        if lost:
             await self._resets.start_empty(turn, "access")
             turn.output.say("turn.access_changed")
         turn.conversation.note_grants(grants)

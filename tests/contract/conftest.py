@@ -24,6 +24,7 @@ messages_per_minute = 1000
 knowledge = ["handbook"]
 sites = ["hr"]
 mcp = ["desk"]
+read_channel = true
 
 [knowledge.handbook]
 vector_store = "{store}"

@@ -23,6 +23,7 @@ PER_MINUTE = {
     "files.getUploadURLExternal": 100,
     "files.completeUploadExternal": 100,
     "usergroups.users.list": 20,
+    "users.conversations": 50,
     "users.info": 100,
 }
 _CHANNEL_POST_SECONDS = 0.95

@@ -33,6 +33,7 @@ class OtherMethods:
         self.table = {
             "auth.test": self.auth_test,
             "users.info": self.users_info,
+            "users.conversations": self.channels_of_user,
             "usergroups.users.list": self.group_users,
             "conversations.info": self.channel_info,
             "conversations.members": self.channel_members,
@@ -54,6 +55,18 @@ class OtherMethods:
             }
         hidden = "locale" if is_off(args.get("include_locale", False)) else None
         return {"user": {name: value for name, value in user.items() if name != hidden}}
+
+    def channels_of_user(self, args):
+        """A private channel is listed only if the bot is in it too."""
+        user, types = args.get("user", BOT_USER), args.get("types", "public_channel").split(",")
+        listed = [
+            {"id": one.id, "name": one.name}
+            for one in self.workspace.channels.values()
+            if one.name
+            and ("public_channel" if one.members is None else "private_channel") in types
+            and (one.members is None or {user, BOT_USER} <= {*one.members})
+        ]
+        return self._page("channels", listed, args)
 
     def group_users(self, args):
         return {"users": _found(self.workspace.groups, args.get("usergroup"), "no_such_subteam")}
@@ -79,12 +92,23 @@ class OtherMethods:
         return page | {"messages": [_listed(parent, args), *page["messages"]]}
 
     def history(self, args):
-        channel = self._channel(args).id
-        roots = [one for one in self.workspace.messages.values() if one.thread == Thread(channel, one.ts)]
-        return self._page("messages", self._since(roots, args)[::-1], args)
+        channel = self._channel(args)
+        if channel.error == "not_in_channel":
+            raise Refusal(channel.error)
+        if int(args.get("limit", 100)) > 999:
+            raise Breach("invalid_limit")
+        roots = [one for one in self.workspace.messages.values() if one.thread == Thread(channel.id, one.ts)]
+        page = self._page("messages", self._since(roots, args)[::-1], args)
+        for root in page["messages"]:
+            if replies := self.workspace.by_thread[Thread(channel.id, root["ts"])][1:]:
+                root |= {"reply_count": len(replies), "latest_reply": replies[-1].ts}
+            else:
+                del root["thread_ts"]
+        return page
 
     def _since(self, messages, args):
-        return [_listed(one, args) for one in messages if float(one.ts) > float(args.get("oldest", 0))]
+        oldest, latest = float(args.get("oldest", 0)), float(args.get("latest", "inf"))
+        return [_listed(one, args) for one in messages if oldest < float(one.ts) < latest]
 
     def describe(self, file):
         """A file as events and `files.info` give it. It has no URL while it is being processed."""

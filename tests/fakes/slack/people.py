@@ -12,7 +12,7 @@ from tests.fakes.slack.workspace import APP, BOT_USER, TEAM, slack_id
 _UNHURRIED = {
     **{
         f"SLACK_{what}_PER_MINUTE": "1000000"
-        for what in ("STREAMS", "APPENDS", "EDITS", "POSTS", "STATUSES", "OTHER_CALLS")
+        for what in ("STREAMS", "APPENDS", "EDITS", "POSTS", "STATUSES", "READS", "OTHER_CALLS")
     },
     "SLACK_CHANNEL_POSTS_PER_SECOND": "100000",
 }

@@ -18,6 +18,7 @@ BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-for-tests", "xapp-for-tests", "sign
 _SCOPES_NEEDED = {
     "chat": "chat:write",
     "agents": "assistant:write",
+    "users.conversations": "channels:read",
     "users": "users:read",
     "usergroups": "usergroups:read",
     "files.info": "files:read",

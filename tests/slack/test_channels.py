@@ -1,0 +1,88 @@
+"""Reading a whole channel back, at Slack's real rate tiers."""
+
+import time
+
+import pytest
+
+from adapters.slack import channels
+from tests.fakes.slack import FakeSlack
+from tests.slack.rig import Notes, built, listening
+
+GENERAL = "slack:C0GENERAL"
+
+
+@pytest.fixture
+async def slack():
+    async with FakeSlack(rate_tiers=True) as slack:
+        yield slack
+    assert slack.violations == []
+
+
+@pytest.fixture
+async def adapter(slack, memory):
+    async with listening(slack, memory, Notes()) as adapter:
+        yield adapter
+
+
+async def test_a_new_reply_in_an_old_thread_is_found_across_pages(slack, adapter):
+    slack.other.page_size = 2
+    old = slack.unheard("Old question.", "Old reply.")
+    for _ in range(3):
+        slack.unheard("Old and quiet.", "Old reply.")
+    after = time.time()
+    slack.unheard("First.", "Second.", "Third.", by="ana", thread=old)
+    slack.unheard("Alone.")
+    slack.workspace.add(old.channel, old.ts, text="The bot's own.")
+    before = time.time()
+    slack.unheard("Late.", thread=old)
+
+    found = await adapter.channel_history(GENERAL, after, before)
+
+    assert [(each.text, each.thread.id == old.id) for each in sorted(found, key=lambda each: each.at)] == [
+        *((text, True) for text in ("Old question.", "First.", "Second.", "Third.")),
+        ("Alone.", False),
+    ]
+    assert (found.skipped, found.error, len(slack.called("conversations.replies"))) == (False, "", 2)
+
+
+async def test_many_threads_stay_within_the_tier_and_the_cut_is_reported(slack, adapter, monkeypatch):
+    for number in range(60):
+        slack.unheard(f"Question {number}", f"Reply {number}")
+
+    found = await adapter.channel_history(GENERAL, 0, time.time())
+    texts = {each.text for each in found}
+    assert (found.skipped, found.error) == (True, "")
+    assert {"Question 0", "Reply 30", "Reply 59"} <= texts and "Reply 29" not in texts
+
+    monkeypatch.setattr(channels, "READ_SECONDS", 2)
+    again = await adapter.channel_history(GENERAL, 0, time.time())
+    assert again.error == "timeout" and "Reply 59" in {each.text for each in again}
+    assert {call.outcome for call in slack.calls} == {"ok"}
+
+
+async def test_many_authors_stay_within_the_tier(slack, adapter, monkeypatch):
+    monkeypatch.setattr(channels, "READ_SECONDS", 2)
+    for number in range(120):
+        slack.unheard("Hello.", by=f"person{number}")
+
+    found = await adapter.channel_history(GENERAL, 0, time.time())
+
+    assert found.error == "timeout" and found[0].author.name == "Person119"
+    assert {call.outcome for call in slack.calls} == {"ok"}
+
+
+async def test_a_429_is_waited_out(slack, adapter):
+    slack.unheard("Question.", "Reply.")
+    slack.fail("conversations.replies", 429)
+
+    found = await adapter.channel_history(GENERAL, 0, time.time())
+
+    assert ([each.text for each in found], found.error) == (["Question.", "Reply."], "")
+
+
+async def test_a_missing_scope_is_the_error_and_doctor_names_it(slack, memory):
+    slack.scopes.discard("channels:history")
+    async with built(slack, memory) as adapter:
+        (failed,) = [check for check in await adapter.checks() if not check.ok]
+        assert "channels:history (to follow threads in public channels, and read them back)" in failed.detail
+        assert (await adapter.channel_history(GENERAL, 0, time.time())).error == "missing_scope"
