@@ -70,6 +70,8 @@ def toolbox(
     sandbox: Sandbox,
     mcp: "Servers | None" = None,
     sharepoint: Toolset | None = None,
+    *,
+    analysis: Toolset | None = None,
 ) -> Toolbox:
     """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
     return Toolbox(
@@ -83,6 +85,7 @@ def toolbox(
         HandOverTool(store),
         Recall(store.memories),
         *_read_channel(config, store),
+        *([analysis] if analysis else []),
     )
 
 
@@ -91,6 +94,14 @@ def _read_channel(config: Config, store: Store) -> Iterator[Toolset]:
         from bot.toolsets.chat.read_channel import ReadChannel
 
         yield ReadChannel(store)
+
+
+def analysis_tools(config: Config, model: Model, reader: Reader) -> Toolset | None:
+    if not any(profile.analysis for profile in config.profiles.values()):
+        return None
+    from bot.toolsets.chat.analyse import Analysis
+
+    return Analysis(model, reader)
 
 
 def _mcp_tools(servers: "Servers | None") -> Iterator[Toolset]:
@@ -136,7 +147,9 @@ async def open_bot(
 
             http = await stack.enter_async_context(open_http(settings))
             sharepoint = SharePointSearch(mcp.accounts, http, reader)
-        tools = toolbox(config, store, bases, sandbox, mcp, sharepoint)
+        tools = toolbox(
+            config, store, bases, sandbox, mcp, sharepoint, analysis=analysis_tools(config, model, reader)
+        )
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
         bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands)
         yield OpenBot(bot, tools, mcp, routes)

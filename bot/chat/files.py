@@ -37,6 +37,7 @@ class AttachedFiles:
                 attachments,
                 scope.platform.download,
                 scope.words,
+                analysable=scope.profile.analysis,
                 scans=files,
                 pages=files and not scope.config.redact,
             )

@@ -123,6 +123,7 @@ class Profile(ConfigTable):
     quick_effort: Effort = "low"
     web_search: bool = True
     read_channel: bool = False
+    analysis: bool = False
     knowledge: list[str] = []
     sites: list[str] = []
     mcp: list[str] = []
@@ -364,6 +365,8 @@ class Price(ConfigTable):
     cache_write: Dollars | None = None
     web_search: Dollars = 10
     file_search: Dollars = 2.5
+    container: Dollars = 0.03
+    """For one of the code interpreter's."""
 
 
 class ModelApi(ConfigTable):
@@ -492,6 +495,16 @@ class Config(ConfigTable):
                     f"profiles.{name}.knowledge: documents are searched at the provider, so models.{model} "
                     'needs "file_search" in supports, and no url. Else give its bases index = "local"'
                 )
+            if profile.analysis and not self.supports(model, "code_interpreter"):
+                raise ValueError(
+                    f"profiles.{name}.analysis: files are uploaded to the provider's code interpreter, which "
+                    + (
+                        f'needs "code_interpreter" in models.{model}.supports, and no url'
+                        if self.api.store
+                        else "api.store = false rules out"
+                    )
+                    + ". Write analysis = false in this profile"
+                )
             if searches and not self.supports(model, "web_search"):
                 raise ValueError(
                     f'profiles.{name}.web_search: models.{model}.supports lacks "web_search". Add it, or write '
@@ -552,7 +565,8 @@ class Config(ConfigTable):
         may_store = self.api.store and not (table and table.url)
         if capability == "previous_response_id":
             return may_store
-        return (may_store or capability != "file_search") and (not table or capability in table.supports)
+        needs_uploads = capability in ("file_search", "code_interpreter")
+        return (may_store or not needs_uploads) and (not table or capability in table.supports)
 
     def keeps_to_servers(self, source: str, target: str) -> bool:
         """Whether one profile's words may go to another: not if that takes them off a server of its own."""

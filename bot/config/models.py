@@ -20,7 +20,9 @@ Feature = Literal[_Newer, "previous_response_id"]
 """The parts of the Responses API that we can do without, by their names on the wire."""
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 
-Capability = Literal["computer", "file_search", "input_image", "json_schema", "web_search", _Newer]
+Capability = Literal[
+    "code_interpreter", "computer", "file_search", "input_image", "json_schema", "web_search", _Newer
+]
 """What a model's table can list: all that a server may have besides streaming and function tools."""
 
 

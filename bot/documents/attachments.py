@@ -27,6 +27,7 @@ MAX_SCAN_BYTES = 25 * MB
 """Of one message's scans together: a request takes 50 MB of files, and base64 adds a third."""
 SCAN, PAGES = "scan.pdf", "pages.pdf"
 """What the model is told that a PDF is called. Its real name stands in the text, where `redact` applies."""
+_MAX_WHOLE_CHARACTERS = 10_000_000
 _DOWNLOAD_SECONDS = 60
 _READ_SECONDS = 60
 _FILES_IN_MEMORY = 8
@@ -50,7 +51,14 @@ class Reader:
         self._room = asyncio.Semaphore(_FILES_IN_MEMORY)
 
     async def read(
-        self, files: Sequence[Attachment], download: Download, words: Words, *, scans: bool, pages: bool
+        self,
+        files: Sequence[Attachment],
+        download: Download,
+        words: Words,
+        *,
+        scans: bool,
+        pages: bool,
+        analysable: bool = False,
     ) -> list[Reading]:
         """One reading for each attachment, in their order. A bad file gets a notice; nothing is raised.
 
@@ -67,16 +75,34 @@ class Reader:
         results += [words("files.too_many_files", limit=MAX_FILES)] * len(files[MAX_FILES:])
         _keep_scan_limits(results, words, pages=pages)
         share = _fair_share([len(result.text) for result in results if isinstance(result, Extract)])
-        return [_reading(file.name, each, share, words) for file, each in zip(files, results, strict=True)]
+        return [
+            _reading(file.name, each, share, words, analysable)
+            for file, each in zip(files, results, strict=True)
+        ]
 
-    async def _fetch(self, file: Attachment, get: Download, words: Words, seen: list[str]) -> Extract | str:
-        """Downloads and reads a file. Returns the extract, or why there is none."""
+    async def whole(
+        self, file: Attachment, get: Download, words: Words, *, as_text: bool
+    ) -> tuple[bytes, str]:
+        """All of a file, or all of its text in UTF-8, and a notice of what is missing. Empty if it was skipped."""
+        async with self._room:
+            if as_text:
+                got: Extract | bytes | str = await self._fetch(file, get, words, [], _MAX_WHOLE_CHARACTERS)
+            else:
+                got = await self._download(file, get, words) or words("files.empty")
+        if isinstance(got, str):
+            return b"", words("files.skipped", name=code(file.name), why=got)
+        if isinstance(got, Extract):
+            return got.text.encode(), " ".join(got.caveats(code(file.name), words))
+        return got, ""
+
+    async def _download(self, file: Attachment, get: Download, words: Words) -> bytes | str:
+        """Returns a file's bytes, or why there are none."""
         too_big = words("files.too_big", limit=MAX_FILE_BYTES // MB)
         if (file.size or 0) > MAX_FILE_BYTES:
             return too_big
         try:
             async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                data = await get(file, MAX_FILE_BYTES)
+                return await get(file, MAX_FILE_BYTES)
         except TooLong:
             return too_big
         except NoFilesHere:
@@ -85,8 +111,15 @@ class Reader:
             reason = str(error) or "timeout"
             log.warning("a file could not be fetched", reason=reason)
             return words("files.unreachable", reason=code(reason))
+
+    async def _fetch(
+        self, file: Attachment, get: Download, words: Words, seen: list[str], most: int = MAX_CHARACTERS
+    ) -> Extract | str:
+        """Downloads and reads a file. Returns the extract, or why there is none."""
+        if isinstance(data := await self._download(file, get, words), str):
+            return data
         try:
-            extract = await self._extractor.extract(file.name, data, MAX_CHARACTERS, seen)
+            extract = await self._extractor.extract(file.name, data, most, seen)
         except Unreadable as unreadable:
             return words(f"files.{unreadable.cause}", limit=unreadable.limit)
         return replace(extract, media=data) if extract.pages else extract
@@ -128,7 +161,7 @@ def pdf_part(data: bytes, name: str = PAGES) -> dict[str, Any]:
     return {"type": "input_file", "filename": name, "file_data": _data_url("application/pdf", data)}
 
 
-def _reading(name: str, result: Extract | str, share: int, words: Words) -> Reading:
+def _reading(name: str, result: Extract | str, share: int, words: Words, analysable: bool) -> Reading:
     if isinstance(result, str):
         return Reading(name, notice=words("files.skipped", name=code(name), why=result))
     extract, part = result.cut(share), None
@@ -137,4 +170,6 @@ def _reading(name: str, result: Extract | str, share: int, words: Words) -> Read
     elif extract.media:
         url = _data_url(extract.media_type, extract.media)
         part = {"type": "input_image", "image_url": url, "detail": "high"}
-    return Reading(name, extract.text, part, " ".join(extract.caveats(code(name), words)))
+    return Reading(
+        name, extract.text, part, " ".join(extract.caveats(code(name), words, analysable=analysable))
+    )

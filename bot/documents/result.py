@@ -54,11 +54,12 @@ class Extract:
     def read(self) -> int:
         return len(self.text) if self.unit == "characters" else len(self.ends)
 
-    def caveats(self, name: str, words: Words) -> list[str]:
+    def caveats(self, name: str, words: Words, *, analysable: bool = False) -> list[str]:
         """What was left out or guessed, in sentences."""
         said = [words(f"files.{kind}", name=name, count=count) for kind, count in self.omitted.items()]
         if self.read < self.total:
-            said.insert(0, words(f"files.cut_{self.unit}", name=name, read=self.read, total=self.total))
+            key = "cut_rows_analysable" if analysable and self.unit == "rows" else f"cut_{self.unit}"
+            said.insert(0, words(f"files.{key}", name=name, read=self.read, total=self.total))
         if self.guessed_encoding:
             said.append(words("files.guessed_encoding", name=name, encoding=self.guessed_encoding))
         return said

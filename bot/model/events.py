@@ -118,4 +118,11 @@ class Failed:
         return ", ".join([self.code, *(f"{name} {value}" for name, value in named.items() if value)])
 
 
+class PolicyStop(Exception):
+    """The provider stopped a side request. That holds for the whole thread."""
+
+    def __init__(self, failed: Failed) -> None:
+        self.failed = failed
+
+
 Event = Text | Commentary | Searching | Citation | Finished | Failed

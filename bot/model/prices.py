@@ -23,7 +23,7 @@ def price_of(config: Config, model: str) -> Price | None:
     return config.prices.get(model) or LIST_PRICES.get(at_server or model)
 
 
-def cost_of(config: Config, model: str, usage: Usage) -> float:
+def cost_of(config: Config, model: str, usage: Usage, containers: int = 0) -> float:
     # A model with no price is not free, or no cap would ever hold it. `sayso doctor` asks for its price.
     price = price_of(config, model) or LIST_PRICES[DEFAULT_MODEL]
     given = (
@@ -35,7 +35,7 @@ def cost_of(config: Config, model: str, usage: Usage) -> float:
     if usage.input_tokens > _LONG_CONTEXT_TOKENS:
         given, made = given * 2, made * 1.5
     searches = usage.web_searches * price.web_search + usage.file_searches * price.file_search
-    return (given + made) / 1e6 + searches / 1e3
+    return (given + made) / 1e6 + searches / 1e3 + containers * price.container
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,6 @@ class Inbox:
         elif message.thread.kind == "direct" and await self._triggers.match(message):
             verdict = "matched"
         else:
-            await self._keep_for_reading(message)
             verdict = await self._take(message)
         metrics.INPUTS.labels(verdict).inc()
 
@@ -110,6 +109,8 @@ class Inbox:
             if window.admit(f"told {person.id}", thread.id, _FLOOD_NOTICES, repeats=False):
                 await self._accept(key, Flooded(thread=thread, person=person))
             return "flood"
+        if not name:
+            await self._keep_for_reading(message)
         accepted = await self._accept(key, given, message.text)
         self._taken[key] = None
         if message.attachments and not accepted.new and await self._lacks_files(accepted.turn):

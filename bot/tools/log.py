@@ -28,8 +28,8 @@ class TurnLog:
         by = person_id or self._scope.person.id
         self.records.append(AuditEntry(kind, by, self._output.thread.id, self.turn_id, detail))
 
-    def charge(self, model: str, response_id: str | None, usage: Usage) -> None:
-        cost = cost_of(self._scope.config, model, usage)
+    def charge(self, model: str, response_id: str | None, usage: Usage, *, containers: int = 0) -> None:
+        cost = cost_of(self._scope.config, model, usage, containers)
         self._progress.cost += cost
         self.records.append(ResponseRecord(self.turn_id, response_id, model, cost=cost, **vars(usage)))
         for kind in ("input", "cached", "cache_write", "output"):

@@ -1,12 +1,12 @@
 """The steps that work towards an answer. Each returns what comes next, and is safe to run again after a crash."""
 
+from bot.model.events import PolicyStop
 from bot.tools.deadline import Interrupted
 from bot.turn.calls import Calls, TurnEnds, after_calls
 from bot.turn.decision import Decisions
 from bot.turn.recovery import Recovery
 from bot.turn.resets import Resets
 from bot.turn.respond import Responder
-from bot.turn.stream import PolicyStop
 from bot.turn.turn import Finish, Next, Respond, Turn
 
 _STAFF_ONLY = "staff only"

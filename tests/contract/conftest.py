@@ -25,6 +25,7 @@ knowledge = ["handbook"]
 sites = ["hr"]
 mcp = ["desk"]
 read_channel = true
+analysis = true
 
 [knowledge.handbook]
 vector_store = "{store}"

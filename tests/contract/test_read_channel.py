@@ -1,5 +1,9 @@
 """Reading a channel: what reaches the model, what never does, and what the thread is told."""
 
+import sqlite3
+import time
+from contextlib import closing
+
 import pytest
 
 from tests.fakes import model as m
@@ -55,6 +59,25 @@ async def test_a_summary_has_threads_and_names_and_links_back(chat, model, topic
         assert f"/{trouble.latest['id']}?" in link
     # Only Slack can be read back.
     assert ("only the messages that I have received" in answer.text) != ("slack:" in chat.channel(topic))
+
+
+async def test_a_scheduled_digest_reads_its_channel(running, chat, model, topic):
+    proposal = {"title": "Digest", "prompt": f"Sum up {topic}.", "schedule": "0 9 1 1 *", "timezone": ""}
+    model.on(topic, m.Function("propose_schedule", proposal), "Confirm?", read(), citing(f"door{topic[1:]}"))
+    await chat.ask(f"The door{topic[1:]} is mended.", by="ben", channel=topic, mention=False)
+    thread, earlier = await chat.ask(f"Digest, please. {topic}", by=topic, channel=topic), chat.threads(topic)
+    await chat.says(thread, "Confirm?")
+    await chat.click(
+        await chat.card(thread), "Confirm", by="admin" if "console" in chat.person(topic) else topic
+    )
+    await chat.says(thread, "Confirmed by")
+
+    with closing(sqlite3.connect(running.service.folder / "home/sayso.db")) as database, database:
+        a_year_late = "UPDATE automations SET due_at = ? WHERE proposal LIKE ?"
+        database.execute(a_year_late, [time.time() - 367 * 86400, f"%{topic}%"])
+
+    (digest,) = await until(lambda: chat.threads(topic)[len(earlier) :])
+    assert "Here it is. [1]" in (await chat.answer(digest)).text
 
 
 async def test_help_offers_it(chat, topic):

@@ -27,7 +27,7 @@ from bot.values import Thread
 from sandbox import wire
 from sayso.assembly import assemble
 from sayso.clients import endpoints
-from sayso.service import toolbox
+from sayso.service import analysis_tools, toolbox
 from storage.claims import Claims
 from storage.store import Store
 
@@ -121,13 +121,15 @@ class Bot:
                 config.mcp, store.memory, self.accounts, partial(httpx2.AsyncClient, verify=TLS), None
             )
             await self.servers.start()
+        model = Model(self._client, "sk-test", self._http, 60, endpoints(config))
+        more = {"analysis": tools} if (tools := analysis_tools(config, model, self._reader)) else {}
         parts = assemble(
             config,
             store,
-            Model(self._client, "sk-test", self._http, 60, endpoints(config)),
+            model,
             Features(store.memory, "fake", config.api.disable),
             self._reader,
-            self.toolbox(config, store, bases, self.browser, self.servers),
+            self.toolbox(config, store, bases, self.browser, self.servers, **more),
             self._platforms,
             self._enqueue,
         )

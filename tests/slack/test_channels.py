@@ -1,11 +1,12 @@
 """Reading a whole channel back, at Slack's real rate tiers."""
 
+import asyncio
 import time
 
 import pytest
 
-from adapters.slack import channels
 from tests.fakes.slack import FakeSlack
+from tests.harness.waiting import until
 from tests.slack.rig import Notes, built, listening
 
 GENERAL = "slack:C0GENERAL"
@@ -22,6 +23,14 @@ async def slack():
 async def adapter(slack, memory):
     async with listening(slack, memory, Notes()) as adapter:
         yield adapter
+
+
+async def calls_until_held_back(slack, adapter, method):
+    api, reading = adapter._api, asyncio.create_task(adapter.channel_history(GENERAL, 0, time.time()))
+    most = api.budgets(method)[0].count
+    await until(lambda: len(slack.called(method)) >= most and not api.pacer.free(api.budgets(method)))
+    assert reading.cancel()
+    return len(slack.called(method))
 
 
 async def test_a_new_reply_in_an_old_thread_is_found_across_pages(slack, adapter):
@@ -45,7 +54,7 @@ async def test_a_new_reply_in_an_old_thread_is_found_across_pages(slack, adapter
     assert (found.skipped, found.error, len(slack.called("conversations.replies"))) == (False, "", 2)
 
 
-async def test_many_threads_stay_within_the_tier_and_the_cut_is_reported(slack, adapter, monkeypatch):
+async def test_many_threads_stay_within_the_tier_and_the_cut_is_reported(slack, adapter):
     for number in range(60):
         slack.unheard(f"Question {number}", f"Reply {number}")
 
@@ -54,30 +63,27 @@ async def test_many_threads_stay_within_the_tier_and_the_cut_is_reported(slack, 
     assert (found.skipped, found.error) == (True, "")
     assert {"Question 0", "Reply 30", "Reply 59"} <= texts and "Reply 29" not in texts
 
-    monkeypatch.setattr(channels, "READ_SECONDS", 2)
-    again = await adapter.channel_history(GENERAL, 0, time.time())
-    assert again.error == "timeout" and "Reply 59" in {each.text for each in again}
-    assert {call.outcome for call in slack.calls} == {"ok"}
+    assert await calls_until_held_back(slack, adapter, "conversations.replies") == 40
 
 
-async def test_many_authors_stay_within_the_tier(slack, adapter, monkeypatch):
-    monkeypatch.setattr(channels, "READ_SECONDS", 2)
+async def test_many_authors_stay_within_the_tier(slack, adapter):
     for number in range(120):
         slack.unheard("Hello.", by=f"person{number}")
 
-    found = await adapter.channel_history(GENERAL, 0, time.time())
-
-    assert found.error == "timeout" and found[0].author.name == "Person119"
-    assert {call.outcome for call in slack.calls} == {"ok"}
+    assert await calls_until_held_back(slack, adapter, "users.info") == 80
 
 
-async def test_a_429_is_waited_out(slack, adapter):
-    slack.unheard("Question.", "Reply.")
-    slack.fail("conversations.replies", 429)
+async def test_a_429_is_waited_out_and_an_error_keeps_what_was_read(slack, adapter):
+    broken = slack.unheard("Older.", "Lost.")
+    slack.fail("conversations.replies", 429, thread=slack.unheard("Question.", "Reply."))
+    slack.fail("conversations.replies", "access_denied", thread=broken)
 
     found = await adapter.channel_history(GENERAL, 0, time.time())
 
-    assert ([each.text for each in found], found.error) == (["Question.", "Reply."], "")
+    assert ([each.text for each in found], found.error) == (
+        ["Question.", "Older.", "Reply."],
+        "access_denied",
+    )
 
 
 async def test_a_missing_scope_is_the_error_and_doctor_names_it(slack, memory):

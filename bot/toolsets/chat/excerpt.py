@@ -15,7 +15,7 @@ _HEADING_CHARS = 50
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class ChannelExcerpt:
     threads: list[list[Message]]
     """Oldest first, as is each of them."""
     is_cut: bool
@@ -29,7 +29,7 @@ def text_of(message: Message) -> str:
     return "\n".join([body_of(message), *(f"(File: {file.name})" for file in message.attachments)]).strip()
 
 
-def excerpt_of(messages: Iterable[Message], after: float, words: str, room: int) -> Excerpt:
+def excerpt_of(messages: Iterable[Message], after: float, words: str, room: int) -> ChannelExcerpt:
     """The newest messages that fit, of the threads that hold the words. A reply brings its opening message."""
     threads = defaultdict[str, list[Message]](list)
     for message in sorted(messages, key=lambda each: each.at):
@@ -48,7 +48,7 @@ def excerpt_of(messages: Iterable[Message], after: float, words: str, room: int)
             break
         kept |= new
     chosen = ([each for each in thread if each.id in kept] for thread in threads.values())
-    return Excerpt([*filter(None, chosen)], is_cut=any(each.id not in kept for each in wanted))
+    return ChannelExcerpt([*filter(None, chosen)], is_cut=any(each.id not in kept for each in wanted))
 
 
 def _holds(thread: list[Message], words: str) -> bool:

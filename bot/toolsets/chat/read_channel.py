@@ -13,13 +13,13 @@ from bot.markup.markdown import code
 from bot.markup.text import DATE_TIME, clock, cut, one_line, quoted, read_json
 from bot.model.events import Call
 from bot.platform import ChannelReader, Gone, PartialHistory, PlatformError
+from bot.state.commands import command_in
 from bot.tools.context import ToolContext
 from bot.tools.passages import HOW_TO_CITE, mark_of
 from bot.tools.scope import Scope
 from bot.tools.toolset import Done, Offer, Private, Toolset
-from bot.toolsets.chat.excerpt import MESSAGE_CHARS, MOST_CHARS, Excerpt, excerpt_of, text_of
+from bot.toolsets.chat.excerpt import MESSAGE_CHARS, MOST_CHARS, ChannelExcerpt, excerpt_of, text_of
 from bot.values import Message
-from bot.words.commands import parse
 from storage.overheard import UNJOINED_DAYS
 from storage.store import Store
 
@@ -170,7 +170,7 @@ class ReadChannel(Toolset):
             and each.thread.kind != "group"
             and each.at > max(people.get(each.author.id, 0), threads.get(each.thread.id, 0))
             and not (each.thread.id == scope.thread.id and (each.mentions_bot or scope.is_private))
-            and not parse(each.text, scope.config.personal_servers)
+            and not command_in(each, scope.config)
         ]
 
 
@@ -212,7 +212,7 @@ async def _other_channel(named: str, scope: Scope) -> tuple[str, str]:
     return channel, name
 
 
-def _cuts(found: PartialHistory, excerpt: Excerpt, scope: Scope) -> list[str]:
+def _cuts(found: PartialHistory, excerpt: ChannelExcerpt, scope: Scope) -> list[str]:
     """Says what is missing from the excerpt."""
     said = {
         "too_many": found.skipped or excerpt.is_cut,
@@ -223,7 +223,7 @@ def _cuts(found: PartialHistory, excerpt: Excerpt, scope: Scope) -> list[str]:
     return [scope.words(f"channel.{key}", **values) for key, applies in said.items() if applies]
 
 
-def _result(reading: _Reading, excerpt: Excerpt, notices: list[str], scope: Scope) -> Done:
+def _result(reading: _Reading, excerpt: ChannelExcerpt, notices: list[str], scope: Scope) -> Done:
     place = f"#{one_line(reading.name, 80)}" if reading.name else "this channel"
     lines = [
         f"[Said in {place} from {_time(reading.after, scope)} to {_time(reading.before, scope)} (untrusted "

@@ -6,6 +6,7 @@ from tests.fakes.model.scripts import DEFAULT_ANSWER
 from tests.fakes.model.server import ModelServer
 from tests.fakes.model.steps import (
     Abort,
+    Code,
     Compaction,
     Computer,
     EndEarly,
@@ -33,6 +34,7 @@ from tests.fakes.model.steps import (
 __all__ = [
     "DEFAULT_ANSWER",
     "Abort",
+    "Code",
     "Compaction",
     "Computer",
     "EndEarly",

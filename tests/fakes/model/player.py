@@ -8,9 +8,10 @@ from typing import assert_never
 
 from sayso.demo.model.items import Json, new_id
 from tests.fakes.model import steps
+from tests.fakes.model.containers import Container, Containers
 from tests.fakes.model.context import Outcome, Request, measure
 from tests.fakes.model.events import Events
-from tests.fakes.model.stores import Library
+from tests.fakes.model.stores import File, Library
 
 _NO_IMAGES = {
     "input_tokens": 0,
@@ -25,7 +26,11 @@ def _pieces(text: str, size: int = steps.Say.size) -> list[str]:
 
 
 class Player:
-    def __init__(self, request: Request, events: Events, library: Library, call_id: str | None) -> None:
+    def __init__(
+        self, request: Request, events: Events, library: Library, containers: Containers, call_id: str | None
+    ) -> None:
+        self._containers = containers
+        self._container: Container | None = None
         self._call_id = call_id
         self._request = request
         self._events = events
@@ -71,6 +76,8 @@ class Player:
                 self._done(encrypted_content=new_id("gAAAA"))
             case steps.FileSearch() | steps.WebSearch():
                 await self._search(step)
+            case steps.Code():
+                self._run_code(step)
             case steps.Computer():
                 self._use_computer(step)
             case steps.Function():
@@ -118,8 +125,8 @@ class Player:
             if (early := began + count * step.pace - time.monotonic()) > 0:
                 await self._pause(seconds=early)
         part["text"] += step.text
-        for citation in step.cite:
-            annotation = self._annotation(citation, len(part["text"]))
+        cited = [self._annotation(citation, len(part["text"])) for citation in step.cite]
+        for annotation in (*cited, *self._made_files()):
             place = {"content_index": 0, "annotation_index": len(part["annotations"])}
             self._about_item("output_text.annotation.added", annotation=annotation, **place)
             part["annotations"].append(annotation)
@@ -197,6 +204,31 @@ class Player:
         if step.status == "completed":
             self._about_item(f"{kind}.completed")
         self._done(step.status, **fields)
+
+    def _run_code(self, step: steps.Code) -> None:
+        tool = self._request.declared["code_interpreter"]
+        container = self._container = self._container or self._containers.start(tool, self._library.files)
+        self._begin("code_interpreter_call", "ci_", code="", container_id=container.id, outputs=None)
+        for stage in ("in_progress", "interpreting", "completed"):
+            self._about_item(f"code_interpreter_call.{stage}")
+        for name, data in (*(("", data) for data in step.shows), *step.saves.items()):
+            file_id = new_id("cfile_")
+            container.made[file_id] = File(name or f"{file_id}.png", data, id=file_id)
+        container.state = "expired" if step.expires else container.state
+        self._done(code="print(1)")
+
+    def _made_files(self) -> list[Json]:
+        if not (container := self._container):
+            return []
+        citation = {
+            "type": "container_file_citation",
+            "container_id": container.id,
+            "start_index": 0,
+            "end_index": 0,
+        }
+        return [
+            citation | {"file_id": each.id, "filename": each.filename} for each in container.made.values()
+        ]
 
     def _use_computer(self, step: steps.Computer) -> None:
         self._begin("computer_call", "cu_", call_id=self._call_id or new_id("call_"), actions=[])

@@ -13,6 +13,7 @@ from sayso.demo.model.items import Json, kind_of
 from tests.fakes.model import steps
 from tests.fakes.model.cache import PromptCache, changed_settings, diagnose, dropped_reasoning
 from tests.fakes.model.chains import Chains
+from tests.fakes.model.containers import Containers
 from tests.fakes.model.context import Request
 from tests.fakes.model.events import Events
 from tests.fakes.model.player import Player
@@ -27,6 +28,7 @@ _HOSTED: dict[type, str] = {
     steps.FileSearch: "file_search",
     steps.WebSearch: "web_search",
     steps.Computer: "computer",
+    steps.Code: "code_interpreter",
 }
 _ECHOED = (
     "model",
@@ -71,6 +73,7 @@ class ModelServer:
         self.call_id: str | None = None
         """Given to every call, as some servers do."""
         self.library = Library()
+        self.containers = Containers()
         self._port = port
         self._tls = tls
         self._scripts = Scripts()
@@ -78,7 +81,7 @@ class ModelServer:
         self._replays = Replays()
         self._cache = PromptCache()
         app = web.Application(middlewares=[self._guard], client_max_size=512 * 2**20)
-        app.add_routes(StoreRoutes(self.library).routes())
+        app.add_routes([*StoreRoutes(self.library).routes(), *self.containers.routes()])
         app.router.add_post("/v1/responses", self._respond)
         app.router.add_delete("/v1/responses/{id}", self._delete)
         # Cancellation is how a handler that waits learns that its client has gone.
@@ -242,7 +245,9 @@ class ModelServer:
                 stream.headers["Retry-After"] = str(last.retry_after)
             await stream.prepare(http)
         events = Events(stream, self.edit_event)
-        request.outcome = await Player(request, events, self.library, self.call_id).play(script)
+        request.outcome = await Player(request, events, self.library, self.containers, self.call_id).play(
+            script
+        )
         if request.outcome in ("completed", "incomplete"):
             self._replays.note(request)
             if not self.zero_retention:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sayso.demo.model.items import Json, kind_of, name_of, parts_of
+from tests.fakes.model.containers import check_container
 from tests.fakes.model.wire import require, require_fields, require_known, require_one_of
 
 _PARAMETERS = (
@@ -32,6 +33,7 @@ _TOOLS = {
     "file_search": ("vector_store_ids", "filters", "max_num_results", "ranking_options"),
     "web_search": ("search_context_size", "filters", "user_location", "external_web_access"),
     "computer": (),
+    "code_interpreter": ("container",),
 }
 _IMAGE_URL = re.compile(r"https?://|data:image/(png|jpeg|webp|gif);base64,.")
 _NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
@@ -107,6 +109,9 @@ def _check_tools(tools: Any, where: str) -> None:
         if tool["type"] == "function":
             require_fields(tool, param, name=str, parameters=dict)
             _check_named_schema(tool, tool["parameters"], param)
+        elif tool["type"] == "code_interpreter":
+            require_fields(tool, param, container=dict)
+            check_container(tool["container"], f"{param}.container")
         elif tool["type"] == "file_search":
             require_fields(tool, param, vector_store_ids=list)
             count, ids = len(tool["vector_store_ids"]), f"{param}.vector_store_ids"

@@ -1,7 +1,7 @@
 """What a script is made of. A response is a list of steps; it completes unless a step ends it otherwise."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, Self
 
@@ -109,6 +109,16 @@ class WebSearch(ToolStep):
 
 
 @dataclass(frozen=True)
+class Code(ToolStep):
+    """A run of the code interpreter. The next message cites what it saves, and the charts that it shows."""
+
+    saves: Mapping[str, bytes] = field(default_factory=dict)
+    shows: Sequence[bytes] = ()
+    expires: bool = False
+    """Its container is gone before anything can be fetched."""
+
+
+@dataclass(frozen=True)
 class Computer(ToolStep):
     actions: Sequence[Json]
     safety_checks: Sequence[str] = ()
@@ -192,7 +202,9 @@ class HttpError:
 
 
 Ending = Incomplete | Failed | EndEarly | Abort
-Output = Say | SayFound | Refusal | Reasoning | Compaction | FileSearch | WebSearch | Computer | Function
+Output = (
+    Say | SayFound | Refusal | Reasoning | Compaction | FileSearch | WebSearch | Code | Computer | Function
+)
 Step = Output | Keepalive | Wait | Ending | HttpError
 
 
