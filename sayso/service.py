@@ -252,7 +252,8 @@ class _Service:
         await bot.scheduler.register()
         await dispatcher.start(bot.runner)
         syncs = SyncSchedule(config, database, client, Notices(config, platforms, store.memory))
-        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls)
+        eval_file = config.eval_file or settings.home / "cases.toml"
+        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls, eval_file)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
         await self._listen(
             store, console, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)]

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage.database import Database
+from storage.questions import reasons_since
 from storage.tables import approvals, feedback, responses, turns
 
 SAMPLE = 5000
@@ -20,6 +21,10 @@ class Totals:
     turns: int = 0
     """Messages and firings. A command, a Stop press, a decision or an expiry counts only if it failed."""
     failed: int = 0
+    questions: int = 0
+    """Messages that were answered, or that failed."""
+    settled: int = 0
+    """Of those, the answered ones with no fruitless search, thumbs-down or hand-over."""
     people: int = 0
     cost: float = 0
     input_tokens: int = 0
@@ -46,6 +51,7 @@ def _how_many(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
 
 
 _FAILED = turns.c.status == "failed"
+_ANSWERED = (turns.c.status == "done") & (turns.c.kind == "message")
 _PEOPLE = sa.func.count(turns.c.person.distinct()).filter(turns.c.kind == "message", turns.c.person != "")
 _SUMS: Sequence[tuple[sa.Column[Any], dict[str, sa.ColumnElement[Any]]]] = (
     (
@@ -53,6 +59,8 @@ _SUMS: Sequence[tuple[sa.Column[Any], dict[str, sa.ColumnElement[Any]]]] = (
         {
             "turns": _how_many(turns.c.kind.in_(("message", "firing")) | _FAILED),
             "failed": _how_many(_FAILED),
+            "questions": _how_many(_ANSWERED | (_FAILED & (turns.c.kind == "message"))),
+            "settled": _how_many(_ANSWERED),
             "people": _PEOPLE,
         },
     ),
@@ -71,7 +79,9 @@ async def report(database: Database, edges: Sequence[float]) -> Report:
     """Sums up use between each two edges. The caller gives the edges because a day may have 23 or 25 hours."""
     buckets, whole = [Totals() for _ in edges[1:]], Totals()
 
-    def within(at: sa.Column[Any], start: float = edges[0], end: float = edges[-1]) -> sa.ColumnElement[bool]:
+    def within(
+        at: sa.ColumnElement[Any], start: float = edges[0], end: float = edges[-1]
+    ) -> sa.ColumnElement[bool]:
         return sa.and_(at >= start, at < end)
 
     async with database.read() as connection:
@@ -85,6 +95,14 @@ async def report(database: Database, edges: Sequence[float]) -> Report:
                 for name, value in zip(sums, values, strict=True):
                     setattr(buckets[number], name, value)
                     setattr(whole, name, getattr(whole, name) + value)
+        wanting = sa.select(reasons_since(edges[0]).subquery().c.turn_id)
+        # With `+ 0`, a planner starts from those few turns.
+        unsettled = sa.select(turns.c.created_at).where(
+            turns.c.id.in_(wanting), _ANSWERED, within(turns.c.created_at + 0)
+        )
+        for asked in await connection.scalars(unsettled):
+            for totals in (whole, buckets[bisect_right(edges, asked) - 1]):
+                totals.settled -= 1
         # Someone who came on two days is one person.
         whole.people = await connection.scalar(sa.select(_PEOPLE).where(within(turns.c.created_at))) or 0
         every = max(1, -(-whole.turns // SAMPLE))

@@ -87,6 +87,12 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _toml(path: Path) -> Path:
+    if path.suffix.lower() != ".toml":
+        raise ValueError("cases are added as TOML, so name a file that ends in .toml")
+    return path
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ".")) / path.expanduser()
 
@@ -387,6 +393,8 @@ class Config(ConfigTable):
     messages_per_minute: int = Field(30, ge=1)
     max_memories: int = Field(20, ge=0, le=100)
     """For each person."""
+    eval_file: Annotated[Path, AfterValidator(_toml), AfterValidator(_beside_config)] | None = None
+    """Where the console adds cases."""
     retention_days: float | None = Field(None, ge=2)
     redact: list[Pattern] = []
     console: ConsoleAccess = ConsoleAccess()

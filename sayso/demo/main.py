@@ -79,6 +79,7 @@ def _config(intranet: str, tickets: Path, scripted: bool) -> Config:
         "knowledge": ["handbook"],
         "sites": ["intranet"],
         "mcp": ["helpdesk"],
+        "hand_over_to": "console:admin",
     }
     site = {
         "origins": [intranet],

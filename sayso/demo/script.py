@@ -3,7 +3,7 @@
 import json
 import re
 
-from sayso.demo import leave, schedule, tickets
+from sayso.demo import leave, people, schedule, tickets
 from sayso.demo.model.items import DemoRequest, Json, function_call, text_of
 from sayso.demo.model.server import Step
 from sayso.demo.notes import DemoQuestion, read_message, read_task
@@ -14,12 +14,13 @@ SUGGESTIONS = (
     *tickets.EXAMPLES,
     "File annual leave for next Thursday and Friday",
     schedule.EXAMPLE,
+    people.EXAMPLE,
 )
 _LEAST_SCORE = 0.5
 _WHO = "I am the demo's scripted model, not an AI"
 _OFFER = (
-    "I can look things up in Example Corp's handbook, use the help desk, file a leave request and set up a "
-    "schedule. Try:\n\n" + "\n".join(f"- {suggestion}" for suggestion in SUGGESTIONS)
+    "I can look things up in Example Corp's handbook, use the help desk, file a leave request, set up a "
+    "schedule and fetch a person. Try:\n\n" + "\n".join(f"- {suggestion}" for suggestion in SUGGESTIONS)
 )
 _GREETING = re.compile(
     r"\W*(hi|hello|hey|thanks|thank you|who are you|what are you|what can you do)\W*", re.I
@@ -50,11 +51,13 @@ class DemoScript:
             return _quote_best(request, json.loads(call["arguments"])["query"], text_of(newest))
         if call["name"] == "propose_schedule":
             return schedule.report(text_of(newest))
+        if call["name"] == "hand_over":
+            return people.report(text_of(newest))
         if asked is None:
             return tickets.report(text_of(newest)) or leave.go_on(request, text_of(newest), self._intranet)
         if schedule.is_wanted(asked.text) and "propose_schedule" in request.tools:
             return schedule.propose(asked.text)
-        if steps := tickets.begin(request, asked.text):
+        if steps := people.begin(request, asked.text) or tickets.begin(request, asked.text):
             return steps
         if leave.is_wanted(asked.text):
             return leave.begin(request, asked, self._intranet)

@@ -13,7 +13,14 @@ from tests.fakes import model as m
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'
-LISTS = ["/admin", "/admin/turns", "/admin/approvals", "/admin/automations", "/admin/knowledge"]
+LISTS = [
+    "/admin",
+    "/admin/turns",
+    "/admin/approvals",
+    "/admin/automations",
+    "/admin/knowledge",
+    "/admin/missing",
+]
 
 
 @pytest.fixture(scope="module")

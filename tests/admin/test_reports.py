@@ -30,7 +30,9 @@ DAY = 86400
 @pytest.fixture
 async def get(database):
     app, config = console_app(CONSOLE_TOKEN, []), Config.model_validate({})
-    AdminPages(database, config, KnowledgeBases(database, None, config), Toolbox(), set(), None).add_to(app)
+    AdminPages(database, config, KnowledgeBases(database, None, config), Toolbox(), set(), None, None).add_to(
+        app
+    )
     async with TestClient(TestServer(app), headers=SIGNED_IN) as client:
 
         async def get(path, status=200):
@@ -115,6 +117,7 @@ async def test_the_overview_sums_its_period_alone(database, get):
     assert "$1.50 $0.50 a turn" in words_of(week, "cost")
     assert "2.0 s median; 95% within 9.0 s" in words_of(week, "first_text")
     assert "75% helpful; ratings: 4" in words_of(week, "feedback")
+    assert "33% of questions (3)" in words_of(week, "settled")
     assert "45% of 2,000 input tokens" in words_of(week, "cache")
     assert "a_new_reason 1 Tools changed 1 Reasoning items dropped 3" in words_of(week, "misses")
     tall, short = map(

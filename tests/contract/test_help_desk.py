@@ -1,12 +1,16 @@
 """On every platform: memories, hand-overs, and the questions that the handbook does not answer."""
 
 import json
+import re
 from contextlib import AsyncExitStack
 
+import aiohttp
 import pytest
 
+from sayso.evaluation.cases import read_cases
+from sayso.settings import load_config
 from storage.database import Database
-from tests.admin.conftest import holding, idle, rows
+from tests.admin.conftest import SIGNED_IN, holding, idle, rows
 from tests.contract.conftest import DRIVERS, Running
 from tests.fakes import model as m
 from tests.harness.service import Service
@@ -292,3 +296,85 @@ async def test_forget_erases_memories_and_hand_overs(chat, running, database, to
     assert "1  memories" in output
     assert await holding(database, topic) == set()
     assert await rows(database, "SELECT 1 FROM hand_overs WHERE person = 'console:you'") == []
+
+
+# Missing answers
+
+
+async def admin(running, path, **form):
+    method, url = "POST" if form else "GET", running.service.console_url + path
+    async with aiohttp.request(method, url, data=form or None, headers=SIGNED_IN) as response:
+        return response.status, await response.text()
+
+
+async def listed(running, words):
+    """The page's entry that has these words."""
+    _, page = await admin(running, "/admin/missing")
+    return next((entry for entry in page.split("<details")[1:] if words in entry), "")
+
+
+def field(entry, name):
+    return re.search(f'name="{name}" value="(.*?)"', entry)[1]
+
+
+def cite_first(request):
+    marks = re.findall(r"\[S\w{6}\]", request.text)
+    return f"It says so. {marks[0]}" if marks else "I found nothing."
+
+
+async def test_like_questions_are_grouped_and_a_written_answer_is_cited(running, model, database):
+    slack, teams, console = running.chats.values()
+
+    async def ask(chat, question, query):
+        model.on(question, m.Function("search_documents", {"query": query}), cite_first)
+        thread = await chat.ask(question)
+        return thread, await chat.answer(thread)
+
+    async def is_indexed(count):
+        return len(await rows(database, "SELECT 1 FROM written_answers")) == count - 1 and (
+            (await admin(running, "/admin/knowledge"))[1].count("document?name=") == count
+        )
+
+    await until(lambda: is_indexed(1))
+    await ask(slack, "Where can I park my bike?", "bike")
+    thread, _ = await ask(teams, "Is there bike parking", "bike")
+    await teams.reply(thread, "human")
+    await teams.says(thread, "I have asked the help desk")
+    await ask(console, "Parking for bikes <script>", "bike")
+    await ask(slack, "How much leave is there?", "leave")
+    await slack.rate((await ask(slack, "Does leave carry over?", "leave"))[1], good=False)
+    await idle(database)
+
+    bikes = await until(lambda: listed(running, "No citation: 3"))
+    assert all(words in bikes for words in ("Asked: 3", "Handed over: 1", "park my bike", "&lt;script&gt;"))
+    assert not await listed(running, "How much leave")
+    disliked = await until(lambda: listed(running, "carry over"))
+    assert "Thumbs-down: 1" in disliked
+
+    change, question = "/admin/missing/change", 'Where do "bikes" go?'
+    form = {"do": "saved", "question": question, "answer": "In the cellar.", "turns": field(bikes, "turns")}
+    for wrong in ({"base": "other"}, {"answer": " "}, {"turns": "x"}, {"id": "9"}):
+        status, said = await admin(running, change, **form | {"base": "handbook"} | wrong)
+        assert (status, f"“{next(iter(wrong))}”" in said) == (400, True)
+    await admin(running, change, **form, base="handbook")
+    await admin(running, change, do="dismissed", turns=field(disliked, "turns"))
+    await until(lambda: is_indexed(2))
+
+    assert not await listed(running, "park my bike")
+    assert not await listed(running, "carry over")
+    for chat in running.chats.values():
+        _, answer = await ask(chat, "And my bicycle?", "bikes")
+        assert answer.sources == [(question, None)]
+        assert "In the cellar." in model.requests[-1].text
+
+    number, folder = field(await listed(running, "In the cellar."), "id"), running.service.folder
+    for _ in range(2):
+        await admin(running, change, do="added", id=number, question=question, must_say="cellar")
+    (case,), _ = read_cases(folder / "home/cases.toml", load_config(folder / "sayso.toml"), "lost")
+    assert (case.question, case.profile, case.must_say) == (question, "default", ["cellar"])
+    assert case.must_cite == [f".answers/{number}.md"]
+    (folder / "home/cases.toml").write_text("not toml")
+    assert (await admin(running, change, do="added", question=question))[0] == 409
+
+    await admin(running, change, do="removed", id=number)
+    await until(lambda: is_indexed(1))

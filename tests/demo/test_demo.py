@@ -14,7 +14,7 @@ import psutil
 import pytest
 from playwright.async_api import expect
 
-from sayso.demo import schedule, tickets
+from sayso.demo import people, schedule, tickets
 from tests.console.browser import console_page, say
 from tests.fakes import model as m
 from tests.fakes.console import ConsoleChat
@@ -258,3 +258,27 @@ async def test_the_help_desk_is_read_at_once_and_written_after_approve(chat):
     await chat.click(card, "Approve")
 
     await chat.says(thread, "Ticket 3 is open: My keyboard is broken")
+
+
+async def test_a_hand_over_reaches_the_desk_and_a_missing_answer_is_written(demo, browser, chat):
+    question = "May I bring my dog?"
+    await chat.says(await chat.ask(question), "I found nothing")
+    async with console_page(browser, demo.console_url) as page:
+        await page.get_by_role("button", name=people.EXAMPLE).click()
+        await page.locator(".card").get_by_role("button", name="Send").click()
+        await page.locator("#threads a[data-to='console:admin']").click()
+        await page.get_by_role("button", name="Take it").click()
+        await expect(page.locator(".card")).to_contain_text("Admin has taken it")
+
+        await page.get_by_role("link", name="Missing answers").click()
+        await expect(page.locator(".gap", has_text="payslip")).to_contain_text("Handed over: 1")
+        dog = page.locator(".gap", has_text=question)
+        await dog.locator("summary").click()
+        await dog.get_by_label("Answer", exact=True).fill("Yes, on Fridays.")
+        await dog.get_by_role("button", name="Save as a document").click()
+        await expect(page.locator("#written")).to_contain_text("Yes, on Fridays.")
+
+    async def is_answered():
+        return "Yes, on Fridays." in (await chat.answer(await chat.ask(question))).text
+
+    await until(is_answered)

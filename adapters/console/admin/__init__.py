@@ -1,4 +1,4 @@
-"""The console's admin pages. They only read."""
+"""The console's admin pages."""
 
 from adapters.console.admin.views import AdminPages
 

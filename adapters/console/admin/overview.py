@@ -58,6 +58,7 @@ def figures(report: Report, words: Words, formats: Formats) -> list[Figure]:
         Series(words("admin.good"), "good", [each.good for each in buckets]),
         Series(words("admin.bad"), "bad", [each.bad for each in buckets]),
     ]
+    settled = [_share(100 * each.settled, each.questions) for each in buckets]
     return [
         Figure(
             "turns",
@@ -101,6 +102,16 @@ def figures(report: Report, words: Words, formats: Formats) -> list[Figure]:
             plot(ratings, stacked=True),
             count,
             not whole.good + whole.bad,
+        ),
+        Figure(
+            "settled",
+            percent(_share(whole.settled, whole.questions)),
+            words("admin.settled_note", count=count(whole.questions)),
+            plot(
+                [Series(words("admin.settled"), "accent", settled)], stacked=False, tick="{}%", least_step=50
+            ),
+            lambda value: percent(value and value / 100),
+            not whole.questions,
         ),
         Figure(
             "cache",

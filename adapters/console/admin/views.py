@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import Collection
 from datetime import datetime
+from pathlib import Path
 from typing import get_args
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
@@ -18,6 +19,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.console.admin import knowledge, overview
 from adapters.console.admin.formats import Formats
+from adapters.console.admin.missing import MissingAnswers
 from adapters.console.admin.reading import Reading, wants_direct
 from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
 from adapters.console.roles import VIEWER, needs
@@ -100,6 +102,7 @@ class AdminPages:
         toolbox: Toolbox,
         to_sync: set[str],
         controls: Controls,
+        eval_file: Path,
     ) -> None:
         """`to_sync` takes the names of the bases that an admin wants synced now."""
         self._to_sync = to_sync
@@ -110,6 +113,7 @@ class AdminPages:
         self._toolbox = toolbox
         self._history = History(database)
         self._reading = Reading(self._history)
+        self._missing = MissingAnswers(database, config, to_sync, eval_file, self._page)
         self._formats = Formats(ZoneInfo(config.profiles["default"].timezone))
 
     def add_to(self, app: web.Application) -> None:
@@ -120,6 +124,7 @@ class AdminPages:
             Section("/admin/audit", "admin.audit", "file"),
             Section("/admin/automations", "admin.automations", "clock"),
             Section("/admin/knowledge", "admin.knowledge", "book"),
+            Section("/admin/missing", "missing.title", "search"),
         ]
         app.middlewares.append(_explain_bad_query)
         app.add_routes(
@@ -135,6 +140,7 @@ class AdminPages:
                 web.get("/admin/knowledge", self._knowledge),
                 web.post("/admin/knowledge/sync", self._sync),
                 web.get("/admin/knowledge/document", self._document),
+                *self._missing.routes(),
             ]
         )
 

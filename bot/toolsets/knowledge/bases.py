@@ -17,6 +17,7 @@ from bot.markup.text import paragraphs
 from bot.toolsets.knowledge.index import LocalIndex
 from bot.toolsets.knowledge.names import split_upload_name
 from bot.toolsets.knowledge.places import ATTRIBUTE, LOCAL, MAX_STORES, SHARED
+from bot.toolsets.knowledge.written import FOLDER
 from storage.database import Database, DatabaseDown, with_deadline
 from storage.knowledge import Base, KnowledgeRecords
 
@@ -192,7 +193,7 @@ def _one_of(names: list[str]) -> dict[str, Any]:
 
 
 def link(base: Knowledge | None, path: str) -> str | None:
-    if base is None or base.base_url is None:
+    if base is None or base.base_url is None or path.startswith(FOLDER):
         return None
     start = str(base.base_url)
     return start + ("" if start.endswith(("/", "=")) else "/") + quote(path)

@@ -4,6 +4,7 @@ A new version takes an earlier one's place in one transaction, so a run that is 
 """
 
 import asyncio
+import hashlib
 import time
 from functools import partial
 from pathlib import PurePosixPath
@@ -16,7 +17,9 @@ from bot.toolsets.knowledge.index import LocalIndex, globs_over
 from bot.toolsets.knowledge.mirror import MAX_CHARACTERS, WITHDRAWN, searchable
 from bot.toolsets.knowledge.names import title_of
 from bot.toolsets.knowledge.splitting import passages_of
+from bot.toolsets.knowledge.written import path_of, text_of
 from bot.words import ENGLISH
+from storage.questions import Questions
 
 _BYTES_PER_TOKEN = 3
 
@@ -41,6 +44,7 @@ class Indexer:
             if any(str(part) in listing.unknown for part in (path, *PurePosixPath(path).parents))
         }
         await tools.each(report.name, "reading", listing.files, partial(self._take, digests))
+        await self._take_written(digests)
         report.removed = sorted(digests.keys() - self._kept)
         unused = readers.keys() - {glob for path in self._kept for glob in globs_over(path, readers)}
         report.notes += [f"readers: {glob} covers no document." for glob in unused]
@@ -72,6 +76,19 @@ class Indexer:
         if path in report.skipped and path in digests:
             report.skipped[path] += f" {ENGLISH('sync.kept')}"
         self._kept.add(path)
+
+    async def _take_written(self, digests: dict[str, str]) -> None:
+        report = self._report
+        for written in await Questions(self._index.store.database).answers(report.name):
+            path, text = path_of(written), text_of(written)
+            digest = hashlib.sha256((self._settings + text).encode()).hexdigest()
+            if digests.get(path) == digest:
+                report.unchanged += 1
+            else:
+                if not self._tools.dry_run:
+                    await self._store(path, text, digest)
+                (report.changed if path in digests else report.added).append(path)
+            self._kept.add(path)
 
     async def _store(self, path: str, text: str, digest: str) -> None:
         tools, knowledge, also = self._tools, self._knowledge, None

@@ -10,6 +10,7 @@ from bot.reply.platforms import Notices
 from bot.toolsets.knowledge.sync import SyncError, sync
 from storage.database import Database
 from storage.knowledge import KnowledgeRecords
+from storage.questions import Questions
 
 _DAY = 24 * 3600
 
@@ -37,8 +38,12 @@ class SyncSchedule:
                     await self._sync(name)
 
     async def _sync(self, name: str) -> None:
+        questions = Questions(self._database)
+        written = await questions.answers(name)
         (report,) = await sync(self._database, self._client, self._config, [name])
-        self.asked.discard(name)
+        # An answer that was saved meanwhile may have been missed.
+        if written == await questions.answers(name):
+            self.asked.discard(name)
         if report.error:
             once = f"sync:{name}:{int(time.time() // _DAY)}"
             await self._notices.alert_admins(once, "turn.alert_sync_failed", name=name, error=report.error)

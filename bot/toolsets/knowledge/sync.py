@@ -19,6 +19,7 @@ from bot.toolsets.knowledge.indexing import Indexer
 from bot.toolsets.knowledge.mirror import Mirror
 from bot.toolsets.knowledge.places import LOCAL, kept_apart, place_of
 from bot.toolsets.knowledge.remote import Remote, explain
+from bot.toolsets.knowledge.written import FOLDER
 from bot.words import ENGLISH
 from storage.database import Conflict, Database
 from storage.knowledge import Base, KnowledgeRecords
@@ -112,7 +113,7 @@ async def _sync_base(tools: SyncContext, index: LocalIndex, config: Config, repo
     except OSError as error:
         report.error = ENGLISH("sync.no_folder", folder=folder, reason=error.strerror)
         return
-    if (documents or indexed) and not listing.files:
+    if (documents or any(not path.startswith(FOLDER) for path in indexed)) and not listing.files:
         report.skipped = listing.skipped | listing.unknown
         report.error = ENGLISH("sync.no_files", folder=folder, name=name)
         return
