@@ -40,7 +40,7 @@ def _challenge(response: Response) -> str:
 
 
 def _asks_for(schemes: str) -> str:
-    return f"it asks for HTTP authentication ({schemes}), which this browser cannot give"
+    return f"it asks for HTTP authentication ({schemes}), and this browser has no login that it accepts"
 
 
 class Arrival:

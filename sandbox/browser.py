@@ -19,10 +19,9 @@ from sandbox.driver import Driver
 from sandbox.gate import Paused
 from sandbox.journal import MAX_TEXT, Failure, Journal
 from sandbox.launcher import Chromium, Launcher
-from sandbox.login import SiteAccount
+from sandbox.login import SiteAccount, login_for
 from sandbox.masking import Masker
 from sandbox.request import origin_or_none
-from sandbox.saved_logins import load_login
 from sandbox.snapshots import Snapshots
 from sandbox.sockets import SocketProxy
 from sandbox.tasks import log_failure
@@ -103,13 +102,13 @@ class Browser:
             await self._chromium.close()
 
     async def _start(self) -> None:
-        saved = load_login(self._home, self.visit.site)
+        saved = login_for(self.visit, self._home)
         proxy = self._proxy = SocketProxy(self.visit.rules, self.journal, self._launcher.authorities)
         self._chromium = await self._launcher.launch(proxy)
         self._driver = await Driver.open(self._chromium, self.visit, saved, self.journal, self._masker)
         self._driver.gate.mute(self.visit.muted)
         (await self._driver.tabs.active()).page.context.on("response", self.tracker.page_arrived)
-        self._account = SiteAccount(self.visit, saved is not None, self._driver, self.journal, self._masker)
+        self._account = SiteAccount(self.visit, saved, self._driver, self.journal, self._masker)
         await self._account.arrive()
         self._usable = True
 
@@ -265,6 +264,7 @@ class Browser:
             title=self._masker.url(await tab.title())[:MAX_TEXT],
             hold=self.hold,
             trail=self._trail if self.hold else None,
+            renewed=await self._account.renewed(),
         )
 
     async def _take_hold(self) -> None:

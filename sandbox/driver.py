@@ -73,7 +73,7 @@ class Driver:
             device_scale_factor=1,
             locale=visit.locale,
             timezone_id=visit.timezone,
-            storage_state=cast(StorageState, saved.model_dump()) if saved else None,
+            storage_state=cast(StorageState, saved.model_dump(exclude={"basic"})) if saved else None,
         )
         await context.add_init_script(path=frames.SCRIPT)
         session = await chromium.browser.new_browser_cdp_session()
@@ -91,6 +91,9 @@ class Driver:
     @property
     def only_autosaves(self) -> bool:
         return all(is_autosave(self._rules, paused.request) for paused in self.gate.waiting)
+
+    async def cookies(self) -> list[dict[str, Any]] | None:
+        return cast(list[dict[str, Any]] | None, await attempt(self._context.cookies(), _HUNG_SECONDS))
 
     async def answers(self) -> bool:
         """Whether the browser still responds. Playwright reports neither a frozen one nor its own death."""
@@ -185,7 +188,7 @@ class Driver:
             before = self.controls
             await self.read_page()
             self.controls |= before
-        for cookie in await attempt(self._context.cookies(), _HUNG_SECONDS) or []:
+        for cookie in await self.cookies() or []:
             if cookie["httpOnly"] or "sess" in cookie["name"].lower() or is_secret(cookie["name"], "?"):
                 self._masker.learn_token(cookie["value"])
         await self.gate.prune()

@@ -14,6 +14,7 @@ from urllib.parse import urljoin
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as BrowserError
 
+from sandbox.basic_auth import BasicAuth
 from sandbox.journal import Journal
 from sandbox.policy import is_autosave, judge, replaces
 from sandbox.proxy import Obstacle, Proxy
@@ -58,6 +59,7 @@ class Gate:
         self.waiting: list[Paused] = []
         """Held, and not yet in a hold that an approver can see."""
         self.login_secrets: Collection[str] | None = None
+        self.basic = BasicAuth()
         self.page_charset = "utf-8"
 
     async def open(self) -> None:
@@ -68,9 +70,7 @@ class Gate:
         )
 
     def _challenged(self, event: Event) -> None:
-        """Declines to sign in by HTTP. Chromium would wait for a person to fill in its dialog."""
-        answer = {"requestId": event["requestId"], "authChallengeResponse": {"response": "CancelAuth"}}
-        self._tasks.spawn(self._session.send("Fetch.continueWithAuth", answer))
+        self._tasks.spawn(self._session.send("Fetch.continueWithAuth", self.basic.answer(event)))
 
     def _paused(self, event: Event) -> None:
         request_id = event["requestId"]

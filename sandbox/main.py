@@ -15,6 +15,7 @@ from sandbox.launcher import Launcher
 from sandbox.pool import Pool
 from sandbox.server import make_app
 from sandbox.settings import SandboxSettings, SandboxStartError, load_settings
+from sandbox.views import Views
 
 log = structlog.get_logger()
 
@@ -58,10 +59,12 @@ async def _serve(settings: SandboxSettings, child: bool) -> None:
         stack.push_async_callback(launcher.close)
         await launcher.start()
         pool = Pool(settings, launcher)
-        runner = web.AppRunner(make_app(settings, pool), access_log=None, shutdown_timeout=1)
+        views = Views(launcher, settings.sandbox_max_views)
+        runner = web.AppRunner(make_app(settings, pool, views), access_log=None, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         stack.push_async_callback(pool.close)
+        stack.push_async_callback(views.close)
         address = urlsplit(settings.sandbox_url)
         try:
             await web.TCPSite(runner, address.hostname, 80 if address.port is None else address.port).start()

@@ -155,17 +155,17 @@ def _overrides(request: Request) -> set[str]:
 def _signs_in(login: Login, request: Request, login_secrets: Collection[str] | None) -> bool:
     address = request.url.partition("?")[0]
     if login_secrets is None:
-        return address in login.renewals and _is_handshake(request)
+        return address in login.renewals and is_handshake(request)
     return (
         request.origin in login.origins
         or address == login.url.partition("?")[0]
-        or _is_handshake(request)
+        or is_handshake(request)
         or any(value in login_secrets for _, value in request.fields or [])
         or matches(login.writes, request)
     )
 
 
-def _is_handshake(request: Request) -> bool:
+def is_handshake(request: Request) -> bool:
     """Whether it is a single sign-on message, which carries no password and no data of the site's."""
     fields = request.body.fields or []
     names = {name for name, _ in fields}

@@ -153,7 +153,10 @@ class Pool:
             )
         if browser and browser.visit.site != order.visit.site:
             self._discard(name)
-        elif browser and browser.visit.rules != order.visit.rules:
+        elif browser and (browser.visit.rules, browser.visit.signed_in_as) != (
+            order.visit.rules,
+            order.visit.signed_in_as,
+        ):
             self._evict(name)
         elif browser and not isinstance(order, Replay):
             self._places[name].asker, self._places[name].resting = asker, False

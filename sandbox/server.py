@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from sandbox.pool import Pool
 from sandbox.saved_logins import save_login
 from sandbox.settings import SandboxSettings
-from sandbox.wire import ASKER_HEADER, MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result
+from sandbox.views import Views
+from sandbox.wire import ASKER_HEADER, MAX_FILE_BYTES, VERSION_HEADER, Command, Health, Result, ViewOrder
 
 _UNKNOWN_TO_0_1: dict[str, Any] = {
     **dict.fromkeys(("acted", "cause", "snapshot", "trail", "version", "warning"), True),
@@ -26,7 +27,7 @@ def _respond(request: web.Request, answer: Health | Result) -> web.Response:
     return web.json_response(text=answer.model_dump_json(exclude=unknown))
 
 
-def make_app(settings: SandboxSettings, pool: Pool) -> web.Application:
+def make_app(settings: SandboxSettings, pool: Pool, views: Views) -> web.Application:
     expected = f"Bearer {settings.sandbox_token.get_secret_value()}".encode()
 
     @web.middleware
@@ -59,10 +60,17 @@ def make_app(settings: SandboxSettings, pool: Pool) -> web.Application:
         save_login(settings.home, request.match_info["site"], await request.read())
         return web.Response(status=204)
 
+    async def view(request: web.Request) -> web.Response:
+        sight = await views.step(
+            request.match_info["id"], ViewOrder.model_validate_json(await request.read())
+        )
+        return web.json_response(text=sight.model_dump_json())
+
     # Base64 makes an upload a third larger.
     app = web.Application(middlewares=[guard], client_max_size=2 * MAX_FILE_BYTES)
     app.router.add_get("/health", health)
     app.router.add_post("/browsers/{id}/commands", command)
     app.router.add_post("/browsers/{id}/rest", rest)
     app.router.add_put("/logins/{site}", login)
+    app.router.add_post("/views/{id}", view)
     return app

@@ -1,7 +1,9 @@
 """The sandbox's environment."""
 
+import hmac
 import os
 import re
+import secrets
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -22,6 +24,7 @@ class SandboxSettings(BaseSettings):
     sandbox_url: str = "http://127.0.0.1:3980"
     sandbox_token: SecretStr
     sandbox_max_browsers: int = Field(8, ge=1)
+    sandbox_max_views: int = Field(4, ge=1)
     sandbox_idle_seconds: float = Field(900, gt=0)
     sandbox_hold_seconds: float = Field(300, gt=0)
     sandbox_min_isolation: Isolation = "proxy"
@@ -38,6 +41,23 @@ class SandboxSettings(BaseSettings):
         if urlsplit(url).scheme != "http":
             raise ValueError("write the address to listen on as http://host:port")
         return origin_of(url)
+
+
+def kept_key(home: Path) -> str:
+    """What stands in for SAYSO_ENCRYPTION_KEY. It is made when it is first needed."""
+    file = home / "encryption-key"
+    if not (file.exists() and file.read_text().strip()):
+        file.touch(mode=0o600)
+        file.write_text(secrets.token_hex(32))
+    return file.read_text().strip()
+
+
+def logins_key(home: Path) -> str:
+    """The key of the saved logins. It does not give away the one that it comes from, which opens people's too."""
+    if given := os.environ.get("SAYSO_SANDBOX_KEY"):
+        return given
+    source = os.environ.get("SAYSO_ENCRYPTION_KEY") or kept_key(home)
+    return hmac.new(source.encode(), b"saved logins", "sha256").hexdigest()
 
 
 def load_settings() -> SandboxSettings:

@@ -6,6 +6,7 @@ Every request carries `Authorization: Bearer <SAYSO_SANDBOX_TOKEN>`.
     POST /browsers/{id}/commands   Command -> Result
     POST /browsers/{id}/rest       its turn is over, so it may give way -> 204
     PUT  /logins/{site}            a Playwright storage state -> 204
+    POST /views/{id}               ViewOrder -> Sight
 
 A sandbox outlives an upgrade of the bot, and the other way round. So commands are strict, lest a rule be ignored,
 and answers may gain fields. A closed set such as `Problem` never gains a value: add a field.
@@ -169,6 +170,13 @@ class Login(Wire):
     """A selector that shows only when the account is signed out, where the sandbox cannot tell by itself."""
 
 
+class BasicLogin(Wire):
+    """A service account's answer when the site's first origin asks for Basic authentication."""
+
+    user: str = Field(pattern="^[^:]+$")
+    secret: Annotated[str, AfterValidator(_secret)]
+
+
 class SiteRules(Wire):
     """The keys of a site's config that the sandbox enforces."""
 
@@ -185,6 +193,16 @@ class SiteRules(Wire):
     tokens: list[str] = Field([], exclude_if=_is_unused)
     """Further fields and headers that the site issues anew with each page, and that a replay does not compare."""
     login: Login | None = None
+    basic_auth: BasicLogin | None = Field(None, exclude_if=_is_unused)
+    account: Literal["shared", "person"] = Field("shared", exclude_if=lambda given: given == "shared")
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_account(self) -> Self:
+        if self.account == "person" and (self.basic_auth or (self.login and self.login.steps)):
+            raise ValueError(
+                'with account = "person" people sign in themselves; take out login.steps and basic_auth'
+            )
+        return self
 
     @property
     def reachable(self) -> list[str]:
@@ -207,6 +225,14 @@ class SiteRules(Wire):
         return self
 
 
+class OwnLogin(Wire):
+    """A person's login. The bot keeps it, and the sandbox has it only in memory."""
+
+    id: str
+    """Names one sign-in. A command with another gets a fresh browser."""
+    state: str = Field(repr=False)
+
+
 class Visit(Wire):
     """The site that a browser serves. A command for another site gets a fresh browser."""
 
@@ -220,6 +246,11 @@ class Visit(Wire):
     """Results have a snapshot, also that of the Release or Drop which follows."""
     muted: list[tuple[str, str, str]] = Field([], exclude_if=_is_unused)
     """The shapes of the requests that an approver has blocked."""
+    own: OwnLogin | None = Field(None, exclude_if=_is_unused)
+
+    @property
+    def signed_in_as(self) -> str | None:
+        return self.own.id if self.own else None
 
 
 class Transfer(Tolerant):
@@ -458,6 +489,8 @@ class Result(Tolerant):
     opened: list[str] = []
     """The pages that were opened, secrets masked, for the audit record."""
     gate: list[GateEntry] = []
+    renewed: OwnLogin | None = Field(None, exclude_if=_is_unused)
+    """The person's login, if the site has changed its cookies."""
 
 
 Isolation = Literal["proxy", "namespace", "full"]
@@ -475,3 +508,70 @@ class Health(Tolerant):
     """Set whenever Chromium runs as root, without its own sandbox, or with access to the sites' secrets."""
     browsers: int
     max_browsers: int
+
+
+Pixels = Annotated[float, Field(ge=-10_000, le=10_000)]
+
+
+class Gesture(Wire):
+    """What a person does in a live view."""
+
+    kind: Literal["click", "scroll", "type", "key", "restart", "basic"]
+    x: Pixels = 0
+    y: Pixels = 0
+    right: Pixels = 0
+    down: Pixels = 0
+    key: Literal["Enter", "Tab", "Shift+Tab", "Backspace"] = "Enter"
+    user: str = Field("", max_length=1000, repr=False)
+    text: str = Field("", max_length=1000, repr=False)
+    """What is typed, or the password of `user`."""
+
+
+class Screen(Wire):
+    """What the page of a live view sends."""
+
+    width: int = Field(ge=200, le=1440)
+    height: int = Field(ge=200, le=1440)
+    scale: float = Field(1, ge=1, le=2)
+    gestures: list[Gesture] = Field([], max_length=100)
+    seen: str = Field("", max_length=100)
+    """The mark of the picture that it has."""
+    start: bool = False
+    finish: bool = False
+
+
+class ViewOrder(Wire):
+    visit: Visit
+    owner: str
+    """A new view ends their others."""
+    screen: Screen
+
+
+class FieldPlace(Tolerant):
+    """Where a page takes text. A phone shows its keyboard only during a tap, so it must know beforehand."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    secret: bool
+    focused: bool
+
+
+class Sight(Tolerant):
+    """What a live view shows."""
+
+    state: Literal["closed", "busy", "open", "ready", "done"]
+    """ready: it looks signed in, and may be finished."""
+    picture: str = ""
+    """JPEG in base64. Empty if it is the one that was seen."""
+    mark: str = ""
+    origin: str = ""
+    fields: list[FieldPlace] = []
+    basic: str = ""
+    """The origin that asks for Basic authentication."""
+    blocked: str = ""
+    """The last request that was not let through."""
+    unreachable: str = ""
+    login: str = Field("", repr=False)
+    """When it is done: the signed-in state."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from sandbox.settings import logins_key
 from sandbox.wire import SECRET_PREFIX
 from sayso.settings import SetupError
 
@@ -40,6 +41,8 @@ class ChildSandbox:
             "SAYSO_SANDBOX_TOKEN": self.token,
             "SAYSO_HOME": str(self._home),
         }
+        if os.environ.get("SAYSO_ENCRYPTION_KEY"):
+            own["SAYSO_SANDBOX_KEY"] = logins_key(self._home)
         # It ends when its stdin closes, which happens however this process dies. Its own session keeps a
         # Ctrl-C from ending it before the running turns have.
         self._process = await asyncio.create_subprocess_exec(

@@ -1,8 +1,7 @@
 """Sets up the MCP servers, people's accounts, and the page that a sign-in returns to. Imported on demand."""
 
 import os
-import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from html import escape
 from pathlib import Path
@@ -15,16 +14,11 @@ from mcp.client.oauth import OAuthError
 
 from adapters.console.pages import words_for
 from bot.accounts.oauth import CALLBACK, Accounts
-from bot.accounts.vault import Vault
-from bot.commands.accounts import AccountCommands
-from bot.commands.handler import RunCommand
 from bot.config import Config
-from bot.state.inputs import Enqueue
 from bot.toolsets.mcp.servers import Servers
-from bot.turn.audience import Audience
 from bot.words import Words
+from sayso.accounts import NO_PUBLIC_URL, open_vault
 from sayso.settings import Settings, SetupError
-from storage.credentials import Credentials
 from storage.store import Store
 
 log = structlog.get_logger()
@@ -59,20 +53,9 @@ def check_variables(settings: Settings, config: Config) -> None:
         if (variable := base.oauth.client_secret_env) and not os.environ.get(variable, "").strip():
             faults.append(f"knowledge.{name}.oauth.client_secret_env: set {variable}")
     if config.personal_servers and not settings.public_url:
-        faults.append(
-            "SAYSO_PUBLIC_URL: set it to where people's browsers reach the public port, for sign-in links"
-        )
+        faults.append(NO_PUBLIC_URL)
     if faults:
         raise SetupError("\n".join(faults))
-
-
-def open_vault(settings: Settings, store: Store) -> Vault:
-    """Opens the credential vault. Its key is SAYSO_ENCRYPTION_KEY, or else one that is made at the first start."""
-    file = settings.key_file
-    if not (settings.encryption_key or (file.exists() and file.read_text().strip())):
-        file.touch(mode=0o600)
-        file.write_text(secrets.token_hex(32))
-    return Vault(Credentials(store.database), settings.encryption_key or file.read_text().strip())
 
 
 @asynccontextmanager
@@ -96,13 +79,6 @@ async def open_servers(
             Servers(config.mcp, store.memory, accounts, new_http, errors or nowhere)
         ) as servers:
             yield servers
-
-
-def account_commands(
-    servers: Servers, store: Store, enqueue: Enqueue, audience: Audience
-) -> Mapping[str, RunCommand]:
-    commands = AccountCommands(servers.accounts, servers, audience, store.turns, enqueue)
-    return {"accounts": commands.list, "connect": commands.connect, "disconnect": commands.disconnect}
 
 
 def callback_route(accounts: Accounts) -> web.RouteDef:

@@ -57,6 +57,8 @@ from storage.database import Database, DatabaseDown, with_deadline
 from storage.store import Store
 
 if TYPE_CHECKING:
+    from bot.accounts.connector import AccountConnector
+    from bot.accounts.logins import SiteLogins
     from bot.runtime.engine import Engine
     from bot.toolsets.mcp.servers import Servers
 
@@ -72,12 +74,13 @@ def toolbox(
     sharepoint: Toolset | None = None,
     *,
     analysis: Toolset | None = None,
+    logins: "SiteLogins | None" = None,
 ) -> Toolbox:
     """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
     return Toolbox(
         KnowledgeSearch(bases),
         WebTools(),
-        BrowserTools(config.sites, sandbox),
+        BrowserTools(config.sites, sandbox, logins),
         ScheduleTool(store.automations),
         *_mcp_tools(mcp),
         LocalSearch(bases),
@@ -134,12 +137,14 @@ async def open_bot(
     """The bot with all its toolsets, for the service and for `sayso eval`."""
     async with AsyncExitStack() as stack:
         mcp, sharepoint, commands, routes, reader = None, None, None, [], Reader()
+        logins, connectors = None, list["AccountConnector"]()
         if config.mcp or config.personal_servers:
             # Slow to import.
+            from bot.toolsets.mcp.connector import OAuthConnector
             from sayso import mcp_servers
 
             mcp = await stack.enter_async_context(mcp_servers.open_servers(settings, config, store))
-            commands = partial(mcp_servers.account_commands, mcp, store, enqueue)
+            connectors.append(OAuthConnector(config.personal_servers, mcp))
             routes.append(mcp_servers.callback_route(mcp.accounts))
             await mcp.start()
         if mcp and any(base.sharepoint for base in config.knowledge.values()):
@@ -147,8 +152,23 @@ async def open_bot(
 
             http = await stack.enter_async_context(open_http(settings))
             sharepoint = SharePointSearch(mcp.accounts, http, reader)
+        if config.connectable:
+            from sayso import accounts
+            from sayso.accounts.live_view import LiveViewPages
+
+            logins = accounts.open_logins(settings, config, store)
+            connectors += accounts.site_connectors(config, logins, sandbox)
+            commands = partial(accounts.account_commands, connectors, settings, store, enqueue)
+            routes += LiveViewPages(config, logins, sandbox).routes()
         tools = toolbox(
-            config, store, bases, sandbox, mcp, sharepoint, analysis=analysis_tools(config, model, reader)
+            config,
+            store,
+            bases,
+            sandbox,
+            mcp,
+            sharepoint,
+            analysis=analysis_tools(config, model, reader),
+            logins=logins,
         )
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
         bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands)

@@ -1,11 +1,6 @@
-"""Signing in to a server as oneself.
-
-A link can be forwarded, so whoever follows it may not be who asked for it. The tokens that a sign-in yields are
-therefore set aside, and become the asker's only when the asker brings the code on the last page back to chat.
-"""
+"""Signing in to a server as oneself, by OAuth."""
 
 import os
-import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
@@ -21,26 +16,14 @@ from mcp.client.oauth import (
     UserAuth,
 )
 
+from bot.accounts.codes import Codes, SignIn
 from bot.accounts.vault import Vault
 from bot.chain.items import digest
 from bot.config import PersonalServer
-from bot.values import Locale, Person, Thread, Value
+from bot.values import Locale, Person, Thread
 
 CALLBACK = "/oauth/{issuer_hash}/callback"
 _LINK_SECONDS = 30 * 60
-_CODE_SECONDS = 15 * 60
-
-
-class SignIn(Value):
-    """A sign-in that is under way."""
-
-    server: str
-    person: Person
-    thread: Thread
-    """Where the request waits."""
-    locale: Locale
-    aside: str
-    """The label under which its tokens are set aside."""
 
 
 class _TokenStore:
@@ -141,9 +124,7 @@ class Accounts:
         why: AuthorizationRequiredError | None = None,
     ) -> str:
         """Starts a sign-in, and returns the address that the person is to open."""
-        sign_in = SignIn(
-            server=server, person=person, thread=thread, locale=locale, aside=secrets.token_hex(8)
-        )
+        sign_in = SignIn(server=server, person=person, thread=thread, locale=locale)
         # More scopes are asked for on top of those that they have.
         had = (
             await self.auth(server, person.id).get_tokens()
@@ -179,16 +160,10 @@ class Accounts:
         if result.repeated:
             return None
         await self._vault.put(key, None)
-        code = str(10**8 + secrets.randbelow(9 * 10**8))
-        await self._vault.put(f"code/{digest(code)}", stored, sign_in.person.id, _CODE_SECONDS)
-        return sign_in, code
+        return sign_in, await Codes(self._vault).issue(sign_in)
 
-    async def connect(self, code: str, person_id: str) -> SignIn | None:
-        """Makes the tokens behind a code this person's, if the link was theirs. Anybody else's try ends it."""
-        key = f"code/{digest(code)}"
-        sign_in = SignIn.model_validate_json(stored) if (stored := await self._vault.get(key)) else None
-        if sign_in is None or sign_in.server not in self._apps:
-            return None
+    async def connect(self, sign_in: SignIn, person_id: str) -> bool:
+        """Makes a sign-in's tokens this person's, if the link was theirs. Anybody else's try revokes them."""
         aside, own = (
             self.auth(sign_in.server, sign_in.person.id, sign_in.aside),
             sign_in.person.id == person_id,
@@ -197,9 +172,8 @@ class Accounts:
         if tokens:
             await self.auth(sign_in.server, person_id).set_tokens(tokens)
             await self._vault.put(self._note_key(sign_in.server, person_id), "", person_id)
-        await self._vault.put(key, None)
         await aside.delete_tokens(revoke=not own)
-        return sign_in if tokens else None
+        return tokens is not None
 
     async def disconnect(self, server: str, person_id: str) -> bool:
         """Deletes a person's tokens. True if the server has revoked them too."""

@@ -47,7 +47,8 @@ class ApprovalRequest(Value):
     flagged: Flagged | None = None
 
     def about(self, action: Action) -> Self:
-        stored = {"hold": action.payload or None} if action.kind == _FIRST_KIND else {"action": action}
+        is_as_then = action.kind == _FIRST_KIND and not action.account_of
+        stored = {"hold": action.payload or None} if is_as_then else {"action": action}
         return self.model_copy(update=stored)
 
 

@@ -178,6 +178,7 @@ class ApprovalPolicy(ConfigTable):
 class Site(ApprovalPolicy, SiteRules):
     description: str = ""
     browse: Literal["screenshots", "text"] = "screenshots"
+    in_channels: bool = False
     _table: dict[str, Any]
 
     @property
@@ -477,12 +478,17 @@ class Config(ConfigTable):
                 raise ValueError(
                     f"{table}.{name}: a name is a letter, and then up to 29 letters, digits, - and single _"
                 )
-            if table == "knowledge" and name in self.mcp:
+            if table == "knowledge" and (name in self.mcp or name in self.personal_sites):
                 raise ValueError(
-                    f"knowledge.{name}: a server has that name too, and `connect` must tell them apart"
+                    f"knowledge.{name}: a server or site has that name too, and `connect` must tell them apart"
                 )
             if table == "mcp" and name in self.sites:
                 raise ValueError(f"mcp.{name}: a site has that name too, and a card must tell them apart")
+        for name in self.personal_sites:
+            if not re.fullmatch(r"[^\W\d][\w-]{0,29}", name):
+                raise ValueError(
+                    f"sites.{name}: for `connect`, a name is a letter, and then up to 29 letters, digits, - and _"
+                )
         return self
 
     @model_validator(mode="after")
@@ -554,6 +560,25 @@ class Config(ConfigTable):
     @cached_property
     def hands_over(self) -> bool:
         return any(profile.hand_over_to for profile in self.profiles.values())
+
+    @cached_property
+    def personal_sites(self) -> list[str]:
+        return [name for name, site in self.sites.items() if site.account == "person"]
+
+    @cached_property
+    def renewable_sites(self) -> list[str]:
+        """Those whose shared login an admin can renew from chat."""
+        return [
+            name
+            for name, site in self.sites.items()
+            if self.admins and site.account == "shared" and name not in self.personal_servers
+            if not (site.login and site.login.steps)
+        ]
+
+    @cached_property
+    def connectable(self) -> list[str]:
+        """The names that `connect` takes."""
+        return [*self.personal_servers, *self.personal_sites, *self.renewable_sites]
 
     @cached_property
     def _owners(self) -> dict[str, str]:

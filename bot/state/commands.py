@@ -12,5 +12,5 @@ def command_in(message: Message, config: Config) -> tuple[str, str] | None:
     is_addressed = message.mentions_bot or message.thread.kind == "direct"
     if is_addressed and config.max_memories and (fact := fact_in(message.text)):
         return "remember", fact
-    command = parse(message.text, config.personal_servers)
+    command = parse(message.text, config.connectable)
     return None if command == ("human", "") and not config.hands_over else command

@@ -97,6 +97,8 @@ class Action(Value):
     """They lead its card, before any that its executor describes."""
     payload: dict[str, Any] = {}
     """What only its executor reads."""
+    account_of: str = ""
+    """The name of the person whose own account acts, where the payload does not say."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,8 @@ class NeedsSignIn:
     target: str
     link: str = field(repr=False)
     """Is shown only to them. Empty if nobody is there to follow it."""
+    shared: bool = False
+    """It is the service account's login, which they renew as an admin."""
 
 
 @dataclass(frozen=True)

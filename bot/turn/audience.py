@@ -69,16 +69,17 @@ class Audience:
         if not wanted.link:
             turn.output.say("accounts.owner_not_connected", name=name, plain=wanted.target)
             return Finish("failed", f"its owner has to say `connect {wanted.target}`")
-        text = scope.words("accounts.sign_in", name=name, link=wanted.link)
+        whose = "_shared" if wanted.shared else ""
+        text = scope.words(f"accounts.sign_in{whose}", name=name, link=wanted.link)
         if scope.thread.kind == "direct":
-            turn.output.write(text, on_record=scope.words("accounts.link_sent", name=name))
+            turn.output.write(text, on_record=scope.words(f"accounts.link_sent{whose}", name=name))
         else:
             try:
                 direct = await scope.platform.open_thread(scope.person.id, scope.words("accounts.title"))
                 await scope.platforms.post(direct, text, turn.id, scope.words.locale)
             except PlatformError as error:
                 return _no_direct_message(turn, name, error)
-            turn.output.say("accounts.link_sent", name=name)
+            turn.output.say(f"accounts.link_sent{whose}", name=name)
         turn.log.event("sign_in", wanted.target)
         if turn.progress.task.asked:
             turn.conversation.wait_for_sign_in(scope.person.id)

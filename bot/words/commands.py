@@ -26,7 +26,7 @@ def _commands() -> dict[str, str]:
 def parse(text: str, accounts: Collection[str] = ()) -> tuple[str, str] | None:
     """The command that the whole message is, and its argument.
 
-    `accounts` names the servers at which people have their own. Without one, such words are a plain question.
+    `accounts` names what can be connected. Without one, such words are a plain question.
     """
     if len(text) > 60:
         return None

@@ -32,6 +32,8 @@ def login(
     settings, sites = load_settings(), load_config(config).sites
     if site not in sites:
         raise SetupError(f"There is no site {site!r}; the config has: {', '.join(sites) or 'none'}.")
+    if sites[site].account == "person":
+        raise SetupError(f"At {site} each person signs in by themselves, with `connect {site}` in chat.")
     state = from_file.read_bytes() if from_file else asyncio.run(_sign_in_by_hand(sites[site]))
     try:
         saved = SavedLogin.model_validate_json(state).only_for(sites[site].reachable)
@@ -65,7 +67,9 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
         raise SetupError(str(error)) from None
     except BrowserError as error:
         cause = error.message.splitlines()[0]
-        raise SetupError(f"The window failed ({cause}). Without a screen, use --from-file.") from None
+        raise SetupError(
+            f"The window failed ({cause}). Without a screen, use --from-file, or `connect` in chat."
+        ) from None
 
 
 async def _send(settings: Settings, host: str, site: str, state: bytes) -> None:

@@ -44,6 +44,7 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
             "Platforms": _platforms,
             "Sandbox": _sites,
             "MCP": _mcp,
+            "Accounts": _accounts,
             "Automations": _automations,
         }
         for name, part in parts.items():
@@ -72,6 +73,14 @@ async def _mcp(settings: Settings, config: Config, database: Database) -> AsyncI
         from sayso.doctor.mcp import check_servers
 
         async for check in check_servers(settings, config, Store(database)):
+            yield check
+
+
+async def _accounts(settings: Settings, config: Config, database: Database) -> AsyncIterator[Check]:
+    if config.personal_servers or config.personal_sites:
+        from sayso.doctor.accounts import check_accounts
+
+        async for check in check_accounts(settings, config, Store(database)):
             yield check
 
 

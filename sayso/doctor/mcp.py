@@ -13,7 +13,7 @@ from bot.toolsets.mcp.catalog import ServerTool
 from bot.toolsets.mcp.connection import ServerDown
 from bot.toolsets.mcp.servers import Servers
 from sayso.doctor.sharepoint import check_base
-from sayso.mcp_servers import open_servers, open_vault
+from sayso.mcp_servers import open_servers
 from sayso.settings import Settings
 from storage.store import Store
 
@@ -38,12 +38,6 @@ async def check_servers(settings: Settings, config: Config, store: Store) -> Asy
         for found in await asyncio.gather(*checks, *bases):
             for check in found:
                 yield check
-    if config.personal_servers and not await open_vault(settings, store).opens():
-        remedy = "Set SAYSO_ENCRYPTION_KEY to the earlier key. Without it, people have to sign in again."
-        yield Check("Accounts", False, "the stored tokens do not open with this key", remedy)
-    elif config.personal_servers and store.database.shared and not settings.encryption_key:
-        remedy = f"Set SAYSO_ENCRYPTION_KEY on every replica to what {settings.key_file} holds."
-        yield Check.warning("Accounts", "each replica would make its own encryption key", remedy)
 
 
 async def _shared(servers: Servers, name: str) -> list[Check]:

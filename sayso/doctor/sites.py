@@ -10,7 +10,7 @@ from bot.approvals.approvers import on_platform
 from bot.config import ASKER, Config, Site
 from bot.platform import Platform, PlatformError
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
-from sandbox.wire import VERSION, Act, Close, Health, Visit
+from sandbox.wire import VERSION, Act, Close, Health, OwnLogin, Visit
 
 _PROBLEMS = {
     "unreachable": ("cannot be reached", "Check its origins, the proxy variables and SAYSO_CA_FILE."),
@@ -19,7 +19,10 @@ _PROBLEMS = {
     "busy": ("not tried: every browser is in use", "Try again, or raise SAYSO_SANDBOX_MAX_BROWSERS."),
 }
 _CAUSES = {
-    "http_auth": ("asks for HTTP authentication", "Sayso signs in only by a form; have the site offer one."),
+    "http_auth": (
+        "asks for HTTP authentication",
+        "For Basic, set sites.{name}.basic_auth. For another kind, have the site offer a form.",
+    ),
     "proxy_auth": (
         "the proxy refuses to sign the sandbox in",
         "Write the sandbox's proxy variables as http://user:password@host:port, or list the site in NO_PROXY.",
@@ -80,9 +83,12 @@ def _isolation(health: Health) -> Check:
 
 
 async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bool) -> Check:
-    browser, visit = secrets.token_hex(16), Visit(site=name, rules=site.rules, by_text=by_text)
+    nobody = OwnLogin(id="doctor", state='{"cookies": []}') if site.account == "person" else None
+    browser, visit = secrets.token_hex(16), Visit(site=name, rules=site.rules, by_text=by_text, own=nobody)
     result = await sandbox.send(browser, "look", Act(visit=visit, actions=[]), host=host)
     await sandbox.send(browser, "close", Close(), host=host)
+    if nobody and result.problem == "login_expired":
+        return Check(f"Site {name}", True, "it answers, and each person signs in by themselves")
     if result.problem:
         other = (result.problem, "Look at the sandbox's log.")
         detail, remedy = _CAUSES.get(result.cause) or _PROBLEMS.get(result.problem, other)
@@ -92,7 +98,7 @@ async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bo
         return Check.warning(
             f"Site {name}", " ".join(["its start page shows nothing.", *result.notes]), remedy
         )
-    if await _shows_pages_to_anyone(sandbox, site):
+    if nobody or await _shows_pages_to_anyone(sandbox, site):
         detail = f"opens {result.url}, but also without a login, so an expired one would go unnoticed"
         remedy = f"Set sites.{name}.login.signed_out to a selector that shows only when signed out."
         return Check.warning(f"Site {name}", detail, remedy)

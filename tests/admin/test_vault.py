@@ -3,7 +3,7 @@
 import asyncio
 
 from bot.accounts.vault import Vault
-from sayso.mcp_servers import open_vault
+from sayso.accounts import open_vault
 from sayso.settings import Settings
 from storage.credentials import Credentials
 from storage.store import Store

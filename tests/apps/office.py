@@ -78,6 +78,7 @@ async def office_with(app, folder, configure, *, with_twin=True, **env):
         slack = await stack.enter_async_context(FakeSlack())
         env |= slack.env | {SECRET: PASSWORD, "SAYSO_LOG_LEVEL": "debug"}
         service = Service(folder, model.url, config=configure(slack), env=env, forked=False)
+        service.env["SAYSO_PUBLIC_URL"] = service.url
         slack.connect(await stack.enter_async_context(service))
         twin = None
         if with_twin:

@@ -3,6 +3,7 @@
 import json
 import stat
 
+from sandbox.saved_logins import load_login
 from tests.harness.service import Service
 
 CONFIG = '[sites.hr]\norigins = ["https://hr.example.com"]\napprovers = ["slack:U0ADMIN"]\n'
@@ -20,13 +21,14 @@ async def test_it_saves_only_the_sites_cookies_for_its_owner_alone(tmp_path):
     code, output = await run_login(tmp_path, {"cookies": [OURS, OTHER]})
     saved = tmp_path / "home/logins/hr.json"
     assert (code, "s3cret" in output) == (0, False), output
-    assert (json.loads(saved.read_text())["cookies"], stat.S_IMODE(saved.stat().st_mode)) == ([OURS], 0o600)
+    assert ("s3cret" in saved.read_text(), stat.S_IMODE(saved.stat().st_mode)) == (False, 0o600)
+    assert load_login(tmp_path / "home", "hr").cookies == [OURS]
 
 
 async def test_it_sends_the_login_to_a_separate_sandbox(tmp_path, sandbox):
     code, output = await run_login(tmp_path, {"cookies": [OURS]}, sandbox.settings)
     assert code == 0, output
-    assert json.loads((sandbox.folder / "home/logins/hr.json").read_text())["cookies"] == [OURS]
+    assert load_login(sandbox.folder / "home", "hr").cookies == [OURS]
     assert not (tmp_path / "home/logins").exists()
 
 

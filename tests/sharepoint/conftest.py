@@ -41,8 +41,8 @@ async def graph(scene, database, monkeypatch):  # noqa: F811
         await scene.start(config=config)
         for person in ANA, BEN:
             back = await way_back(await accounts.link("hr", person, THREAD, "en"), person.name)
-            _, code = await accounts.called_back(URL(back).raw_path_qs)
-            await accounts.connect(code, person.id)
+            sign_in, _ = await accounts.called_back(URL(back).raw_path_qs)
+            await accounts.connect(sign_in, person.id)
         graph.calls.clear()
 
     monkeypatch.setenv("ENTRA_SECRET", SECRET)

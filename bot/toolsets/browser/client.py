@@ -5,13 +5,25 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
+from urllib.parse import quote
 
 import aiohttp
 from pydantic import ValidationError
 
 from bot.markup.text import well_formed_json
 from bot.process.lease import Lease
-from sandbox.wire import ASKER_HEADER, VERSION, VERSION_HEADER, Command, Health, Order, Result, Tolerant
+from sandbox.wire import (
+    ASKER_HEADER,
+    VERSION,
+    VERSION_HEADER,
+    Command,
+    Health,
+    Order,
+    Result,
+    Sight,
+    Tolerant,
+    ViewOrder,
+)
 
 A = TypeVar("A", bound=Tolerant)
 
@@ -84,6 +96,27 @@ class Sandbox:
     async def rest(self, browser: str, host: str) -> None:
         with suppress(SandboxDown):
             await self._request("POST", f"/browsers/{browser}/rest", None, _GLANCE_SECONDS, host)
+
+    async def view(self, view: str, order: ViewOrder, host: str) -> tuple[str, Sight]:
+        """A step of the live view at `host`, and where it is afterwards. Only its start may go elsewhere."""
+
+        async def step(host: str) -> Sight:
+            body = order.model_dump_json()
+            return _read(Sight, await self._request("POST", f"/views/{view}", body, self._timeout, host))
+
+        own = [host] if host in self.hosts else []
+        if not order.screen.start:
+            return host, await step(host) if own else Sight(state="closed")
+        *first, last = [each async for each in self.roomiest(after=own)]
+        for each in first:
+            with suppress(SandboxDown):
+                if (sight := await step(each)).state != "busy":
+                    return each, sight
+        return last, await step(last)
+
+    async def save_login(self, site: str, state: str) -> None:
+        for host in self.hosts:
+            await self._request("PUT", f"/logins/{quote(site, safe='')}", state, 30, host)
 
     async def health(self, host: str = "", seconds: float = 10) -> Health:
         return _read(Health, await self._request("GET", "/health", None, seconds, host))

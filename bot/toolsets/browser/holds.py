@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from bot.config import Site
@@ -13,11 +14,15 @@ from bot.tools.context import ToolContext
 from bot.tools.executor import Description, Executed, Executor, Outcome, Receipt, WhyDiscarded
 from bot.tools.toolset import Action, Change, Done, Fate, NeedsApproval, Row, ToolResult
 from bot.toolsets.browser.client import Sandbox, SandboxDown
+from bot.toolsets.browser.own_accounts import has_account_for
 from bot.toolsets.browser.results import HOLD, read_result
 from bot.toolsets.browser.revival import APPROVED, differences, revive
-from bot.toolsets.browser.session import BrowserSession, grant_for
+from bot.toolsets.browser.session import BrowserSession
 from bot.words import Words
 from sandbox.wire import MASK, Drop, HeldField, HeldRequest, Hold, Release, Result, origin_of, shape_of
+
+if TYPE_CHECKING:
+    from bot.accounts.logins import SiteLogins
 
 _PAGE_INSISTED = "The page then began another write by itself. It was not sent, and the browser was closed."
 _CLOSED_MEANWHILE = "[Browser] It was closed while the card waited. What was typed and not sent is gone."
@@ -44,20 +49,20 @@ class HoldExecutor(Executor):
         }
     )
 
-    def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox) -> None:
-        self._sites, self._sandbox = sites, sandbox
+    def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox, logins: "SiteLogins | None") -> None:
+        self._sites, self._sandbox, self._logins = sites, sandbox, logins
 
     def policy(self, target: str) -> Site | None:
         return self._sites.get(target)
 
     async def allowed(self, action: Action, ctx: ToolContext) -> bool:
-        return grant_for(action.target) in ctx.grants and all(
+        return has_account_for(action, ctx) and all(
             origin_of(request.url) in self._sites[action.target].reachable
             for request in _hold(action).requests
         )
 
     async def prepare(self, action: Action, ctx: ToolContext) -> Executed | None:
-        return await revive(BrowserSession(self._sandbox, ctx), ctx, action)
+        return await revive(BrowserSession(self._sandbox, self._logins, ctx), ctx, action)
 
     async def _receipt(self, session: BrowserSession, key: str) -> Result | None:
         """The result of an earlier Release, wherever that went. It names no hold, and so releases none.
@@ -71,7 +76,7 @@ class HoldExecutor(Executor):
         return None
 
     async def execute(self, action: Action, ctx: ToolContext, *, resumed: bool) -> Executed:
-        session, result, maybe_sent = BrowserSession(self._sandbox, ctx), None, resumed
+        session, result, maybe_sent = BrowserSession(self._sandbox, self._logins, ctx), None, resumed
         try:
             if resumed and len(self._sandbox.hosts) > 1:
                 result = await self._receipt(session, ctx.key)
@@ -91,7 +96,7 @@ class HoldExecutor(Executor):
         return Executed(fate, read_result(session, ctx, action.target, result, fate), outcome)
 
     async def discard(self, action: Action, why: WhyDiscarded, ctx: ToolContext) -> ToolResult:
-        session, hold, result = BrowserSession(self._sandbox, ctx), _hold(action), None
+        session, hold, result = BrowserSession(self._sandbox, self._logins, ctx), _hold(action), None
         key = f"refuse:{hold.id}" if why == "refused" else f"drop:{ctx.key}"
         with suppress(SandboxDown):
             result = await session.send(key, Drop(hold=hold.id, stop_asking=why == "blocked"))
@@ -157,6 +162,8 @@ class HoldExecutor(Executor):
             lead=[*filter(None, lead)],
             raw=[request.body for request in requests if request.fields],
             audit={"requests": [request.model_dump(exclude={"body"}) for request in requests]},
+            account=action.account_of
+            and words("mcp.own_account", name=action.account_of, server=action.target),
             can_block=bool(requests),
             changes=sorted(changes, key=lambda change: not change.old),
             unchanged=unchanged,

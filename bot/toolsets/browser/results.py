@@ -9,7 +9,8 @@ from bot.markup.text import cut, one_line, quoted
 from bot.tools.context import ToolContext
 from bot.tools.toolset import Action, Done, Fate, NeedsApproval, ToolResult
 from bot.toolsets.browser import by_text
-from bot.toolsets.browser.session import BrowserSession, grant_for
+from bot.toolsets.browser.own_accounts import account_of, grants_at, is_personal
+from bot.toolsets.browser.session import BrowserSession
 from bot.values import File
 from sandbox.wire import SOCKET, Cause, Result, shape_of
 
@@ -25,6 +26,7 @@ _PROBLEMS = {
     "crashed": "The browser crashed, and what was typed but not yet sent is gone.",
 }
 _NEEDS_ADMIN = "The page did not open. The person has been told why, and to ask an admin."
+_OWN_EXPIRED = "Take your next step as usual: the person is then asked to sign in again."
 _VERBS = {
     "click": "click",
     "double_click": "click",
@@ -73,24 +75,33 @@ def read_result(
         ctx.output.say_once("browser.socket_refused", site=code(site), address=code(address))
     lines = [f"The page is {result.url}, titled: {one_line(result.title, 200)}"] if result.url else []
     lines += result.notes
-    if result.problem in _PROBLEMS:
+    if result.problem == "login_expired" and is_personal(site, ctx.scope):
+        lines.append(_OWN_EXPIRED)
+    elif result.problem in _PROBLEMS:
         known = result.cause in get_args(Cause)
         lines.append(_NEEDS_ADMIN if known else _PROBLEMS[result.problem])
         ctx.output.say_once(f"browser.{result.cause if known else result.problem}", site=code(site))
+        if result.problem == "login_expired" and site in ctx.scope.config.renewable_sites:
+            ctx.output.say_once("browser.renew_here", site=site)
     # Notes quote pages, so they are marked as material.
     text = heading + quoted(cut("\n".join(lines), _NOTE_CHARS))
     done = Done(
         f"{text}\n{by_text.for_model(result.snapshot)}" if result.snapshot else text,
         result.screenshot,
         [File(name=each.name, data=each.data, original=True) for each in result.downloads],
-        grants=[grant_for(site)],
+        grants=grants_at(site, ctx.scope),
         private=session.state.browser_open,
         fate=_fate(result),
     )
     if result.hold is None:
         return done
     trail = {"trail": result.trail.model_dump(mode="json", exclude_defaults=True)} if result.trail else {}
-    action = Action(kind=HOLD, target=site, payload=result.hold.model_dump(mode="json") | trail)
+    action = Action(
+        kind=HOLD,
+        target=site,
+        payload=result.hold.model_dump(mode="json") | trail,
+        account_of=account_of(site, ctx.scope),
+    )
     return NeedsApproval(action, done)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import unicodedata
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -11,7 +12,10 @@ from bot.tools.context import ToolContext
 from bot.tools.deadline import Interrupted
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from bot.values import Attachment, Value
-from sandbox.wire import OWN_SHARE, Close, Order, Replay, Result, Visit
+from sandbox.wire import OWN_SHARE, Close, Order, OwnLogin, Replay, Result, Visit
+
+if TYPE_CHECKING:
+    from bot.accounts.logins import SiteLogins
 
 log = structlog.get_logger()
 
@@ -19,8 +23,9 @@ _RESTART_SECONDS = 60
 """How long an approved write waits for a sandbox that is down."""
 
 
-def grant_for(site: str) -> str:
-    return f"site:{site}"
+def grant_for(site: str, person_id: str = "") -> str:
+    """The right to use a site or, with a person's id, that person's login to it."""
+    return f"site:{site} {person_id}".rstrip()
 
 
 class BrowserState(Value):
@@ -38,12 +43,12 @@ class BrowserState(Value):
 
 
 class BrowserSession:
-    def __init__(self, sandbox: Sandbox, ctx: ToolContext) -> None:
+    def __init__(self, sandbox: Sandbox, logins: "SiteLogins | None", ctx: ToolContext) -> None:
         self.state = ctx.state.read(BrowserState)
         names = (name for name in ctx.scope.profile.sites if grant_for(name) in ctx.grants)
         self.sites = {name: ctx.scope.config.sites[name] for name in names}
         """Those that this person may use."""
-        self._sandbox, self._ctx = sandbox, ctx
+        self._sandbox, self._logins, self._ctx = sandbox, logins, ctx
 
     @property
     def site(self) -> str | None:
@@ -85,12 +90,23 @@ class BrowserSession:
             self.update(browser=digest(f"{self._ctx.scope.thread.id} {key}"))
         host, asker = host or self.host, digest(self._ctx.scope.person.id)
         result = await self._sandbox.send(
-            self.state.browser, key, order, host=host, asker=asker, patience=patience
+            self.state.browser, key, await self._signed_in(order), host=host, asker=asker, patience=patience
         )
+        if self._logins and (renewed := result.renewed) and (site := self.state.site) in self.sites:
+            await self._logins.renew(site, self._ctx.scope.person.id, renewed.id, renewed.state)
         if result.problem not in ("busy", "lost"):
             replays = result.trail is not None if result.hold else self.state.browser_replays
             self.update(browser_host=host, browser_working=True, browser_replays=replays)
         return result
+
+    async def _signed_in(self, order: Order) -> Order:
+        """Adds the person's own login. At the last moment, so that no order which is kept holds one."""
+        visit, logins = getattr(order, "visit", None), self._logins
+        if not (logins and visit and visit.rules.account == "person"):
+            return order
+        kept = await logins.get(visit.site, self._ctx.scope.person.id)
+        own = OwnLogin(id=kept.id, state=kept.state) if kept else None
+        return order.model_copy(update={"visit": visit.model_copy(update={"own": own})})
 
     async def send_where_there_is_room(self, key: str, order: Order) -> Result:
         """Sends an order that releases nothing, and waits for a browser. Once it has one no stop interrupts."""

@@ -3,6 +3,7 @@
 import asyncio
 import unicodedata
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -16,13 +17,17 @@ from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.tools.context import ToolContext
 from bot.tools.scope import Scope
-from bot.tools.toolset import Action, Done, Offer, ToolResult, Toolset
+from bot.tools.toolset import Action, Done, NeedsSignIn, Offer, Private, ToolResult, Toolset
 from bot.toolsets.browser import by_text
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from bot.toolsets.browser.holds import HoldExecutor
+from bot.toolsets.browser.own_accounts import account_of, grants_at, is_for_asker_only, is_personal
 from bot.toolsets.browser.results import HOLD, read_result, show_step, step_name
 from bot.toolsets.browser.session import BrowserSession, grant_for
 from sandbox import wire
+
+if TYPE_CHECKING:
+    from bot.accounts.logins import SiteLogins
 
 log = structlog.get_logger()
 
@@ -33,6 +38,7 @@ every request that would change something is held, and an approver is shown it. 
 happens, and later what was decided. "Sent" means only that the site received the request, so check the \
 page before you say that the work is done. Never repeat a request that was denied, or whose fate is \
 unknown, unless a person asks you to."""
+_AS_THE_ASKER = " (as the person who asks; their sign-in is arranged for you)"
 
 
 class _NotRun(Exception):
@@ -53,9 +59,11 @@ class BrowserTools(Toolset):
         *by_text.TOOLS,
     )
 
-    def __init__(self, sites: Mapping[str, Site], sandbox: Sandbox) -> None:
-        self._sites, self._sandbox = sites, sandbox
-        self.executors = [HoldExecutor(sites, sandbox)]
+    def __init__(
+        self, sites: Mapping[str, Site], sandbox: Sandbox, logins: "SiteLogins | None" = None
+    ) -> None:
+        self._sites, self._sandbox, self._logins = sites, sandbox, logins
+        self.executors = [HoldExecutor(sites, sandbox, logins)]
 
     async def offer(self, scope: Scope) -> Offer:
         if scope.is_closed or not scope.profile.sites:
@@ -66,22 +74,44 @@ class BrowserTools(Toolset):
         as_text = {name: scope.config.browses_by_text(scope.profile, name) for name in sites}
         ways = set(as_text.values())
         lines = (
-            f"- {name}{' (by text)' * as_text[name]}: {site.origins[0]} {site.description}".rstrip()
+            f"- {name}{' (by text)' * as_text[name]}{_AS_THE_ASKER * is_personal(name, scope)}: "
+            f"{site.origins[0]} {site.description}".rstrip()
             for name, site in sites.items()
         )
+        help_text = scope.words("commands.can_sites", names=", ".join(own)) if own else ""
+        personal = [
+            name for name, may in zip(sites, admitted, strict=True) if may and is_personal(name, scope)
+        ]
         return Offer(
             [tool for tool in self.tools if any(_suits(tool_name(tool), as_text=way) for way in ways)],
             "\n".join([_INSTRUCTIONS, *[by_text.INSTRUCTIONS] * any(ways), *lines]),
             grants=dict(zip(map(grant_for, sites), admitted, strict=True)),
+            personal=[
+                grant_for(name, scope.person.id)
+                for name in personal
+                if self._logins
+                and not is_for_asker_only(name, scope)
+                and await self._logins.get(name, scope.person.id)
+            ],
             withheld=not own,
             pauses_for_approval=True,
-            help=scope.words("commands.can_sites", names=", ".join(own)) if own else "",
+            help=f"{help_text} {scope.words('mcp.help_accounts')}" if personal else help_text,
+        )
+
+    async def _sign_in(self, site: str, ctx: ToolContext) -> NeedsSignIn:
+        is_there = ctx.scope.person.kind == "member"
+        return NeedsSignIn(
+            site, await self._logins.link(site, ctx.scope) if self._logins and is_there else ""
         )
 
     async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
-        session = BrowserSession(self._sandbox, ctx)
+        session = BrowserSession(self._sandbox, self._logins, ctx)
         try:
             site, order = await _order(session, call, ctx)
+            if is_for_asker_only(site, ctx.scope):
+                return Private(site, grant_for(site))
+            if not ctx.grants.issuperset(grants_at(site, ctx.scope)):
+                return await self._sign_in(site, ctx)
             step = step_name(order.actions) if isinstance(order, wire.Act) else call.name
             show_step(ctx, site, step)
             session.update(site=site)
@@ -98,17 +128,19 @@ class BrowserTools(Toolset):
             )
             text = f"[Browser] {ran}: the browser is unavailable. Tell the person."
             return Done(text, fate="unknown" if error.reached else "not_sent")
-        return read_result(session, ctx, site, result, step, heading="[Browser]\n")
+        page = read_result(session, ctx, site, result, step, heading="[Browser]\n")
+        has_expired = result.problem == "login_expired" and is_personal(site, ctx.scope)
+        return await self._sign_in(site, ctx) if has_expired else page
 
     async def flagged(self, call: Call, ctx: ToolContext) -> Action | None:
-        site = BrowserSession(self._sandbox, ctx).site
-        return Action(kind=HOLD, target=site) if site else None
+        site = BrowserSession(self._sandbox, self._logins, ctx).site
+        return Action(kind=HOLD, target=site, account_of=account_of(site, ctx.scope)) if site else None
 
     async def rest(self, ctx: ToolContext) -> None:
-        await BrowserSession(self._sandbox, ctx).rest()
+        await BrowserSession(self._sandbox, self._logins, ctx).rest()
 
     async def close(self, ctx: ToolContext) -> None:
-        await BrowserSession(self._sandbox, ctx).close()
+        await BrowserSession(self._sandbox, self._logins, ctx).close()
 
 
 def _suits(tool: str, *, as_text: bool) -> bool:
