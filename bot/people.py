@@ -17,7 +17,7 @@ class People:
 
     config: Config
     platforms: Platforms
-    seen_in: Sequence[Thread] = ()
+    seen_in: Sequence[Thread | str] = ()
     """Where the people in question have been. Teams tells of a person only as the member of a conversation."""
     patience: float = 0
 
@@ -37,9 +37,10 @@ class People:
         ones, others = self._listed(one), self._listed(other)
         if one == other or other in ones:
             return True
-        if platform_of(one) == platform_of(other) or (ones and others):
+        # In the console, someone who signs in by email may hold the token too.
+        if (platform_of(one) == platform_of(other) and ("@" in one) == ("@" in other)) or (ones and others):
             return False
-        # The config names the person's id on that platform, and it is another. In the console they can have two.
+        # The config names the person's id on that platform, and it is another.
         unlisted = platform_of(other if ones else one)
         if unlisted != "console" and unlisted in map(platform_of, ones or others):
             return False
@@ -64,7 +65,11 @@ class People:
         name = self.config.names_by_id.get(person_id, "")
         told = APP if platform_of(person_id) == "automation" else ""
         if isinstance(platform := self.platforms.get(platform_of(person_id)), KnowsEmails):
-            places = [each for each in self.seen_in if each.platform == platform_of(person_id)]
+            places = [
+                each
+                for each in self.seen_in
+                if platform_of(each if isinstance(each, str) else each.channel) == platform_of(person_id)
+            ]
             ask = partial(platform.email, person_id, places)
             told = await self.platforms.pacer.call((), ask, patience=self.patience)
         return [each.lower() for each in (name, told) if "@" in each] or [APP] * (told == APP)

@@ -217,7 +217,7 @@ APP = "app"
 class KnowsEmails(Protocol):
     """A platform that can vouch for its people's addresses. On any other, only the config says who is who."""
 
-    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+    async def email(self, person_id: str, seen_in: Sequence[Thread | str]) -> str:
         """A member's verified email, or `APP`, or else empty. Raises `PlatformError` while that is unknown."""
         ...
 

@@ -7,6 +7,7 @@ from typing import Any
 from bot.approvals.approvers import Approvers
 from bot.approvals.asking import Asking
 from bot.approvals.clicks import ApprovalClicks
+from bot.approvals.posting import Posting
 from bot.approvals.states import Approvals
 from bot.automations.controls import Controls
 from bot.automations.firing import FiringHandler
@@ -60,6 +61,7 @@ class Bot:
     triggers: Triggers
     approvals: Approvals
     controls: Controls
+    posting: Posting
 
 
 def assemble(
@@ -74,8 +76,12 @@ def assemble(
     more_commands: Callable[[Audience], Mapping[str, RunCommand]] | None = None,
 ) -> Bot:
     turns, notices = store.turns, Notices(config, platforms, store.memory)
-    approvals, approvers = Approvals(store, toolbox, platforms, enqueue), Approvers(turns, toolbox, platforms)
-    asking = Asking(approvals, approvers, toolbox)
+    approvals, approvers = (
+        Approvals(store, toolbox, platforms, enqueue),
+        Approvers(config, turns, toolbox, platforms),
+    )
+    posting = Posting(store.approvals, approvals, approvers, toolbox, platforms)
+    asking = Asking(approvals, approvers, posting)
 
     caps, resets = Caps(store.spend, notices), Resets(approvals, toolbox)
     streamer, audience = Streamer(model, features, toolbox), Audience(toolbox, turns, enqueue)
@@ -94,7 +100,8 @@ def assemble(
     triggers = Triggers(config, store, pausing, scheduler)
     schedules = Schedules(config, store.automations, platforms, notices, scheduler)
 
-    info, thread = InfoCommands(approvals, approvers, caps), ThreadCommands(turns, resets, responder, caps)
+    info = InfoCommands(approvals, approvers, posting, caps)
+    thread = ThreadCommands(turns, resets, responder, caps)
     memories = MemoryCommands(store.memories)
     commands = CommandHandler(
         for_users={
@@ -136,4 +143,4 @@ def assemble(
     }
     inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
     controls = Controls(config, store.automations, platforms, pausing, scheduler)
-    return Bot(inbox, runner, scheduler, triggers, approvals, controls)
+    return Bot(inbox, runner, scheduler, triggers, approvals, controls, posting)

@@ -10,7 +10,18 @@ from bot.config import Config, Site
 from sandbox.wire import origin_of
 
 _RULE_LISTS = ("deny", "ask", "reads", "drop", "autosaves", "sockets")
-_RIGHTS = {"users", "approvers", "self_approval", "deny", "ask", "ask_words", "reads", "sockets"}
+_RIGHTS = {
+    "users",
+    "approvals_required",
+    "approvers",
+    "escalate_to",
+    "self_approval",
+    "deny",
+    "ask",
+    "ask_words",
+    "reads",
+    "sockets",
+}
 
 
 class Caution(NamedTuple):

@@ -294,6 +294,7 @@ class _Service:
         self._every(5, dispatcher.sweep)
         self._every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
         self._every(1, bot.approvals.refresh_stale)
+        self._every(1, bot.posting.post_due)
         if config.hands_over:
             self._every(1, CardPoster(store.hand_overs, platforms).step)
         await bot.triggers.check_platforms(platforms)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from storage.database import Database
 from storage.records import Record, add_records
-from storage.tables import approvals
+from storage.tables import approvals, events
 from storage.turns import NewTurn, Queued, Turns
 
 
@@ -27,11 +27,19 @@ class StoredApproval:
     outcome: str | None
     posted: str | None
     stale: bool
+    panel: str | None
+    post_at: float | None
 
 
 @dataclass(frozen=True)
 class Moved:
     turn: Queued | None
+
+
+def _is_as(was: StoredApproval) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        approvals.c.state == was.state, sa.func.coalesce(approvals.c.panel, "") == (was.panel or "")
+    )
 
 
 class ApprovalStore:
@@ -76,13 +84,48 @@ class ApprovalStore:
             await add_records(connection, records)
             return Moved((await self._turns.add(connection, turn)).turn if turn else None)
 
-    async def shown(self, approval_id: str, state: str, *, posted: str | None = None) -> None:
-        """Notes which state the card in chat shows. If the approval has moved on since, it stays stale."""
+    async def amend(
+        self, was: StoredApproval, panel: str, *, posted: str | None, stale: bool, records: Sequence[Record]
+    ) -> bool:
+        """Replaces the panel. False if it, or the state, is no longer as it was."""
         update = (
-            approvals.update().where(approvals.c.id == approval_id).values(stale=approvals.c.state != state)
+            approvals.update().where(approvals.c.id == was.id, _is_as(was)).values(panel=panel, posted=posted)
         )
         async with self._database.write() as connection:
-            await connection.execute(update.values(posted=posted) if posted else update)
+            if changed := (await connection.execute(update.values(stale=True) if stale else update)).rowcount:
+                await add_records(connection, records)
+            return bool(changed)
+
+    async def shown(self, was: StoredApproval) -> None:
+        """Notes what the cards in chat show. If the approval has moved on since, it stays stale."""
+        async with self._database.write() as connection:
+            await connection.execute(
+                approvals.update().where(approvals.c.id == was.id).values(stale=~_is_as(was))
+            )
+
+    async def post_at(self, approval_id: str, at: float | None) -> None:
+        async with self._database.write() as connection:
+            await connection.execute(
+                approvals.update().where(approvals.c.id == approval_id).values(post_at=at)
+            )
+
+    async def claim_posting(self, now: float, until: float) -> list[StoredApproval]:
+        """The open ones that have cards to post. Nobody else gets them before `until`."""
+        due = sa.and_(approvals.c.state == "open", approvals.c.post_at <= now, approvals.c.expires_at > now)
+        if not await self._where(due):
+            return []
+        claim = approvals.update().where(due).values(post_at=until).returning(*approvals.c)
+        async with self._database.write() as connection:
+            return [StoredApproval(*row) for row in await connection.execute(claim)]
+
+    async def screenshot(self, turn_id: int) -> bytes | None:
+        """The turn's last, which is the one that its card was posted with."""
+        query = sa.select(events.c.screenshot).where(
+            events.c.turn_id == turn_id, events.c.screenshot.is_not(None)
+        )
+        async with self._database.read() as connection:
+            found: bytes | None = await connection.scalar(query.order_by(events.c.id.desc()).limit(1))
+            return found
 
     async def remove_if_erased(self, approval_id: str) -> None:
         """Deletes a row that an erasure has left only for its card to be updated."""

@@ -159,6 +159,9 @@ approvals = sa.Table(
     sa.Column("posted", Document),
     # The card in chat lags behind `state`.
     sa.Column("stale", sa.Boolean, nullable=False, server_default=sa.false(), index=True),
+    sa.Column("panel", Document),
+    # When more cards are due: after an outage, or to escalate.
+    sa.Column("post_at", sa.Double),
 )
 
 feedback = sa.Table(

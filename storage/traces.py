@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from storage.approvals import StoredApproval
 from storage.automations import automations, triggers
 from storage.console import console_threads
 from storage.database import Database
@@ -105,12 +106,9 @@ class Traces:
         query = sa.select(turns.c.id, turns.c.thread_id).where(span.kept).order_by(turns.c.id)
         return [Queued(*row) for row in await self._rows(query.limit(BATCH))]
 
-    async def cards(self, span: Span) -> list[str]:
-        """Where each approval's card was posted."""
-        query = sa.select(approvals.c.posted).where(
-            approvals.c.turn_id.in_(sa.select(turns.c.id).where(span.kept)), approvals.c.posted.is_not(None)
-        )
-        return [posted for (posted,) in await self._rows(query)]
+    async def approvals(self, span: Span) -> list[StoredApproval]:
+        query = approvals.select().where(approvals.c.turn_id.in_(sa.select(turns.c.id).where(span.kept)))
+        return [StoredApproval(*row) for row in await self._rows(query)]
 
     async def hand_over_cards(self, span: Span) -> list[str]:
         query = sa.select(hand_overs.c.cards).where(

@@ -187,7 +187,7 @@ class ConsoleAdapter:
         channel = seeing.channel if isinstance(seeing, Thread) else seeing
         return found & ({channel} if email_of(channel) else PEOPLE)
 
-    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+    async def email(self, person_id: str, seen_in: Sequence[Thread | str]) -> str:
         return email_of(person_id)
 
     async def _open(self, thread: Thread, to: str, title: str) -> None:

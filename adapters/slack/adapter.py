@@ -207,5 +207,5 @@ class SlackAdapter:
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
         return await self._directory.people(ids, seeing)
 
-    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+    async def email(self, person_id: str, seen_in: Sequence[Thread | str]) -> str:
         return await self._directory.email(theirs(person_id))

@@ -201,7 +201,7 @@ class TeamsAdapter:
         members = await self._conversations.members(thread, asked)
         return {person for person in people if members.get(person) != "absent"}
 
-    async def email(self, person_id: str, seen_in: Sequence[Thread]) -> str:
+    async def email(self, person_id: str, seen_in: Sequence[Thread | str]) -> str:
         return await self._conversations.email(person_id, seen_in)
 
     async def _refresh(self) -> None:

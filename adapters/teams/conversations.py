@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Literal
 from urllib.parse import quote, urlencode
 
+import structlog
+from cachetools import TTLCache
+
 from adapters.teams.activity import Account, text_at
+from adapters.teams.cache import MAX_ENTRIES
 from adapters.teams.connector import Connector, Json
 from adapters.teams.references import Reference, References, our_id, teams_id
-from adapters.teams.roster import Member, Roster
+from adapters.teams.roster import ACCOUNT_SECONDS, Member, Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
 from bot.platform import APP, Gone, PlatformError, Unavailable
@@ -17,6 +20,11 @@ from bot.values import Thread, platform_of
 
 # Each costs a call, and every team has a General.
 MAX_NAMESAKES = 20
+from bot.platform import APP, Gone, PlatformError, Throttled, Unavailable
+from bot.values import Thread, platform_of
+
+log = structlog.get_logger()
+
 
 
 def posted_in(thread: Thread, message_id: str) -> Posted:
@@ -39,6 +47,7 @@ class Conversations:
         self._connector = connector
         self._references = references
         self._roster = roster
+        self._emails: TTLCache[str, str] = TTLCache(MAX_ENTRIES, ACCOUNT_SECONDS)
 
     async def locate(self, where: str | Thread) -> Thread:
         """The thread to post in. For a channel it has no root: what is posted there opens a new thread."""
@@ -93,19 +102,32 @@ class Conversations:
         by_id = {our_id(account.aad_object_id.lower()): account for account in listed}
         return {each: by_id.get(each.lower(), answer) for each, answer in zip(ours, answers, strict=True)}
 
-    async def email(self, person: str, seen_in: Sequence[Thread]) -> str:
+    async def email(self, person: str, seen_in: Sequence[Thread | str]) -> str:
         """The address that the directory has for a member of the tenant, from any conversation of theirs."""
         if person.startswith("teams:28:"):
             return APP
-        places: list[str | Thread] = [*seen_in, person]
-        for where in places:
-            # The app may not be installed for them, or be gone from that place.
-            with suppress(Gone):
-                thread = where if isinstance(where, Thread) else await self._find(where)
+        if (known := self._emails.get(person)) is not None:
+            return known
+        outage = None
+        for where in [*seen_in, person]:
+            try:
+                thread = await self._find(where) if isinstance(where, str) else where
                 address = thread.address
+                if thread.kind == "direct" and address["person"] != person.lower():
+                    continue
                 place = address["service_url"], address["conversation"].partition(";messageid=")[0]
-                if isinstance(found := await self._roster.account(*place, teams_id(person).lower()), Account):
-                    return "" if found.is_guest or found.is_from_outside(address["tenant"]) else found.email
+                found = await self._roster.account(*place, teams_id(person).lower())
+            except (Throttled, Unavailable) as error:
+                outage = error
+            except PlatformError as error:
+                log.info("Teams has no personal chat with someone", person=person, error=str(error))
+            else:
+                if isinstance(found, Account):
+                    outside = found.is_guest or found.is_from_outside(address["tenant"])
+                    email = self._emails[person] = "" if outside else found.email
+                    return email
+        if outage:
+            raise outage
         return ""
 
     async def channels_of(self, person: str, named: str) -> dict[str, str]:

@@ -66,15 +66,10 @@ class Roster:
         return await self._if_told(lookup) or "unknown"
 
     async def account(self, service_url: str, conversation: str, object_id: str) -> Member:
-        """Looks up an Entra id like `sender`, but raises in an outage."""
-
-        async def load() -> Member:
-            found = await self.member(service_url, conversation, object_id)
-            # Not every server finds a member by Entra id.
-            listed = await self.members(service_url, conversation) if found == "absent" else []
-            return next((each for each in listed if each.aad_object_id.lower() == object_id), found)
-
-        return await self._accounts.fetch(object_id, load, keep=lambda found: isinstance(found, Account))
+        """Like `member`, but also where the server does not find a member by their Entra id."""
+        found = await self.member(service_url, conversation, object_id)
+        listed = await self.members(service_url, conversation) if found == "absent" else []
+        return next((each for each in listed if each.aad_object_id.lower() == object_id), found)
 
     async def member(self, service_url: str, conversation: str, user: str) -> Member:
         """Looks up a person in a conversation, by their Entra object id or the id that Teams gives the bot."""

@@ -13,7 +13,7 @@ from bot.state.inputs import Decided
 from bot.state.progress import Task
 from bot.tools.executor import Outcome
 from bot.tools.toolset import Action
-from bot.values import Locale, Person, Thread, Value
+from bot.values import Locale, Person, Thread, Value, platform_of
 from storage.approvals import StoredApproval
 
 Cause = Literal["button", "stop", "new", "access", "automation", "policy", "unseen", "erased"]
@@ -37,7 +37,7 @@ class ApprovalRequest(Value):
     requester: Person
     task: Task
     channel: str | None = None
-    """The approval channel, if the card does not go to the thread."""
+    """Where the first card goes, if not to the thread."""
     notify: tuple[str, ...] = ()
     locale: Locale = "en"
     timezone: str = "UTC"
@@ -52,11 +52,52 @@ class ApprovalRequest(Value):
         return self.model_copy(update=stored)
 
 
+class Place(Value):
+    """Where one of an approval's cards goes."""
+
+    to: str | None = None
+    """A channel, or an approver who is asked directly. None for the thread."""
+    notify: tuple[str, ...] = ()
+    posted: Posted | None = None
+    done: bool = False
+    """Nothing is left to post: the card is there with all that belongs under it, or there is an `error`."""
+    error: str = ""
+
+    @property
+    def is_direct(self) -> bool:
+        return self.to in self.notify
+
+
+class Panel(Value):
+    """Who is asked, and who has approved so far."""
+
+    places: tuple[Place, ...]
+    required: int = 1
+    approved_by: tuple[Person, ...] = ()
+    escalate_at: float | None = None
+    escalated: bool = False
+    has_screenshot: bool = False
+
+    def adding(self, places: Iterable[Place], **changes: object) -> Self:
+        return self.model_copy(update={"places": (*self.places, *places), **changes})
+
+    def with_place(self, number: int, **changes: object) -> Self:
+        places = [*self.places]
+        places[number] = places[number].model_copy(update=changes)
+        return self.model_copy(update={"places": tuple(places)})
+
+
 class Decision(Value):
     by: Person | None = None
+    after: tuple[Person, ...] = ()
+    """Those who approved before, where it takes several."""
     reason: str = ""
     cause: Cause | Literal[""] = ""
     stop_asking: bool = False
+
+    @property
+    def approvers(self) -> list[Person]:
+        return [*self.after, self.by] if self.by else []
 
 
 @dataclass(frozen=True)
@@ -69,13 +110,18 @@ class Approval:
     request: ApprovalRequest
     decision: Decision
     outcome: Outcome
-    posted: Posted | None
+    panel: Panel
     stale: bool
-    """Its card does not show its state yet."""
+    """Its cards do not show its state yet."""
+    row: StoredApproval
+    """As it was read."""
 
     @classmethod
     def of(cls, row: StoredApproval) -> Self:
         request = ApprovalRequest.model_validate_json(row.question)
+        posted = Posted.model_validate_json(row.posted) if row.posted else None
+        # Release 0.1 had one card, and no panel.
+        only = Place(to=request.channel, notify=request.notify, posted=posted)
         return cls(
             row.id,
             row.turn_id,
@@ -85,9 +131,29 @@ class Approval:
             request,
             Decision.model_validate_json(row.decision or "{}"),
             Outcome.model_validate_json(row.outcome or "{}"),
-            Posted.model_validate_json(row.posted) if row.posted else None,
+            Panel.model_validate_json(row.panel) if row.panel else Panel(places=(only,)),
             row.stale,
+            row,
         )
+
+    @property
+    def cards(self) -> list[Posted]:
+        return [place.posted for place in self.panel.places if place.posted]
+
+    def card_for(self, person_id: str) -> Posted:
+        """The posted card that the person most likely sees."""
+        *_, posted = min(
+            (
+                place.to != person_id,
+                place.is_direct,
+                card.thread.platform != platform_of(person_id),
+                number,
+                card,
+            )
+            for number, place in enumerate(self.panel.places)
+            if (card := place.posted)
+        )
+        return posted
 
     def input(self, kind: Literal["decision", "again"]) -> Decided:
         request = self.request

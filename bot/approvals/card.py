@@ -96,7 +96,13 @@ def expiry_time(approval: Approval) -> str:
 def status_text(approval: Approval, words: Words) -> str:
     """Where the approval stands, in a sentence of plain text."""
     decision, outcome, state = approval.decision, approval.outcome, approval.state
+    approved_by = approval.panel.approved_by if state == "open" else ()
     key = {
+        "open": "open_in_part"
+        if approved_by
+        else "open_for_several"
+        if approval.panel.required > 1
+        else "open",
         "claimed": "approved",
         "denied": "denied_for_good" if decision.stop_asking else "denied",
         "sent": "done" if all(receipt.answer == "done" for receipt in outcome.deliveries) else "sent",
@@ -109,7 +115,8 @@ def status_text(approval: Approval, words: Words) -> str:
         state = "sent_in_part"
     sentence = words(
         f"approval.{key.get(state, state)}",
-        name=one_line(decision.by.name, 60) if decision.by else "",
+        name=", ".join(one_line(each.name, 60) for each in (approved_by or decision.approvers)),
+        count=approval.panel.required,
         time=expiry_time(approval),
         answers=cut(", ".join(receipt_text(receipt, words) for receipt in outcome.deliveries), 200),
     )

@@ -31,11 +31,18 @@ async def _remind(platforms: Platforms, approval: Approval) -> None:
     request, words = approval.request, Words(approval.request.locale)
     name, title = request.requester.name, words("approval.reminder_title")
     text = words("approval.reminder", name=name, site=approval.action.target, time=expiry_time(approval))
-    if approval.posted and (platform := platforms.get(approval.posted.thread.platform)):
-        reminder = Card(
-            id=f"reminder:{approval.id}", summary=text, title=title, lead=(text,), notify=request.notify
-        )
-        try:
-            await platform.show_card(approval.posted.thread, reminder)
-        except PlatformError as error:
-            log.warning("a reminder was not delivered", approval=approval.id, error=str(error))
+    approved = {person.id for person in approval.panel.approved_by}
+    for place in approval.panel.places:
+        if (
+            place.posted
+            and place.to not in approved
+            and (platform := platforms.get(place.posted.thread.platform))
+        ):
+            notify = tuple(each for each in place.notify if each not in approved)
+            reminder = Card(
+                id=f"reminder:{approval.id}", summary=text, title=title, lead=(text,), notify=notify
+            )
+            try:
+                await platform.show_card(place.posted.thread, reminder)
+            except PlatformError as error:
+                log.warning("a reminder was not delivered", approval=approval.id, error=str(error))

@@ -5,6 +5,8 @@ open ─▶ denied | expired | withdrawn
            └──────▶ claimed ─▶ sent | not_sent | unknown
 """
 
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -12,15 +14,16 @@ from typing import Literal
 import structlog
 from pydantic import ValidationError
 
-from bot.approvals.approval import Approval, Decision, readable
+from bot.approvals.approval import Approval, Decision, Panel, Place, readable
 from bot.approvals.card import card_of
-from bot.cards import Card, Posted
+from bot.cards import Card
 from bot.platform import PlatformError, Throttled, Unavailable
 from bot.process import metrics
 from bot.reply.platforms import Platforms
 from bot.state.inputs import Enqueue, new_turn
 from bot.tools.executor import Outcome
 from bot.tools.toolbox import Toolbox
+from bot.values import Person
 from storage.database import retry_while_down
 from storage.records import AuditEntry
 from storage.store import Store
@@ -41,6 +44,12 @@ _SOURCES: dict[State, tuple[State, ...]] = {
     "not_sent": ("approved", "claimed"),
     "unknown": ("claimed",),
 }
+
+
+def audit_entry(kind: str, approval: Approval, by: Person | None, /, **more: object) -> AuditEntry:
+    request = approval.request
+    detail = {"approval": approval.id, "site": approval.action.target, "requester": request.requester.id}
+    return AuditEntry(kind, by.id if by else "", request.thread.id, approval.turn_id, detail | more)
 
 
 class Approvals:
@@ -65,15 +74,14 @@ class Approvals:
     ) -> Approval | None:
         """Changes the state. None if someone else did first. A decision is stored with the turn that applies it."""
         changes = {name: value for name, value in (("decision", decision), ("outcome", outcome)) if value}
-        request, by, said = approval.request, (decision or approval.decision).by, decision or outcome
-        detail = {"approval": approval.id, "site": approval.action.target, "requester": request.requester.id}
-        detail |= said.model_dump(exclude={"by"}, exclude_defaults=True) if said else {}
+        by, said = (decision or approval.decision).by, decision or outcome
+        detail = said.model_dump(exclude={"by", "after"}, exclude_defaults=True) if said else {}
         moved = await self._rows.move(
             approval.id,
             _SOURCES[state],
             state,
             values={name: value.model_dump_json() for name, value in changes.items()},
-            records=[AuditEntry(state, by.id if by else "", request.thread.id, approval.turn_id, detail)],
+            records=[audit_entry(state, approval, by, **detail)],
             turn=new_turn(f"decision:{approval.id}", approval.input("decision")) if decision else None,
         )
         if moved is None:
@@ -97,32 +105,62 @@ class Approvals:
         await self._enqueue(accepted.turn)
         return accepted.new
 
-    def card(self, approval: Approval) -> Card:
-        return card_of(approval, self._toolbox.executor(approval.action))
+    async def amend(
+        self, approval: Approval, change: Callable[[Panel], Panel], records: Sequence[AuditEntry] = ()
+    ) -> Approval:
+        """Changes the panel as it is stored now, which others may be changing too."""
+        now: Approval | None = approval
+        while now:
+            panel = change(now.panel)
+            first = next((place.posted for place in panel.places if place.posted), None)
+            store = partial(
+                self._rows.amend,
+                now.row,
+                panel.model_dump_json(),
+                posted=first.model_dump_json() if first else None,
+                # A card that was drawn from `approval` is behind if anything has been decided since.
+                stale=(now.state, panel.approved_by) != (approval.state, approval.panel.approved_by),
+                records=records,
+            )
+            stored = await retry_while_down(store)
+            now = await self.find(approval.id)
+            if stored:
+                break
+        return now or approval
 
-    async def post(self, approval: Approval) -> Posted:
-        """Posts an open approval's card. Raises `PlatformError`."""
-        request = approval.request
-        platform = self._platforms[request.thread.platform]
-        posted = await platform.show_card(request.channel or request.thread, self.card(approval))
-        await retry_while_down(
-            partial(self._rows.shown, approval.id, "open", posted=posted.model_dump_json())
+    async def approve_in_part(self, approval: Approval, approved_by: Sequence[Person]) -> bool:
+        """Stores who has approved, while they are too few. False if the approval has changed since it was read."""
+        panel = approval.panel.model_copy(update={"approved_by": tuple(approved_by)})
+        entry = audit_entry("approved_in_part", approval, approved_by[-1])
+        return await self._rows.amend(
+            approval.row, panel.model_dump_json(), posted=approval.row.posted, stale=True, records=[entry]
         )
-        return posted
+
+    def card(self, approval: Approval, place: Place) -> Card:
+        card = card_of(approval, self._toolbox.executor(approval.action))
+        return card.model_copy(update={"notify": place.notify if approval.state == "open" else ()})
 
     async def refresh(self, approval_id: str) -> None:
-        """Shows the stored state on the card. Of two that race, the slower notices and writes once more."""
+        """Shows the stored state on the cards. Of two that race, the slower notices and writes once more."""
         while (approval := await self.find(approval_id)) and approval.stale:
-            try:
-                if approval.posted and (platform := self._platforms.get(approval.posted.thread.platform)):
-                    await platform.show_card(approval.posted, self.card(approval))
-            except (Throttled, Unavailable):
+            if not all(
+                await asyncio.gather(*(self._redraw(approval, each) for each in approval.panel.places))
+            ):
                 # It stays stale, so `refresh_stale` tries again.
                 return
-            except (PlatformError, ValidationError) as error:
-                # A payload that its executor cannot read must not hold up the cards behind it.
-                log.warning("a card could not be updated", approval=approval_id, error=str(error))
-            await self._rows.shown(approval_id, approval.state)
+            await self._rows.shown(approval.row)
+
+    async def _redraw(self, approval: Approval, place: Place) -> bool:
+        """False in an outage."""
+        try:
+            if place.posted and (platform := self._platforms.get(place.posted.thread.platform)):
+                await platform.show_card(place.posted, self.card(approval, place))
+        except (Throttled, Unavailable):
+            return False
+        except (PlatformError, ValidationError) as error:
+            # A payload that its executor cannot read must not hold up the cards behind it.
+            log.warning("a card could not be updated", approval=approval.id, error=str(error))
+        return True
 
     async def refresh_stale(self) -> None:
         for row in await self._rows.stale():

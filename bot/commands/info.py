@@ -1,7 +1,8 @@
-"""The commands that only tell something."""
+"""The commands that only show something."""
 
 from bot.approvals.approval import Approval
 from bot.approvals.approvers import Approvers
+from bot.approvals.posting import Posting
 from bot.approvals.states import Approvals
 from bot.cards import Posted
 from bot.markup.markdown import code, literal
@@ -15,8 +16,8 @@ _MOST_LISTED = 20
 
 
 class InfoCommands:
-    def __init__(self, approvals: Approvals, approvers: Approvers, caps: Caps) -> None:
-        self._approvals, self._approvers, self._caps = approvals, approvers, caps
+    def __init__(self, approvals: Approvals, approvers: Approvers, posting: Posting, caps: Caps) -> None:
+        self._approvals, self._approvers, self._posting, self._caps = approvals, approvers, posting, caps
 
     async def help(self, turn: Turn, _: Commanded) -> None:
         can = (offer.help for offer in turn.access.offers if offer.help)
@@ -53,15 +54,13 @@ class InfoCommands:
         if scope.thread.external:
             turn.output.say("commands.pending_not_here")
             return
-        lines = [
-            _pending_line(scope, approval, approval.posted)
-            for approval in await self._approvals.open()
-            if approval.posted
-            and (
-                approval.request.requester.id == person.id
-                or not await self._approvers.why_not(approval, person)
-            )
-        ]
+        lines: list[str] = []
+        for approval in await self._approvals.open():
+            decides = approval.cards and not await self._approvers.why_not(approval, person)
+            if decides and scope.is_private and len(lines) < _MOST_LISTED:
+                approval = await self._posting.bring(approval, person.id)
+            if decides or (approval.cards and await self._approvers.is_asker(approval, person)):
+                lines.append(_pending_line(scope, approval, approval.card_for(person.id)))
         heading = scope.words("commands.pending" if lines else "commands.none_pending", count=len(lines))
         turn.output.write(
             "\n".join([heading, *lines[:_MOST_LISTED]]), on_record=f"{heading} …" if lines else None

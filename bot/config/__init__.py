@@ -164,6 +164,19 @@ class ApprovalPolicy(ConfigTable):
     self_approval: bool = False
     approval_minutes: float = Field(30, gt=0, le=14 * 24 * 60)
     max_cards: int = Field(10, ge=1)
+    approvals_required: int = Field(1, ge=1, le=5)
+    escalate_minutes: float | None = Field(None, gt=0)
+    escalate_to: Annotated[list[Id], _OneOrMore] = []
+
+    @model_validator(mode="after")
+    def _can_be_decided(self) -> Self:
+        if (self.escalate_minutes is None) != (not self.escalate_to):
+            raise ValueError("give escalate_minutes and escalate_to together")
+        if (self.escalate_minutes or 0) >= self.approval_minutes:
+            raise ValueError(
+                f"escalate_minutes must be less than approval_minutes ({self.approval_minutes:g})"
+            )
+        return self
 
     @model_validator(mode="after")
     def _one_channel_per_platform(self) -> Self:

@@ -10,8 +10,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.approvals.approval import blanked
-from bot.cards import Posted
+from bot.approvals.approval import blanked, readable
 from bot.config import Config
 from bot.hand_overs.hand_over import PostedCards
 from bot.runtime.retention import emptied
@@ -92,7 +91,7 @@ async def _erase(store: Store, plan: ErasurePlan, span: Span, operator: str) -> 
     if span.thread_id in await erasure.busy():
         return False
     # A card may be in a console thread of its own, which only its approval or hand-over leads to.
-    cards = [Posted.model_validate_json(posted).thread for posted in await traces.cards(span)]
+    cards = [card.thread for each in readable(await traces.approvals(span)) for card in each.cards]
     for stored in await traces.hand_over_cards(span):
         cards += [posted.thread for posted in PostedCards.model_validate_json(stored).desk.values()]
     await erasure.messages_in({span.thread_id, *(card.id for card in cards if card.platform == "console")})

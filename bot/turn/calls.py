@@ -250,7 +250,9 @@ class Calls:
         task = task.model_copy(
             update={"influenced_by": (*sorted({*task.influenced_by, *state.influenced_by}),)}
         )
-        approval_id = await self._asking.open(ctx, turn.id, task, action, policy, flagged)
+        approval_id = await self._asking.open(
+            ctx, turn.id, task, action, policy, flagged, has_screenshot=bool(image)
+        )
         turn.conversation.wait_for(approval_id)
         turn.output.set_card(approval_id, image)
         return approval_id

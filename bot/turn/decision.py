@@ -60,12 +60,11 @@ class Decisions:
         """
         if approval.state != "approved":
             return approval, False, None
-        by, action = approval.decision.by, approval.action
+        action = approval.action
         allowed = (
             turn.access.allowed
-            and by
             and await self._toolbox.executor(action).allowed(action, turn.context())
-            and await self._approvers.why_not(approval, by, patience=LOOKUP_SECONDS) is None
+            and await self._approvers.still_approve(approval, patience=LOOKUP_SECONDS)
         )
         unready = None
         if allowed and not (approval.request.flagged or turn.deadline.stopped):
@@ -167,7 +166,7 @@ class Decisions:
         cause = approval.outcome.cause
         about = cause if cause in ("not_allowed", "differs") else approval.state
         told = f"{approval.state}. {status} {advice(self._toolbox.executor(approval.action), about)}"
-        # Only the card names the request, and an approval channel has other readers.
+        # Only the card names the request, and it may not be in the thread.
         shown = f"[Approval] {'The request' if approval.request.channel else subject}: {told}"
         turn.conversation.tell_model(paragraphs(f"[Approval] {subject}: {told}", result), shown=shown)
 

@@ -11,11 +11,13 @@ from bot.automations.overview import overview
 from bot.config import Cap, Config
 from bot.model.features import Features
 from bot.reply.pacer import Pacer
+from bot.reply.platforms import Platforms
 from bot.toolsets.browser.client import Sandbox
 from bot.toolsets.knowledge.bases import BaseStatus, KnowledgeBases
 from sayso.clients import open_database, open_http, open_model, open_sandbox
+from sayso.doctor.approvers import check_approvers
 from sayso.doctor.model import ModelCheck
-from sayso.doctor.sites import check_approvers, check_sites
+from sayso.doctor.sites import check_sites
 from sayso.hooks import webhook_secrets
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
@@ -118,7 +120,7 @@ async def _platforms(settings: Settings, config: Config, database: Database) -> 
             for channel in on_platform(_posted_to(config), adapter.name):
                 if found := await adapter.check_channel(channel):
                     yield found
-        async for check in check_approvers(config, {adapter.name: adapter for adapter in adapters}):
+        async for check in check_approvers(config, Platforms(adapters, Pacer())):
             yield check
 
 
@@ -126,7 +128,8 @@ def _posted_to(config: Config) -> list[str]:
     """Where the bot writes without having been written to."""
     channels = {*config.admins, *(each.channel for each in config.automations.values())}
     channels.update(*(profile.hand_over_to for profile in config.profiles.values()))
-    return sorted(channels.union(*(site.approval_channels for site in config.sites.values())))
+    policies = (*config.sites.values(), *config.mcp.values())
+    return sorted(channels.union(*(policy.approval_channels for policy in policies)))
 
 
 async def _sites(settings: Settings, config: Config, _: Database) -> AsyncIterator[Check]:

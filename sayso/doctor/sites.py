@@ -1,14 +1,12 @@
-"""The sandbox, each site's reach and login, and whether anyone could approve its writes."""
+"""The sandbox, and each site's reach and login."""
 
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from adapters.base import Check
-from bot.approvals.approvers import on_platform
-from bot.config import ASKER, Config, Site
-from bot.platform import Platform, PlatformError
+from bot.config import Config, Site
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from sandbox.wire import VERSION, Act, Close, Health, OwnLogin, Visit
 
@@ -115,38 +113,3 @@ async def _shows_pages_to_anyone(sandbox: Sandbox, site: Site) -> bool:
     await sandbox.send(browser, "close", Close())
     at_login = urlsplit(result.url).path == urlsplit(site.login.url).path
     return not (result.problem or at_login) and result.url.startswith("http")
-
-
-async def check_approvers(config: Config, platforms: Mapping[str, Platform]) -> AsyncIterator[Check]:
-    for name, site in config.sites.items():
-        if ASKER in site.approvers:
-            continue
-        users = [profile for profile in config.profiles.values() if name in profile.sites]
-        for platform in platforms.values():
-            named = on_platform([channel for profile in users for channel in profile.channels], platform.name)
-            if named or name in config.profiles["default"].sites:
-                yield await _approvers(name, site, platform, named)
-
-
-async def _approvers(name: str, site: Site, platform: Platform, channels: list[str]) -> Check:
-    title, approvers = (
-        f"Site {name}: approvers in {platform.name}",
-        on_platform(site.approvers, platform.name),
-    )
-    central = on_platform(site.approval_channels, platform.name)
-    try:
-        if not (people := await platform.people(approvers)):
-            remedy = f"Add people or a group to sites.{name}.approvers. `whoami` shows a person's id."
-            return Check(title, False, "none, so every write is refused", remedy)
-        blind = [each for each in central or channels if not await platform.people(approvers, seeing=each)]
-    except PlatformError as error:
-        return Check(
-            title, False, f"could not be looked up ({error})", "Mend the platform's own checks first."
-        )
-    if blind:
-        remedy = f"Invite an approver there, or set sites.{name}.approval_channels."
-        return Check(title, False, f"none of them can see {', '.join(blind)}", remedy)
-    where = (
-        f"cards go to {central[0]}" if central else "cards go to the thread, so a DM cannot ask for a write"
-    )
-    return Check(title, True, f"{len(people)}; {where}")

@@ -49,7 +49,7 @@ _REFUSAL = re.compile(r"(\S+ )?refused: ")
 
 def _for_trial(config: Config) -> Config:
     """Each profile has a channel here, the asker may use everything, and every card comes to the run."""
-    policy = {"users": None, "approvers": [_APPROVER.id], "approval_channels": []}
+    policy = {"users": None, "approvers": [_APPROVER.id], "approval_channels": [], "approvals_required": 1}
     changes: dict[str, Any] = {
         "profiles": {
             name: profile.model_copy(

@@ -54,6 +54,8 @@ class Platform:
     async def show_card(self, where, card):
         self.cards[card.id] = card
         link = f"{OWN_ORIGIN}/threads/1#entry-{card.id}"
+        if isinstance(where, str):
+            where = Thread(id=f"{where}:cards", channel=where, kind="direct")
         return where if isinstance(where, Posted) else Posted(thread=where, message_id=card.id, link=link)
 
     async def open_thread(self, to, title):
@@ -134,6 +136,7 @@ class Bot:
             self._enqueue,
         )
         self._runner, self.inbox, self.approvals = parts.runner, parts.inbox, parts.approvals
+        self.posting, self.scheduler = parts.posting, parts.scheduler
         for turn in await self.open_turns():
             await self._enqueue(turn)
 

@@ -133,13 +133,17 @@ async def test_a_card_goes_to_the_approval_channel_with_its_whole_text(slack, mo
     assert sent == [note]
 
 
-async def test_a_write_that_no_approver_could_see_is_refused_at_once(slack, model, sent, topic):
-    model.on(topic, send_note("x"), "I could not.")
-    answer = await slack.answer(await slack.ask(topic, channel="private"))
+async def test_approvers_who_cannot_see_the_thread_are_asked_directly(slack, model, sent, topic):
+    model.on(topic, send_note("x"), "Filed.")
+    thread = await slack.ask(topic, channel="private")
+    await slack.says(thread, "asked the approvers directly")
+    admin, boss = (slack.directs(name)[-1] for name in ("admin", "boss"))
 
-    assert "no approver of `private`" in answer.text
-    assert "refused, and not sent" in model.asked(topic)[1].text
-    assert sent == []
+    assert [file.name for message in slack.sent(boss) for file in message.files] == ["page.png"]
+    await slack.click(await slack.card(boss), "Approve", by="boss")
+    await slack.says(thread, "Filed.")
+    assert (await shows(slack, admin, "Approved by Boss, and sent")).buttons == []
+    assert sent == ["x"]
 
 
 async def test_one_reminder_then_expiry_then_ask_again(slack, model, sent, topic):

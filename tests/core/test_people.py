@@ -14,7 +14,7 @@ def people(emails, **config):
     async def email(person_id, seen_in):
         return emails.get(person_id, "")
 
-    platforms = [SimpleNamespace(name=name, email=email) for name in ("slack", "teams")]
+    platforms = [SimpleNamespace(name=name, email=email) for name in ("slack", "teams", "console")]
     return People(Config.model_validate(config), Platforms(platforms, Pacer()))
 
 
@@ -54,3 +54,13 @@ async def test_a_person_s_ids_and_email():
 def test_an_id_is_one_person_s():
     with pytest.raises(ValueError, match=r"people\.ana: slack:A is in people\.ben too"):
         people({}, people={"ana": ["slack:A"], "ben": ["slack:A"]})
+
+
+async def test_whoever_signs_in_to_the_console_may_hold_its_token_too():
+    emails = {"console:ana@a.example": "ana@a.example"}
+
+    assert await people(emails).same("console:you", "console:admin") is False
+    assert await people(emails).same("console:ana@a.example", "console:admin") is None
+    for name, same in ("ana@a.example", True), ("ops@a.example", False):
+        known = people(emails, people={name: ["console:admin"]})
+        assert await known.same("console:ana@a.example", "console:admin") is same

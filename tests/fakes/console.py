@@ -144,6 +144,9 @@ class ConsoleChat(Chat):
     def notices(self, by):
         return self._notices.get(by, []) + [self.text(t) for t in self._opened_for(self.person(by))]
 
+    def directs(self, name):
+        return self._opened_for(self.person(name))
+
     def busy(self, thread):
         return self._states.get(thread) == "working" or any(m.streaming for m in self.shown(thread))
 

@@ -60,6 +60,7 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
         [sites.hr]
         origins = ["http://127.0.0.1:{free_port()}"]
         approvers = ["{slack.person("admin")}"]
+        approvals_required = 2
         [sites.crm]
         origins = ["http://127.0.0.1:{free_port()}"]
         approval_channels = ["slack:C0TYPO", "{teams.channel("unheard")}"]
@@ -79,7 +80,6 @@ async def test_each_fault_is_named_with_its_remedy(tmp_path):
         "Knowledge docs": "sayso knowledge sync docs",
         "Knowledge gone": "vector_store",
         "Teams": "TEAMS_APP_PASSWORD",
-        "approvers in slack": "Invite an approver",
         "approvers in teams": "sites.hr.approvers",
         "Site hr: cannot be reached": "origins",
         "Caps: nobody": "admins",

@@ -216,6 +216,10 @@ class FakeSlack(Delivery, Chat):
         direct = [self.text(thread) for thread in self._opened(self.workspace.direct(user).id)]
         return [view.decoded(text) for text in self.workspace.ephemerals[user]] + direct
 
+    def directs(self, name):
+        """The threads that the bot opened with a person."""
+        return self._opened(self.workspace.direct(self.workspace.user(name)).id)
+
     def notified(self, message):
         """The people and groups that a card mentioned when it was posted."""
         return [f"slack:{one}" for ts, one in self.chat.mentions if ts == message.id]

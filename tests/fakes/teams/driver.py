@@ -204,6 +204,10 @@ class FakeTeams(Server, Chat):
         direct = [_shown(post).text for chat in chats for post in self.posts[chat] if not post.reply_to]
         return [text for name, text in self._notices if name == by] + direct
 
+    def directs(self, name):
+        """The personal chats in which the bot has posted to a person."""
+        return [Place(chat) for chat, owner in self.personal.items() if owner == name and self.posts[chat]]
+
     def busy(self, thread):
         working = any(split(post.activity.get("text", ""))[1] for post in self.posts[thread.conversation])
         return working or bool(self._open_streams(thread))
