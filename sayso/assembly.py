@@ -60,6 +60,7 @@ class Bot:
     scheduler: Scheduler
     triggers: Triggers
     approvals: Approvals
+    approvers: Approvers
     controls: Controls
     posting: Posting
 
@@ -143,4 +144,4 @@ def assemble(
     }
     inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
     controls = Controls(config, store.automations, platforms, pausing, scheduler)
-    return Bot(inbox, runner, scheduler, triggers, approvals, controls, posting)
+    return Bot(inbox, runner, scheduler, triggers, approvals, approvers, controls, posting)

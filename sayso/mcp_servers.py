@@ -81,7 +81,7 @@ async def open_servers(
             yield servers
 
 
-def callback_route(accounts: Accounts) -> web.RouteDef:
+def callback_route(accounts: Accounts, connect_url: str | None) -> web.RouteDef:
     async def called_back(request: web.Request) -> web.Response:
         try:
             found = await accounts.called_back(request.raw_path)
@@ -94,9 +94,11 @@ def callback_route(accounts: Accounts) -> web.RouteDef:
         (sign_in, code), words = found, Words(found[0].locale)
         send = escape(words("accounts.page_send", server=sign_in.server))
         warning = escape(words("accounts.page_warning", name=sign_in.person.name))
-        return _page(
-            words, "page_title", f"<p>{send}</p><code>connect {code}</code><p><b>{warning}</b></p>", 200
-        )
+        body = f"<p>{send}</p><code>connect {code}</code><p><b>{warning}</b></p>"
+        if connect_url:
+            link = f'<a href="{escape(connect_url)}{code}">{escape(words("accounts.page_company"))}</a>'
+            body = f"<p>{link}</p>{body}"
+        return _page(words, "page_title", body, 200)
 
     return web.get(CALLBACK, called_back, allow_head=False)
 

@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
-from adapters.console.admin import AdminPages
+from adapters.console.pages import Pages
 from adapters.console.roles import needs
 from bot.config.console import ConsoleAccess
 from sayso.settings import Settings, SetupError
@@ -91,7 +91,7 @@ def private_app(
     settings: Settings,
     token: str,
     console: ConsoleAdapter,
-    admin: AdminPages,
+    pages: Sequence[Pages],
     store: Store,
     access: Callable[[], ConsoleAccess],
 ) -> web.Application:
@@ -108,7 +108,8 @@ def private_app(
     )
     app.middlewares.insert(0, _no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])
-    admin.add_to(app)
+    for each in pages:
+        each.add_to(app)
     if settings.oidc_issuer:
         from adapters.console.company import CompanySignIn, Provider
 

@@ -20,6 +20,7 @@ from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from adapters.console.admin import AdminPages
 from adapters.console.chat import abilities
+from adapters.console.pages import Pages
 from bot.approvals.expiry import expire_and_remind
 from bot.automations.proposing import ScheduleTool
 from bot.config import Config
@@ -145,7 +146,7 @@ async def open_bot(
 
             mcp = await stack.enter_async_context(mcp_servers.open_servers(settings, config, store))
             connectors.append(OAuthConnector(config.personal_servers, mcp))
-            routes.append(mcp_servers.callback_route(mcp.accounts))
+            routes.append(mcp_servers.callback_route(mcp.accounts, settings.connect_url))
             await mcp.start()
         if mcp and any(base.sharepoint for base in config.knowledge.values()):
             from bot.toolsets.sharepoint.toolset import SharePointSearch
@@ -159,7 +160,7 @@ async def open_bot(
             logins = accounts.open_logins(settings, config, store)
             connectors += accounts.site_connectors(config, logins, sandbox)
             commands = partial(accounts.account_commands, connectors, settings, store, enqueue)
-            routes += LiveViewPages(config, logins, sandbox).routes()
+            routes += LiveViewPages(config, logins, sandbox, settings.connect_url).routes()
         tools = toolbox(
             config,
             store,
@@ -173,6 +174,23 @@ async def open_bot(
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
         bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands)
         yield OpenBot(bot, tools, mcp, routes)
+
+
+def peoples_pages(
+    settings: Settings, config: Config, store: Store, platforms: Platforms, opened: OpenBot
+) -> Iterator[Pages]:
+    """The console's pages for those who sign in with the company's account."""
+    bot = opened.bot
+    if settings.oidc_issuer:
+        from adapters.console.cards import CardsPage
+
+        yield CardsPage(bot.approvals, bot.approvers, store.approvals, opened.toolbox, bot.inbox)
+    if settings.oidc_issuer and config.connectable:
+        from adapters.console.connect import ConnectPage
+        from bot.accounts.codes import Codes
+        from sayso.accounts import open_vault
+
+        yield ConnectPage(Codes(open_vault(settings, store)), config, platforms, bot.inbox)
 
 
 async def serve(
@@ -276,7 +294,10 @@ class _Service:
         admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls, eval_file)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
         await self._listen(
-            store, console, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)]
+            store,
+            console,
+            [admin, *peoples_pages(settings, config, store, platforms, opened)],
+            [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)],
         )
         try:
             for adapter in self._adapters:
@@ -334,7 +355,7 @@ class _Service:
             self._every(self._replica.interval, partial(self._replica.take_over, engine))
 
     async def _listen(
-        self, store: Store, console: ConsoleAdapter, admin: AdminPages, own: Sequence[web.RouteDef]
+        self, store: Store, console: ConsoleAdapter, pages: Sequence[Pages], own: Sequence[web.RouteDef]
     ) -> None:
         settings, token = self._settings, servers.console_token(self._settings)
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
@@ -342,7 +363,7 @@ class _Service:
         public = servers.public_app(
             [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
         )
-        private = servers.private_app(settings, token, console, admin, store, lambda: self._config.console)
+        private = servers.private_app(settings, token, console, pages, store, lambda: self._config.console)
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))
         await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))

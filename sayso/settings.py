@@ -117,6 +117,16 @@ class Settings(BaseSettings):
         """Holds the encryption key, unless its variable is set."""
         return self.home / "encryption-key"
 
+    @property
+    def people_url(self) -> str:
+        """Where people's browsers reach the console."""
+        return f"https://{self.console_names[0]}" if self.console_names else self.console_url
+
+    @property
+    def connect_url(self) -> str | None:
+        """With a code at its end, where signing in takes the place of sending that code."""
+        return self.oidc_issuer and f"{self.people_url}/sign-in/company?then=/connect%3Fcode%3D"
+
     @cached_property
     def tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()

@@ -13,7 +13,7 @@ PROGRAM_FOLDERS = ("tests/apps/", "tests/faults/", "tests/pins/", "tests/sandbox
 PROGRAM_STARTERS = {"Postgres", "Sandbox", "Service", "Stage", "plain_browser", "running_service"}
 
 # The files of each share a service or a browser, which every further worker would have to start again.
-TOGETHER = ("tests/sandbox/", "tests/admin/", "tests/teams/", "tests/contract/")
+TOGETHER = ("tests/sandbox/", "tests/admin/", "tests/teams/", "tests/contract/", "tests/sign_in/")
 APART = ("tests/sandbox/test_lifetime.py", "tests/sandbox/test_hold_of_minutes.py")
 # So that the run does not end with one worker alone on them.
 LONGEST = (

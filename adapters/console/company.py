@@ -58,7 +58,7 @@ def _verified_email(claims: Mapping[str, Any]) -> str | None:
     is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true", "1")
     email = str(claims.get("email"))
     # ASCII only, since other letters have lower cases that would make one address of two.
-    return email.lower() if is_verified and re.fullmatch(r"[!\"$-?A-~]+@[\w.-]+", email, re.ASCII) else None
+    return email.lower() if is_verified and re.fullmatch(r"[\w.+'&%=/-]+@[\w.-]+", email, re.ASCII) else None
 
 
 def _callback(request: web.Request) -> str:

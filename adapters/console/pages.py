@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Protocol
 
 import jinja2
 from aiohttp import hdrs, web
@@ -32,6 +33,10 @@ class Section:
     """A key among the bot's words."""
     icon: str
     """A name in `templates/icons.html`."""
+
+
+class Pages(Protocol):
+    def add_to(self, app: web.Application) -> None: ...
 
 
 SECTIONS = web.AppKey("sections", list[Section])

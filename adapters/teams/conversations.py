@@ -20,11 +20,9 @@ from bot.values import Thread, platform_of
 
 # Each costs a call, and every team has a General.
 MAX_NAMESAKES = 20
-from bot.platform import APP, Gone, PlatformError, Throttled, Unavailable
-from bot.values import Thread, platform_of
+from bot.platform import Throttled
 
 log = structlog.get_logger()
-
 
 
 def posted_in(thread: Thread, message_id: str) -> Posted:

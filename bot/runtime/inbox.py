@@ -147,12 +147,15 @@ class Inbox:
 
     async def stop(self, thread_id: str, person: Person) -> None:
         """Handles a press of the platform's Stop button."""
+        await self.command(thread_id, person, "stop")
+
+    async def command(self, thread_id: str, person: Person, name: str, argument: str = "") -> None:
+        """Takes a command that a button stands for."""
         stored = await self._store.turns.newest_input(thread_id)
         if stored and person.kind == "member":
             thread = INPUT.validate_json(stored).thread
-            await self._accept(
-                f"stop:{secrets.token_hex(8)}", Commanded(thread=thread, person=person, name="stop")
-            )
+            given = Commanded(thread=thread, person=person, name=name, argument=argument)
+            await self._accept(f"{name}:{secrets.token_hex(8)}", given)
 
     async def click(self, click: Click) -> ClickAnswer:
         """Handles a click on a card. It stores at most one change; the work follows in the background."""

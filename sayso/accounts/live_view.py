@@ -35,12 +35,15 @@ def _answer(**values: object) -> web.Response:
 
 
 class LiveViewPages:
-    def __init__(self, config: Config, logins: SiteLogins, sandbox: Sandbox) -> None:
+    def __init__(
+        self, config: Config, logins: SiteLogins, sandbox: Sandbox, connect_url: str | None = None
+    ) -> None:
         self._sites, self._logins, self._sandbox = config.sites, logins, sandbox
         self._texts = {
             name: (files(__package__) / name).read_text("utf-8") for name in (*_FILES, "view.html")
         }
         self._template = jinja2.Template(self._texts["view.html"], autoescape=True)
+        self._template.globals["connect_url"] = connect_url
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get(VIEW, self._page), web.post(VIEW, self._step)]

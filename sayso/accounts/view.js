@@ -35,7 +35,10 @@ function enter(state) {
 function show(sight) {
   enter(sight.state);
   if (sight.state === "claimed") wishes.start = true;
-  if (sight.code) byId("code").textContent = `connect ${sight.code}`;
+  if (sight.code) {
+    byId("code").textContent = `connect ${sight.code}`;
+    byId("company").href = byId("company").dataset.to + sight.code;
+  }
   if (!("mark" in sight)) return;
   if (sight.picture) picture.src = `data:image/jpeg;base64,${sight.picture}`;
   ({ fields, mark: seen } = sight);

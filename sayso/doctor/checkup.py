@@ -41,6 +41,10 @@ async def checkup(settings: Settings, config: Config) -> AsyncIterator[Check]:
             yield Check(
                 "Caps", bool(config.admins), f"{told} is warned at 80%", "Set `admins` in the config."
             )
+        if settings.oidc_issuer:
+            from sayso.doctor.company import check_sign_in
+
+            yield await check_sign_in(settings, settings.oidc_issuer, config.console)
         parts = {
             "Model": _provider,
             "Platforms": _platforms,

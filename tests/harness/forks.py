@@ -27,7 +27,7 @@ _context.set_forkserver_preload(
 )
 
 
-def _become_sayso(arguments, folder, env, output):
+def _become_sayso(arguments, folder, env, output, prepare):
     from sayso.cli import app
 
     # Coverage is saved on `os._exit`, which a kill never reaches.
@@ -39,6 +39,8 @@ def _become_sayso(arguments, folder, env, output):
     with open(output, "ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    if prepare:
+        prepare()
     app(list(arguments), prog_name="sayso")
 
 
@@ -66,7 +68,9 @@ class Fork:
         return self.returncode
 
 
-async def fork_sayso(arguments, folder, env, output):
-    process = _context.Process(target=_become_sayso, args=(arguments, folder, env, output), daemon=True)
+async def fork_sayso(arguments, folder, env, output, prepare=None):
+    process = _context.Process(
+        target=_become_sayso, args=(arguments, folder, env, output, prepare), daemon=True
+    )
     await asyncio.to_thread(process.start)
     return Fork(process)

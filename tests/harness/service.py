@@ -36,6 +36,8 @@ class Service:
     """
 
     program = (sys.executable, "-m", "sayso")
+    prepare = None
+    """A module's function, which a fork calls first."""
 
     def __init__(self, folder, model_url, *, config="", env=None, command=("serve",), forked=True):
         self.forked = forked
@@ -67,7 +69,7 @@ class Service:
 
     async def spawn(self, arguments, output):
         if self.forked:
-            return await fork_sayso(arguments, self.folder, self.env, output)
+            return await fork_sayso(arguments, self.folder, self.env, output, self.prepare)
         with output.open("ab") as file:
             return await asyncio.create_subprocess_exec(
                 *(*self.program, *arguments),
