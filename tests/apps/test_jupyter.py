@@ -7,6 +7,7 @@ import pytest
 from tests.apps.office import office_with, toml
 from tests.apps.reader import READ, use
 from tests.apps.sites import documented_site, jupyterlab
+from tests.harness.waiting import until
 
 NOTES = "".join(f"line {number}\n" for number in range(20))
 CELL = {"id": "a", "cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
@@ -56,6 +57,8 @@ async def test_a_cell_runs_without_a_card_and_a_saved_files_card_shows_the_new_l
 
     thread = await office.ask("Run the sum, and note the toner", READ, script)
 
+    # The app and then its kernel have to start.
+    await until(lambda: "answer 42" in office.told(thread), timeout=120, describe=lambda: office.told(thread))
     card = await slack.card(thread)
     first = card.text.partition("Also sent, as the page had it")[0]
     assert "content: \n    …\n      line 19\n    + Buy toner" in first
