@@ -1,16 +1,19 @@
 """What a page had loaded from an address as JSON, to show what a write to that address changes."""
 
+from collections import deque
 from urllib.parse import parse_qsl, urlsplit
 
 from cachetools import FIFOCache
 from playwright.async_api import BrowserContext, Frame, Response
 
 from sandbox.request import Request
+from sandbox.settling import frame_of
 from sandbox.tasks import attempt
 
 MAX_JSON_BYTES = 2 * 2**20
 _MAX_ADDRESSES = 300
 _MAX_CANDIDATES = 4
+_MAX_PAGES = 200
 
 _Place = tuple[str, frozenset[tuple[str, str]]]
 
@@ -26,16 +29,20 @@ class Loaded:
 
     def __init__(self, context: BrowserContext) -> None:
         self._newest: FIFOCache[_Place, Response] = FIFOCache(_MAX_ADDRESSES)
-        self.posted: set[Frame] = set()
-        """The frames that show the answer to a form. Theirs may hold what was typed, and never saved."""
+        self._pages: deque[Response] = deque(maxlen=_MAX_PAGES)
         context.on("response", self._answered)
+
+    @property
+    def posted(self) -> set[Frame]:
+        """The frames that show the answer to a form. Theirs may hold what was typed, and never saved."""
+        methods = {frame_of(each.request): each.request.method for each in self._pages}
+        return {frame for frame, method in methods.items() if frame and method != "GET"}
 
     def _answered(self, response: Response) -> None:
         request, place = response.request, _place(response.url)
         if request.is_navigation_request():
-            self.posted = {frame for frame in self.posted if not frame.is_detached()} - {response.frame}
-            if request.method != "GET":
-                self.posted.add(response.frame)
+            # A new tab has no frame yet.
+            self._pages.append(response)
         elif response.ok and request.method not in ("HEAD", "OPTIONS"):
             for known in [
                 known for known in self._newest if known[0] == place[0] and request.method != "GET"

@@ -142,7 +142,10 @@
     if (control.type === "file" && control.value) state.loaded = null;
     return Object.assign(state, { now, shown, used: false });
   };
-  addEventListener("input", (event) => Object.assign(states.get(event.composedPath()[0]) ?? {}, { used: true }), true);
+  addEventListener("input", (event) => {
+    const [control] = event.composedPath();
+    states.set(control, { loaded: null, ...states.get(control), used: true });
+  }, true);
   // Before a widget takes such a list apart, to put it together again when the form is sent.
   addEventListener("DOMContentLoaded", () => document.querySelectorAll("select[multiple][name]").forEach((list) => {
     const chosen = [...list.selectedOptions].map((option) => [option.value, tidy(option.text)]);
@@ -161,8 +164,9 @@
     const { form } = control, state = stateOf(control);
     const version = versions.get(form) ?? { loaded: [], now: [], address: form ? addressOf(form) : "", focused: false };
     versions.set(form, version);
-    // A link can fill a form in, and what it filled in was never saved.
-    const known = version.loaded && state.loaded && !new URLSearchParams(location.search).has(name, state.loaded[0]);
+    // A link can fill a form in, and so does going back to it. Neither was ever saved.
+    const known = version.loaded && state.loaded && !new URLSearchParams(location.search).has(name, state.loaded[0])
+      && performance.getEntriesByType("navigation")[0]?.type !== "back_forward";
     const listed = control.multiple && lists.get(name)?.map(([value]) => value);
     version.loaded = listed || (known ? [...version.loaded, ...state.loaded] : null);
     version.now.push(...state.now);

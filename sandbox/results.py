@@ -29,6 +29,8 @@ def _weight(result: Result) -> int:
         + sum(len(file.data) for file in result.downloads)
         + len(result.trail.model_dump_json() if result.trail else "")
         + sum(2 * len(request.body) for request in held)
+        + sum(len(field.was or "") for request in held for field in request.fields)
+        + sum(len(field.value) for request in held for field in request.removed)
     )
 
 

@@ -19,7 +19,7 @@ _QUIET_SECONDS = 0.05
 _ENDLESS = ("eventsource", "media", "ping")
 
 
-def _frame_of(request: Request) -> Frame | None:
+def frame_of(request: Request) -> Frame | None:
     try:
         return request.frame
     except BrowserError:
@@ -28,7 +28,7 @@ def _frame_of(request: Request) -> Frame | None:
 
 def is_page(request: Request) -> bool:
     """Whether it loads a whole tab."""
-    frame = _frame_of(request)
+    frame = frame_of(request)
     return request.is_navigation_request() and not (frame and frame.parent_frame)
 
 
@@ -66,7 +66,7 @@ class Settling:
         self._worker_scripts.append(event["targetInfo"]["url"])
 
     def _ended(self, request: Request) -> None:
-        if request.is_navigation_request() and request.failure and not _frame_of(request):
+        if request.is_navigation_request() and request.failure and not frame_of(request):
             self._tabs.expect(0)
         if request in self._open:
             self._open.remove(request)
@@ -74,7 +74,7 @@ class Settling:
 
     def _loading(self) -> list[Request]:
         for request in list(self._open):
-            frame = _frame_of(request)
+            frame = frame_of(request)
             if request.url in self._worker_scripts or (
                 frame and (frame.is_detached() or frame.page.is_closed())
             ):

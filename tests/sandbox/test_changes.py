@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sandbox.describe import describe
 from sandbox.masking import Masker
 from sandbox.request import Request
+from sandbox.wire import Back
 from tests.sandbox.site import CLICK, button, keys, typed
 
 TICKET = """<form method=post>
@@ -70,6 +71,19 @@ async def test_what_only_looks_unchanged_is_not_folded(pilot, fields, query, fol
         pilot.site.add(f"<form method=post>{fields}<button class=here>Go</button></form>") + query
     )
     assert sorted_out((await pilot.act(typed("x"), CLICK)).hold.requests[0])[1] == folded
+
+
+async def test_nor_is_what_the_browser_puts_back_into_a_form_in_a_new_tab(pilot):
+    form = "<form method=post><input name=a value=1 autofocus><input name=b value=2><button class=here>Go</button>"
+    await pilot.open(f"<a class=here target=_blank href={pilot.site.add(form)}>Edit</a>")
+    await pilot.act(CLICK)
+    await pilot.act(typed("\tx"))
+    await pilot.goto("/")
+    await pilot.send(Back(visit=pilot.visit))
+    [request] = (await pilot.act(typed("y"), CLICK)).hold.requests
+    assert (sorted_out(request)[1], "b = x" in request.body) == ([], True)
+    await pilot.drop()
+    await pilot.act(keys("CTRL", "W"))
 
 
 async def test_json_is_compared_with_what_the_page_last_read_or_saved_there(pilot):
