@@ -43,7 +43,7 @@ from bot.turn.phases import Phases
 from bot.turn.recovery import Recovery
 from bot.turn.resets import Resets
 from bot.turn.respond import Responder
-from bot.turn.runner import Runner
+from bot.turn.runner import Playbook, Runner
 from bot.turn.spend import Caps
 from bot.turn.steps import Steps
 from bot.turn.stream import Streamer
@@ -57,6 +57,7 @@ class Bot:
 
     inbox: Inbox
     runner: Runner
+    playbook: Playbook
     scheduler: Scheduler
     triggers: Triggers
     approvals: Approvals
@@ -75,7 +76,9 @@ def assemble(
     platforms: Platforms,
     enqueue: Enqueue,
     more_commands: Callable[[Audience], Mapping[str, RunCommand]] | None = None,
+    runner: Runner | None = None,
 ) -> Bot:
+    """At a reload, `runner` is the one that has the running turns. The caller gives it the new playbook."""
     turns, notices = store.turns, Notices(config, platforms, store.memory)
     approvals, approvers = (
         Approvals(store, toolbox, platforms, enqueue),
@@ -136,7 +139,8 @@ def assemble(
         "signed_in": ResumedHandler(responder),
         "firing": FiringHandler(store.automations, pausing, responder, resets),
     }
-    runner = Runner(config, turns, platforms, phases, handlers, enqueue)
+    playbook = Playbook(config, phases, handlers)
+    runner = runner or Runner(playbook, turns, platforms, enqueue)
     clicks = {
         PREFIX: schedules.click,
         HAND_OVER_PREFIX: HandOverClicks(config, store.hand_overs, platforms).click,
@@ -144,4 +148,4 @@ def assemble(
     }
     inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
     controls = Controls(config, store.automations, platforms, pausing, scheduler)
-    return Bot(inbox, runner, scheduler, triggers, approvals, approvers, controls, posting)
+    return Bot(inbox, runner, playbook, scheduler, triggers, approvals, approvers, controls, posting)

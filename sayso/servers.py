@@ -4,6 +4,7 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import cast
 
 import structlog
 from aiohttp import web
@@ -121,9 +122,21 @@ def private_app(
 
 
 @asynccontextmanager
-async def listen(app: web.Application, host: str, port: int, variable: str) -> AsyncIterator[None]:
-    # No access log: an address can hold a token.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
+async def listen(
+    newest: Callable[[], web.AppRunner], host: str, port: int, variable: str
+) -> AsyncIterator[None]:
+    """Gives each request to the newest app, also on a connection that was opened before a reload."""
+
+    def app() -> web.Server:
+        return cast(web.Server, newest().server)
+
+    server = web.Server(
+        lambda request: app().request_handler(request),
+        request_factory=lambda *parts: app().request_factory(*parts),
+        # An address can hold a token.
+        access_log=None,
+    )
+    runner = web.ServerRunner(server, shutdown_timeout=3)
     await runner.setup()
     try:
         try:

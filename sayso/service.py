@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import quote
@@ -19,164 +18,42 @@ from aiohttp import web
 from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from adapters.console.admin import AdminPages
+from adapters.console.admin.configs import ConfigPage
 from adapters.console.chat import abilities
 from adapters.console.pages import Pages
 from bot.approvals.expiry import expire_and_remind
-from bot.automations.proposing import ScheduleTool
 from bot.config import Config
-from bot.documents.attachments import Reader
 from bot.hand_overs.posting import CardPoster
-from bot.model.client import Model
-from bot.model.features import Features
-from bot.process.jobs import every
+from bot.process.jobs import Background, every
 from bot.reply.pacer import Pacer
 from bot.reply.platforms import Notices, Platforms
 from bot.runtime import retention
 from bot.runtime.dispatcher import Dispatcher
 from bot.runtime.replicas import Replica, new_name
-from bot.state.inputs import Enqueue
-from bot.tools.toolbox import Toolbox
-from bot.tools.toolset import Toolset
 from bot.toolsets.browser.client import Sandbox
-from bot.toolsets.browser.toolset import BrowserTools
-from bot.toolsets.chat.hand_over import HandOverTool
-from bot.toolsets.chat.memories import Recall
 from bot.toolsets.knowledge.bases import KnowledgeBases
-from bot.toolsets.knowledge.local_toolset import LocalSearch
 from bot.toolsets.knowledge.schedule import SyncSchedule
-from bot.toolsets.knowledge.toolset import KnowledgeSearch
-from bot.toolsets.web import WebTools
 from bot.values import Locale
 from sayso import hooks, logs, servers
-from sayso.assembly import Bot, assemble
 from sayso.clients import only_process, open_database, open_http, open_model, open_sandbox
+from sayso.generation import Generation, always_newest
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
-from sayso.settings import Settings, SetupError
+from sayso.reloading import Reloader
+from sayso.settings import ConfigFile, Settings, SetupError
+from sayso.toolsets import OpenBot, open_bot
 from storage.claims import Claims
-from storage.database import Database, DatabaseDown, with_deadline
+from storage.configs import ConfigStates
+from storage.database import Database, DatabaseDown, retry_while_down, with_deadline
 from storage.store import Store
 
 if TYPE_CHECKING:
-    from bot.accounts.connector import AccountConnector
-    from bot.accounts.logins import SiteLogins
     from bot.runtime.engine import Engine
-    from bot.toolsets.mcp.servers import Servers
 
 log = structlog.get_logger()
 
 
-def toolbox(
-    config: Config,
-    store: Store,
-    bases: KnowledgeBases,
-    sandbox: Sandbox,
-    mcp: "Servers | None" = None,
-    sharepoint: Toolset | None = None,
-    *,
-    analysis: Toolset | None = None,
-    logins: "SiteLogins | None" = None,
-) -> Toolbox:
-    """Lists the toolsets. A new one goes last, so that the tools of live chains keep their order."""
-    return Toolbox(
-        KnowledgeSearch(bases),
-        WebTools(),
-        BrowserTools(config.sites, sandbox, logins),
-        ScheduleTool(store.automations),
-        *_mcp_tools(mcp),
-        LocalSearch(bases),
-        *([sharepoint] if sharepoint else []),
-        HandOverTool(store),
-        Recall(store.memories),
-        *_read_channel(config, store),
-        *([analysis] if analysis else []),
-    )
-
-
-def _read_channel(config: Config, store: Store) -> Iterator[Toolset]:
-    if any(profile.read_channel for profile in config.profiles.values()):
-        from bot.toolsets.chat.read_channel import ReadChannel
-
-        yield ReadChannel(store)
-
-
-def analysis_tools(config: Config, model: Model, reader: Reader) -> Toolset | None:
-    if not any(profile.analysis for profile in config.profiles.values()):
-        return None
-    from bot.toolsets.chat.analyse import Analysis
-
-    return Analysis(model, reader)
-
-
-def _mcp_tools(servers: "Servers | None") -> Iterator[Toolset]:
-    if servers:
-        from bot.toolsets.mcp.toolset import McpTools
-
-        yield McpTools(servers)
-
-
-@dataclass(frozen=True)
-class OpenBot:
-    bot: Bot
-    toolbox: Toolbox
-    mcp: "Servers | None"
-    routes: Sequence[web.RouteDef]
-    """What its toolsets need on the public port."""
-
-
-@asynccontextmanager
-async def open_bot(
-    settings: Settings,
-    config: Config,
-    store: Store,
-    model: Model,
-    bases: KnowledgeBases,
-    sandbox: Sandbox,
-    platforms: Platforms,
-    enqueue: Enqueue,
-) -> AsyncIterator[OpenBot]:
-    """The bot with all its toolsets, for the service and for `sayso eval`."""
-    async with AsyncExitStack() as stack:
-        mcp, sharepoint, commands, routes, reader = None, None, None, [], Reader()
-        logins, connectors = None, list["AccountConnector"]()
-        if config.mcp or config.personal_servers:
-            # Slow to import.
-            from bot.toolsets.mcp.connector import OAuthConnector
-            from sayso import mcp_servers
-
-            mcp = await stack.enter_async_context(mcp_servers.open_servers(settings, config, store))
-            connectors.append(OAuthConnector(config.personal_servers, mcp))
-            routes.append(mcp_servers.callback_route(mcp.accounts, settings.connect_url))
-            await mcp.start()
-        if mcp and any(base.sharepoint for base in config.knowledge.values()):
-            from bot.toolsets.sharepoint.toolset import SharePointSearch
-
-            http = await stack.enter_async_context(open_http(settings))
-            sharepoint = SharePointSearch(mcp.accounts, http, reader)
-        if config.connectable:
-            from sayso import accounts
-            from sayso.accounts.live_view import LiveViewPages
-
-            logins = accounts.open_logins(settings, config, store)
-            connectors += accounts.site_connectors(config, logins, sandbox)
-            commands = partial(accounts.account_commands, connectors, settings, store, enqueue)
-            routes += LiveViewPages(config, logins, sandbox, settings.connect_url).routes()
-        tools = toolbox(
-            config,
-            store,
-            bases,
-            sandbox,
-            mcp,
-            sharepoint,
-            analysis=analysis_tools(config, model, reader),
-            logins=logins,
-        )
-        features = Features(store.memory, settings.openai_base_url, config.api.disable)
-        bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands)
-        yield OpenBot(bot, tools, mcp, routes)
-
-
-def peoples_pages(
+def _peoples_pages(
     settings: Settings, config: Config, store: Store, platforms: Platforms, opened: OpenBot
 ) -> Iterator[Pages]:
     """The console's pages for those who sign in with the company's account."""
@@ -197,6 +74,7 @@ async def serve(
     settings: Settings,
     config: Config,
     *,
+    file: ConfigFile | None = None,
     banner: str | Mapping[Locale, str] = "",
     suggestions: Sequence[str] = (),
     greeting: str = "",
@@ -204,15 +82,14 @@ async def serve(
 ) -> NoReturn:
     """`banner` and `suggestions` go on the console's page, and `greeting` under its address.
 
+    With the `file` that the config is from, it can be reloaded.
     The console's token is printed only with `print_token`, because standard output may end up in a log.
     """
     logs.configure(settings.log_level)
-    for key, detail, remedy in cautions(config):
-        log.warning(f"{key}: {detail}", remedy=remedy)
-    service = _Service(settings, config)
+    service = _Service(settings)
     stopping = asyncio.Event()
     async with service.stack:
-        await service.start(banner, suggestions)
+        await service.start(config, file, banner, suggestions)
         # What is loaded by now stays for good, and every full collection would stall the loop to look at it.
         gc.freeze()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -244,21 +121,32 @@ def _exit(status: int) -> NoReturn:
 
 
 class _Service:
-    def __init__(self, settings: Settings, config: Config) -> None:
+    """Has what lives as long as the process. Whatever depends on the config is made in `_build`."""
+
+    _now: Generation
+
+    def __init__(self, settings: Settings) -> None:
         self.stack = AsyncExitStack()
         self._settings = settings
-        self._config = config
         self._listening = AsyncExitStack()
         self._jobs: list[asyncio.Task[None]] = []
+        self._background = Background()
         self._replica: Replica | None = None
-        self._engine: Engine | None = None
+        self._engine: asyncio.Future[Engine] = asyncio.Future()
+        self._reloader: Reloader | None = None
+        self._sandbox: Sandbox | None = None
         self._ready = False
 
-    async def start(self, banner: str | Mapping[Locale, str], suggestions: Sequence[str]) -> None:
-        settings, config, enter = self._settings, self._config, self.stack.enter_async_context
-        hook_secrets = hooks.webhook_secrets(config)
-        model = await enter(open_model(settings, config))
-        client = model.client
+    async def start(
+        self,
+        config: Config,
+        file: ConfigFile | None,
+        banner: str | Mapping[Locale, str],
+        suggestions: Sequence[str],
+    ) -> None:
+        settings, enter, signalled = self._settings, self.stack.enter_async_context, asyncio.Event()
+        if file:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signalled.set)
         database = await enter(open_database(settings))
         if database.file:
             taken = (
@@ -268,40 +156,25 @@ class _Service:
         self._stalls = await database.watch_for_stalls() if database.shared else None
         if self._stalls:
             self._every(self._stalls.look_seconds, self._stalls.look)
-        store, pacer = Store(database), Pacer()
-        parts = Parts(await enter(open_http(settings)), settings.tls, pacer, store.memory)
-        console = ConsoleAdapter(
-            parts, database, banner=banner, suggestions=suggestions, abilities=abilities(config)
-        )
-        self._adapters: list[Adapter] = [console, *chat_platforms(parts)]
+        self._store, pacer = Store(database), Pacer()
+        parts = Parts(await enter(open_http(settings)), settings.tls, pacer, self._store.memory)
+        self._console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
+        self._adapters: list[Adapter] = [self._console, *chat_platforms(parts)]
+        self._platforms = Platforms(self._adapters, pacer)
         name = new_name() if database.shared else "local"
-        dispatcher = Dispatcher(store.turns, Claims(database), name)
-        platforms, bases = (
-            Platforms(self._adapters, pacer),
-            KnowledgeBases(database, client, config),
-        )
-        sandbox = await enter(open_sandbox(settings, config, pacer.lease))
-        opened = await enter(
-            open_bot(settings, config, store, model, bases, sandbox, platforms, dispatcher.enqueue)
-        )
-        bot = self._bot = opened.bot
-        if opened.mcp:
-            self._every(opened.mcp.refresh_seconds, opened.mcp.refresh)
-        await bot.scheduler.register()
-        await dispatcher.start(bot.runner)
-        syncs = SyncSchedule(config, database, client, Notices(config, platforms, store.memory))
-        eval_file = config.eval_file or settings.home / "cases.toml"
-        admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls, eval_file)
+        dispatcher = self._dispatcher = Dispatcher(self._store.turns, Claims(database), name)
+        if file:
+            self._reloader = Reloader(file, ConfigStates(database), name, self._switch_to)
+        self._put_in_front(await self._build(config, None))
+        self.stack.push_async_callback(lambda: self._now.stack.aclose())
+        self._runner = self._now.opened.bot.runner
+        await self._now.opened.bot.scheduler.register()
+        await dispatcher.start(self._runner)
         # Ports and tokens are tried first, so that a wrong setting stops us before any turn is resumed.
-        await self._listen(
-            store,
-            console,
-            [admin, *peoples_pages(settings, config, store, platforms, opened)],
-            [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)],
-        )
+        await self._listen()
         try:
             for adapter in self._adapters:
-                await adapter.start(bot.inbox)
+                await adapter.start(always_newest(lambda: self._now.opened.bot.inbox))
         except StartError as error:
             raise SetupError(str(error)) from None
         if database.shared:
@@ -310,65 +183,136 @@ class _Service:
             )
             await self._replica.join()
             self._every(self._replica.interval, self._replica.beat)
+            self._every(0.25, self._runner.notice_stops)
         else:
             dispatcher.claims_turns(True)
         self._every(5, dispatcher.sweep)
-        self._every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
-        self._every(1, bot.approvals.refresh_stale)
-        self._every(1, bot.posting.post_due)
-        if config.hands_over:
-            self._every(1, CardPoster(store.hand_overs, platforms).step)
-        await bot.triggers.check_platforms(platforms)
-        self._every(0, bot.scheduler.step)
-        if any(each.path for each in config.knowledge.values()):
-            self._every(syncs.look_seconds, syncs.step)
-        old_data = partial(retention.Retention, database, client, days=config.retention_days)
-        self._launch = asyncio.create_task(self._start_queue(database, name, dispatcher, old_data))
-        if self._replica:
-            self._every(0.25, bot.runner.notice_stops)
+        await self._now.opened.bot.triggers.check_platforms(self._platforms)
+        self._now.start_jobs()
+        self.stack.callback(lambda: self._now.stop_jobs())
+        if self._reloader:
+            await self._reloader.start()
+            self._every(0.5, partial(self._reloader.on_signal, signalled))
+            if self._replica:
+                self._every(self._replica.interval, self._reloader.follow_requests)
+        self._launch = asyncio.create_task(self._start_queue(database, name, dispatcher))
         self._ready = True
-        log.info("started", platforms=[*platforms], database=database.name, replica=name)
+        log.info("started", platforms=[*self._platforms], database=database.name, replica=name)
 
-    async def _start_queue(
-        self,
-        database: Database,
-        name: str,
-        dispatcher: Dispatcher,
-        old_data: Callable[..., retention.Retention],
-    ) -> None:
+    async def _build(self, config: Config, earlier: Generation | None) -> Generation:
+        """Builds all that depends on the config, and puts none of it to use."""
+        settings, store, platforms = self._settings, self._store, self._platforms
+        for key, detail, remedy in cautions(config):
+            log.warning(f"{key}: {detail}", remedy=remedy)
+        new, database, hook_secrets = Generation(config), store.database, hooks.webhook_secrets(config)
+        async with AsyncExitStack() as stack:
+            model = await stack.enter_async_context(open_model(settings, config))
+            bases, sandbox = KnowledgeBases(database, model.client, config), await self._sandbox_for(config)
+            enqueue, before = self._dispatcher.enqueue, earlier.opened if earlier else None
+            opened = new.opened = await stack.enter_async_context(
+                open_bot(settings, config, store, model, bases, sandbox, platforms, enqueue, before)
+            )
+            new.syncs = SyncSchedule(config, database, model.client, Notices(config, platforms, store.memory))
+            bot, syncs = opened.bot, new.syncs
+            if earlier:
+                syncs.asked |= {
+                    name for name, each in config.knowledge.items() if each.path
+                } & earlier.syncs.asked
+            eval_file = config.eval_file or settings.home / "cases.toml"
+            admin = AdminPages(database, config, bases, opened.toolbox, syncs.asked, bot.controls, eval_file)
+            await self._host(new, admin, [*opened.routes, hooks.route(config, hook_secrets, bot.triggers)])
+            new.stack.push_async_exit(stack.pop_all())
+
+        if opened.mcp:
+            new.every(opened.mcp.refresh_seconds, opened.mcp.refresh)
+        new.every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
+        new.every(1, bot.approvals.refresh_stale)
+        new.every(1, bot.posting.post_due)
+        if config.hands_over:
+            new.every(1, CardPoster(store.hand_overs, platforms).step)
+        # These would go on for long under the old config, and each is safe to give up halfway.
+        new.every(0, bot.scheduler.step, breaks_off=True)
+        if any(each.path for each in config.knowledge.values()):
+            new.every(syncs.look_seconds, syncs.step, breaks_off=True)
+        old_data = retention.Retention(database, model.client, self._prune_workflows, config.retention_days)
+        new.every(retention.EVERY_SECONDS, old_data.run, breaks_off=True)
+        return new
+
+    async def _sandbox_for(self, config: Config) -> Sandbox:
+        """A child is started for the first site, and keeps its browsers and holds through every reload."""
+        if self._sandbox:
+            return self._sandbox
+        opening = open_sandbox(self._settings, config, self._platforms.pacer.lease)
+        sandbox = await self.stack.enter_async_context(opening)
+        self._sandbox = sandbox if config.sites or self._settings.sandbox_url else None
+        return sandbox
+
+    async def _host(self, new: Generation, admin: AdminPages, own: Sequence[web.RouteDef]) -> None:
+        settings, store, console = self._settings, self._store, self._console
+        routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
+        public = servers.public_app(
+            [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
+        )
+        pages = [admin, *_peoples_pages(settings, new.config, store, self._platforms, new.opened)]
+        if self._reloader:
+            pages.append(ConfigPage(new.config, ConfigStates(store.database), self._reloader.reload_all))
+        # Today's roles, also for a stream that was opened before a reload.
+        private = servers.private_app(
+            settings, servers.console_token(settings), console, pages, store, lambda: self._now.config.console
+        )
+        for app in (public, private):
+            app.middlewares.insert(0, servers.not_before(lambda: self._ready))
+        new.public, new.private = await new.host(public), await new.host(private)
+
+    def _put_in_front(self, new: Generation) -> None:
+        self._now = new
+        new.opened.bot.runner.playbook = new.opened.bot.playbook
+        self._console.offer(abilities(new.config))
+
+    @asynccontextmanager
+    async def _switch_to(self, config: Config) -> AsyncIterator[None]:
+        old, new = self._now, await self._build(config, self._now)
+        try:
+            yield
+        except BaseException:
+            await new.stack.aclose()
+            raise
+        old.stop_jobs()
+        self._put_in_front(new)
+        self._background.run(old.close_when_unused())
+        await retry_while_down(new.opened.bot.scheduler.register)
+        await retry_while_down(partial(new.opened.bot.triggers.check_platforms, self._platforms))
+        new.start_jobs()
+
+    async def _start_queue(self, database: Database, name: str, dispatcher: Dispatcher) -> None:
         """Starts the engine. It is slow to load, and only the turns that wait or recover need it."""
         try:
             await asyncio.to_thread(importlib.import_module, "bot.runtime.engine")
             from bot.runtime.engine import Engine
 
             engine = Engine(await database.engine_url(), name, self._stalls.add if self._stalls else None)
-            await engine.launch(self._bot.runner.advance, self._bot.runner.drop)
+            await engine.launch(self._runner.advance, self._runner.drop)
         except Exception:
             log.exception("the workflow engine did not start")
             _exit(1)
-        self._engine = engine
+        self._engine.set_result(engine)
         gc.freeze()
         self._every(0, partial(dispatcher.feed, engine))
         self._every(5, engine.resume_broken)
-        self._every(retention.EVERY_SECONDS, old_data(engine.prune).run)
         if self._replica:
             self._every(self._replica.interval, partial(self._replica.take_over, engine))
 
-    async def _listen(
-        self, store: Store, console: ConsoleAdapter, pages: Sequence[Pages], own: Sequence[web.RouteDef]
-    ) -> None:
-        settings, token = self._settings, servers.console_token(self._settings)
-        routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
+    async def _prune_workflows(self, before: float) -> int:
+        return await (await asyncio.shield(self._engine)).prune(before)
+
+    async def _listen(self) -> None:
+        settings = self._settings
         enter = (await self.stack.enter_async_context(self._listening)).enter_async_context
-        public = servers.public_app(
-            [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
-        )
-        private = servers.private_app(settings, token, console, pages, store, lambda: self._config.console)
-        for app in (public, private):
-            app.middlewares.insert(0, servers.not_before(lambda: self._ready))
-        await enter(servers.listen(public, settings.host, settings.port, "SAYSO_PORT"))
+        await enter(servers.listen(lambda: self._now.public, settings.host, settings.port, "SAYSO_PORT"))
         await enter(
-            servers.listen(private, settings.console_host, settings.console_port, "SAYSO_CONSOLE_PORT")
+            servers.listen(
+                lambda: self._now.private, settings.console_host, settings.console_port, "SAYSO_CONSOLE_PORT"
+            )
         )
 
     def _every(self, seconds: float, job: Callable[[], Awaitable[None]]) -> None:
@@ -379,15 +323,16 @@ class _Service:
         log.info("stopping")
         self._ready = False
         self._launch.cancel()
-        if self._engine:
-            self._engine.stop_taking()
+        if self._engine.done():
+            self._engine.result().stop_taking()
         for adapter in self._adapters:
             await adapter.close()
         await self._listening.aclose()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._bot.runner.drain(), self._settings.grace_seconds)
+            await asyncio.wait_for(self._runner.drain(), self._settings.grace_seconds)
         for job in self._jobs:
             job.cancel()
+        self._now.stop_jobs()
         if self._replica:
             with suppress(DatabaseDown):
                 await with_deadline(self._replica.leave(), 2)

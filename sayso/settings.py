@@ -1,12 +1,15 @@
 """Variables and the config file, each read with one clear message for whatever is wrong."""
 
 import difflib
+import hashlib
+import json
 import os
 import re
 import ssl
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -138,14 +141,18 @@ class Settings(BaseSettings):
         return context
 
 
-def load_env_file(wanted: Callable[[str], bool]) -> None:
-    """Loads the wanted variables from `.env`. One that is already in the environment wins."""
+def env_file() -> dict[str, str]:
     try:
         values = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
     except UnicodeError:
         raise SetupError(".env: save it as UTF-8") from None
-    for name, value in values.items():
-        if value and wanted(name):
+    return {name: value for name, value in values.items() if value}
+
+
+def load_env_file(wanted: Callable[[str], bool]) -> None:
+    """Loads the wanted variables from `.env`. One that is already in the environment wins."""
+    for name, value in env_file().items():
+        if wanted(name):
             os.environ.setdefault(name, value)
 
 
@@ -181,8 +188,24 @@ def load_settings() -> Settings:
         return Settings()
 
 
+@dataclass(frozen=True)
+class ConfigFile:
+    path: Path
+    tables: dict[str, Any]
+    config: Config
+
+    @property
+    def digest(self) -> str:
+        """Of what the file says. Its comments, layout and place do not count."""
+        return hashlib.sha256(json.dumps(self.tables, default=str).encode()).hexdigest()[:12]
+
+
 def load_config(path: Path | None = None) -> Config:
-    """Loads the config from `path`, else the file that SAYSO_CONFIG names, else `sayso.toml` if there is one."""
+    return read_config(path).config
+
+
+def read_config(path: Path | None = None) -> ConfigFile:
+    """Reads the config from `path`, else the file that SAYSO_CONFIG names, else `sayso.toml` if there is one."""
     path = path or (Path(named) if (named := os.environ.get("SAYSO_CONFIG")) else None)
     file = path or DEFAULT_CONFIG
     try:
@@ -199,7 +222,7 @@ def load_config(path: Path | None = None) -> Config:
         raise SetupError("\n".join(f"{file}: {line}" for line in _config_faults(invalid))) from None
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{file}: {error}") from None
-    return config
+    return ConfigFile(file, tomllib.loads(text), config)
 
 
 def _check_extras(config: Config) -> None:

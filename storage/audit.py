@@ -23,6 +23,7 @@ _PAGE = 1000
 
 # A key that is not named here is text, so a new one cannot outlive retention by an oversight.
 _FACTS = {
+    *("changed", "config", "host", "needs_restart", "replica"),
     *("approval", "automation", "cause", "channel", "code", "counts", "method", "operator", "origin", "path"),
     *(
         "profile",

@@ -32,12 +32,13 @@ class KeyValues:
         async with self._database.read() as connection:
             return [*await connection.scalars(query)]
 
-    async def put(self, key: str, value: dict[str, Any]) -> None:
+    def putting(self, key: str, value: dict[str, Any]) -> sa.Insert:
         insert = self._database.insert(memory).values(key=key, value=value)
+        return insert.on_conflict_do_update(index_elements=["key"], set_={"value": value})
+
+    async def put(self, key: str, value: dict[str, Any]) -> None:
         async with self._database.write() as connection:
-            await connection.execute(
-                insert.on_conflict_do_update(index_elements=["key"], set_={"value": value})
-            )
+            await connection.execute(self.putting(key, value))
 
     async def claim(self, key: str) -> bool:
         """Claims a key. True for the first caller only, across restarts and replicas."""

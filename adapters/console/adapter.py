@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import get_args
 
 import structlog
@@ -75,6 +76,10 @@ class ConsoleAdapter:
         self._pacer = parts.pacer
         self._threads = Threads(ConsoleStore(database))
         self._page = ChatPage(self._threads, Welcome(banner, suggestions, abilities))
+
+    def offer(self, abilities: Sequence[str]) -> None:
+        """Has the welcome name these."""
+        self._page.welcome = replace(self._page.welcome, abilities=abilities)
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
         return self._page.routes()

@@ -68,7 +68,7 @@ def abilities(config: Config) -> list[str]:
 class ChatPage:
     def __init__(self, threads: Threads, welcome: Welcome) -> None:
         self._threads = threads
-        self._welcome = welcome
+        self.welcome = welcome
         self._events = EventStreams(threads)
         self._listening: Inbox | None = None
 
@@ -119,7 +119,7 @@ class ChatPage:
             thread=thread,
             entries=await self._threads.entries(thread_id),
             listed=await self._threads.listed(request),
-            welcome=self._welcome,
+            welcome=self.welcome,
             max_files=MAX_FILES,
             sizes=_SIZES,
         )

@@ -15,12 +15,11 @@ from adapters.teams.references import Reference, References, our_id, teams_id
 from adapters.teams.roster import ACCOUNT_SECONDS, Member, Roster
 from adapters.teams.settings import TeamsSettings
 from bot.cards import Posted
-from bot.platform import APP, Gone, PlatformError, Unavailable
+from bot.platform import APP, Gone, PlatformError, Throttled, Unavailable
 from bot.values import Thread, platform_of
 
 # Each costs a call, and every team has a General.
 MAX_NAMESAKES = 20
-from bot.platform import Throttled
 
 log = structlog.get_logger()
 

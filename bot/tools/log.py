@@ -19,6 +19,9 @@ class TurnLog:
         self.approval: dict[str, Any] | None = None
         self.turn_id, self._scope, self._output, self._progress = turn_id, scope, output, progress
 
+    def follow(self, scope: Scope) -> None:
+        self._scope = scope
+
     def event(self, kind: str, text: str, screenshot: bytes | None = None) -> None:
         """Adds a line to the turn's page in the console."""
         self.records.append(Event(self.turn_id, kind, text, screenshot))

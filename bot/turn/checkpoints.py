@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from bot.tools.deadline import Deadline
 from bot.tools.log import TurnLog
 from bot.tools.output import Output
 from bot.tools.scope import Scope
+from bot.tools.toolbox import Access
 from bot.turn.conversation import Conversation
 from bot.turn.spend import charges
 from bot.turn.turn import InputHandler, Turn
@@ -81,6 +83,17 @@ class Checkpoints:
         if damaged and progress.phase != "finish":
             output.say("turn.state_damaged")
             log.event("new_chain", "the thread's stored state could not be read")
+
+    def follow(self, config: Config, handlers: Mapping[str, InputHandler[Any]]) -> None:
+        """Puts the turn under a reloaded config, between two steps. Its reply and its clock go on."""
+        turn = self.turn
+        if turn.scope.config is config:
+            return
+        name = config.profile_name(turn.scope.thread, turn.scope.person.id)
+        scope = replace(turn.scope, config=config, profile_name=name)
+        turn.log.follow(scope)
+        turn.conversation.follow(scope)
+        self.turn = replace(turn, scope=scope, handler=handlers[turn.input.kind], access=Access())
 
     def _new_writer(self) -> Writer:
         turn, scope = self.turn, self.turn.scope

@@ -37,6 +37,9 @@ class Conversation:
         self._turn_id, self._progress, self._log, self._turns = turn_id, progress, log, turns
         self._mask, self._context = scope.config.mask, ""
 
+    def follow(self, scope: Scope) -> None:
+        self._mask = scope.config.mask
+
     @property
     def chain(self) -> Chain:
         return self.state.chain

@@ -6,7 +6,7 @@ again after a crash loads that state and does whatever is next.
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -32,20 +32,22 @@ DIED = "its workflow died"
 _DAMAGED = "its stored state could not be read"
 
 
+@dataclass(frozen=True, eq=False)
+class Playbook:
+    """A config, and the parts built from it that take a turn's steps."""
+
+    config: Config
+    phases: Phases
+    handlers: Mapping[str, InputHandler[Any]]
+    """One for each kind of input."""
+
+
 class Runner:
-    def __init__(
-        self,
-        config: Config,
-        turns: Turns,
-        platforms: Platforms,
-        phases: Phases,
-        handlers: Mapping[str, InputHandler[Any]],
-        enqueue: Enqueue,
-    ) -> None:
-        """`handlers` has one for each kind of input."""
-        self._turns, self._platforms, self._phases = turns, platforms, phases
-        self._open = partial(Checkpoints, turns=turns, config=config, platforms=platforms, handlers=handlers)
-        self._enqueue = enqueue
+    def __init__(self, playbook: Playbook, turns: Turns, platforms: Platforms, enqueue: Enqueue) -> None:
+        self.playbook = playbook
+        """Replace it, and every turn follows the new one from its next step."""
+        self._turns, self._platforms, self._enqueue = turns, platforms, enqueue
+        self._in_use: list[Playbook] = []
         self._running: dict[int, Checkpoints] = {}
         self._stops: set[Queued] = set()
         self._draining = False
@@ -85,15 +87,28 @@ class Runner:
         running = self._running.get(queued.id) or await self._load(queued, rescue)
         if running is None or running.queue != queued.thread_id:
             return "done"
-        if rescue and running.turn.progress.phase != "finish":
-            await give_up(running.turn, DIED)
-        else:
-            running.turn = await self._phases.advance(running.turn)
+        playbook = self.playbook
+        running.follow(playbook.config, playbook.handlers)
+        self._in_use.append(playbook)
+        try:
+            if rescue and running.turn.progress.phase != "finish":
+                await give_up(running.turn, DIED)
+            else:
+                running.turn = await playbook.phases.advance(running.turn)
+        finally:
+            self._in_use.remove(playbook)
         turn = running.turn
         await running.save()
         if turn.progress.phase == "done" or turn.output.moved:
             await self.drop(queued)
         return turn.progress.phase
+
+    def is_using(self, playbook: Playbook) -> bool:
+        return playbook in self._in_use
+
+    def _open(self, stored: StoredTurn, *, rescue: bool) -> Checkpoints:
+        config, handlers = self.playbook.config, self.playbook.handlers
+        return Checkpoints(stored, self._turns, config, self._platforms, handlers, rescue=rescue)
 
     async def _load(self, queued: Queued, rescue: bool) -> Checkpoints | None:
         stored = await self._turns.load(queued.id)

@@ -8,12 +8,12 @@ from sayso.commands.common import ConfigOption
 
 def serve(config: ConfigOption = None) -> None:
     """Run the service."""
-    from sayso.settings import load_config, load_settings
+    from sayso.settings import load_settings, read_config
 
-    settings, loaded = load_settings(), load_config(config)
+    settings, file = load_settings(), read_config(config)
     from sayso import service
 
-    asyncio.run(service.serve(settings, loaded, print_token=sys.stdout.isatty()))
+    asyncio.run(service.serve(settings, file.config, file=file, print_token=sys.stdout.isatty()))
 
 
 def sandbox() -> None:

@@ -17,7 +17,7 @@ import openai
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from adapters.console.admin import knowledge, overview
+from adapters.console.admin import configs, knowledge, overview
 from adapters.console.admin.formats import Formats
 from adapters.console.admin.missing import MissingAnswers
 from adapters.console.admin.reading import Reading, wants_direct
@@ -177,6 +177,7 @@ class AdminPages:
             days=days,
             periods=overview.DAYS,
             report=found,
+            config_trouble=request[VIEWER].has("admin") and await configs.trouble(self._database),
             labels=[self._formats.when(at, "%H:%M" if days == 1 else "%m-%d") for at in edges[:-1]],
             figures=overview.figures(found, words_for(request), self._formats),
             troubled=sum(

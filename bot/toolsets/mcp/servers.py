@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any, TextIO
 
 import httpx2
@@ -27,6 +26,7 @@ log = structlog.get_logger()
 _FIRST_LIST_SECONDS = 10
 _IDLE_SECONDS = 300
 _SHORTEST_SECRET = 8
+_HOW_TO_REACH = {"url", "command", "env", "folder", "account", "token_env", "timeout_seconds"}
 
 
 def grant_for(server: str, person_id: str = "") -> str:
@@ -55,6 +55,16 @@ class Servers:
         self._shared: dict[str, list[ServerTool]] = {}
         self._listing: dict[str, asyncio.Task[None]] = {}
         self._background = Background()
+        self._sharers = {name: [self] for name in config}
+        """Who uses a server's connection, the newest last. It is more than one only around a reload."""
+
+    def keep_from(self, earlier: "Servers") -> None:
+        """Goes on with the shared connections that a reload leaves as they are. A server may have state."""
+        for name in self.config.keys() & earlier.config.keys():
+            old, new = (each.config[name].model_dump(include=_HOW_TO_REACH) for each in (earlier, self))
+            if old == new and (connection := earlier._connections.get((name, ""))):
+                self._connections[name, ""], self._sharers[name] = connection, earlier._sharers[name]
+                self._sharers[name].append(self)
 
     def is_personal(self, name: str) -> bool:
         return self.config[name].account == "person"
@@ -90,9 +100,11 @@ class Servers:
     def _connection(self, name: str, person_id: str) -> Connection:
         key = name, person_id if self.is_personal(name) else ""
         if key not in self._connections:
-            changed = partial(self._relist_soon, *key)
+            sharers = self._sharers[name]
             self._connections[key] = Connection(
-                partial(self._transport, *key), self.config[name].timeout_seconds, changed
+                lambda: (sharers[-1] if sharers else self)._transport(*key),
+                self.config[name].timeout_seconds,
+                lambda: sharers[-1]._relist_soon(*key) if sharers else None,
             )
         self._used_at[key] = time.monotonic()
         return self._connections[key]
@@ -182,5 +194,8 @@ class Servers:
     async def aclose(self) -> None:
         for task in [*self._listing.values()]:
             task.cancel()
-        await asyncio.gather(*(connection.aclose() for connection in self._connections.values()))
+        for sharers in self._sharers.values():
+            sharers.remove(self)
+        unused = (each for (name, _), each in self._connections.items() if not self._sharers[name])
+        await asyncio.gather(*(connection.aclose() for connection in unused))
         await self._background.close()
