@@ -95,11 +95,13 @@ class Approvers:
         asker, barred = request.requester.id, set[str]()
         if not policy.self_approval:
             speakers = await self._turns.speakers(request.thread.id, up_to=turn_id)
-            # A command such as `whoami` cannot steer the model.
-            speaking = {person for person, kind in speakers if kind not in ("command", "flood")}
-            barred = {*speaking, *request.task.influenced_by} - (
-                {asker} if ASKER in policy.approvers else set()
-            )
+            # A command such as `whoami` cannot steer the model, nor can the sign-in that follows `connect`.
+            speaking = {person for person, kind in speakers if kind not in ("command", "flood", "signed_in")}
+            # `forget` leaves a turn without its person, and without their words.
+            barred = {*speaking, *request.task.influenced_by} - {
+                "",
+                asker if ASKER in policy.approvers else "",
+            }
         places: list[Thread | str] = [request.thread, *seen_in, *policy.approval_channels]
         return Eligibility(policy, asker, barred, People(self._config, self._platforms, places, patience))
 

@@ -9,13 +9,16 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from bot.values import known_timezone
 
+_CASELESS = re.compile(r"teams:[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|console:.+@.+")
+
 
 def platform_id(text: str) -> str:
     if not re.fullmatch(r"(slack|teams|console):[^\s@#]\S*", text):
         raise ValueError(
             f"{text!r} is not an id; write slack:<id>, teams:<id> or console:<name>, as `whoami` shows them"
         )
-    return text
+    # An Entra id and an email are the same in capitals, and the adapters give them in small letters.
+    return text.lower() if _CASELESS.fullmatch(text) else text
 
 
 def _timezone(name: str) -> str:

@@ -5,8 +5,9 @@ import asyncio
 import pytest
 
 from bot.cards import Click
-from bot.config import ApprovalPolicy
+from bot.config import ApprovalPolicy, Config
 from bot.platform import Unavailable
+from bot.runtime.forgetting import forget, plan_for_person
 from bot.values import Person
 from tests.core.scene import ADMIN, ANA, BEN, THREAD, WRITE, chained_only  # noqa: F401 - a fixture
 
@@ -103,6 +104,17 @@ async def test_an_automation_s_owner_cannot_approve_its_write_under_another_id(s
     await scene.settle()
 
     assert "You took part" in (await scene.click("approve", BEN)).notice
+    await scene.click("approve")
+    await scene.settle()
+    assert len(scene.browser.released) == 1
+
+
+async def test_someone_who_was_forgotten_keeps_nobody_from_deciding(scene):
+    await scene.say("Hello", BEN)
+    plan = await plan_for_person(scene.bot.store, Config.model_validate({}), BEN.id)
+    await forget(scene.bot.store, plan, operator="root", wait=0)
+
+    await scene.ask(WRITE)
     await scene.click("approve")
     await scene.settle()
     assert len(scene.browser.released) == 1

@@ -34,6 +34,7 @@ def people(emails, **config):
         ("", "", {"people": {"ana": ["slack:A"], "ben": ["teams:A"]}}, False),
         ("", "", {"people": {"ana": ["slack:A", "teams:B"]}}, False),
         ("", "", {"people": {"ana": ["slack:A"]}}, None),
+        ("ana@a.example", "ana@a.example", {"people": {"ana": ["slack:A"], "kim": ["teams:A"]}}, True),
         ("", "ana@a.example", {"people": {"Ana@a.example": ["slack:A"]}}, True),
     ],
 )
@@ -49,6 +50,23 @@ async def test_a_person_s_ids_and_email():
 
     assert await known.ids_of("slack:A", ["teams:A", "teams:B"]) == {"slack:A", "teams:A", "console:admin"}
     assert [await known.email("slack:A"), await known.email("console:you")] == ["ana@a.example", None]
+
+
+async def test_the_console_may_know_a_person_by_the_email_of_their_other_id():
+    emails = {"slack:A": "kim@a.example", "teams:A": "ana@a.example"}
+    emails |= {f"console:{name}@a.example": f"{name}@a.example" for name in ("ana", "ben")}
+    known = people(emails, people={"ana": ["slack:A", "teams:A"]})
+
+    assert await known.same("console:ana@a.example", "slack:A") is True
+    assert await known.same("console:ben@a.example", "slack:A") is False
+
+
+async def test_an_entra_id_in_capitals_is_the_same_person():
+    entra = "0b1f6c1e-52a7-4c0e-9d53-6a1d2f7e8c90"
+    known = people({}, people={"ana": ["slack:A", f"teams:{entra.upper()}", "console:Ana@A.example"]})
+
+    assert await known.same("slack:A", f"teams:{entra}") is True
+    assert await known.same("slack:A", "console:ana@a.example") is True
 
 
 def test_an_id_is_one_person_s():
