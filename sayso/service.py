@@ -296,6 +296,7 @@ class _Service:
             log.exception("the workflow engine did not start")
             _exit(1)
         self._engine.set_result(engine)
+        log.info("the queue has started")
         gc.freeze()
         self._every(0, partial(dispatcher.feed, engine))
         self._every(5, engine.resume_broken)

@@ -38,7 +38,7 @@ IDLE_TRANSACTION_SECONDS = 10
 # Otherwise a query to a server that has vanished, as in a failover, waits for a quarter of an hour or more.
 _KEEPALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "20000"}
 # PostgreSQL's "internal" errors include an ended transaction and a server that has become read-only.
-_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
+OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError)
 # The lock keeps the row until the commit, so every write of a replica comes before the takeover of its turns.
 _FENCE = (
     sa.select(replicas.c.id)
@@ -178,7 +178,7 @@ class Database:
         try:
             async with engine.connect() as connection:
                 yield connection
-        except _OUTAGES as error:
+        except OUTAGES as error:
             cause = getattr(error, "orig", error)
             kind = Deadlock if getattr(cause, "sqlstate", "") == "40P01" else DatabaseDown
             raise kind(str(cause).partition("\n")[0]) from error

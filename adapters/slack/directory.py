@@ -25,7 +25,7 @@ _NO_GROUP = ("no_such_subteam", "plan_upgrade_required")
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class OwnIds:
     """The bot itself."""
 
     user: str
@@ -58,16 +58,16 @@ def stranger(user: str) -> Person:
 class Directory:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self.identity: Identity | None = None
+        self.identity: OwnIds | None = None
         self._people = Lookup(self._fetch_person, seconds=900)
         self._channels = Lookup(self._fetch_channel, seconds=900)
         # Groups say who may approve, so an old list never serves.
         self._groups = Lookup(self._fetch_group, seconds=30, stale=False)
         self._members = Lookup(self._fetch_members, seconds=10, stale=False)
 
-    async def identify(self) -> Identity:
+    async def identify(self) -> OwnIds:
         answer = await self._api.call("auth.test", {})
-        self.identity = Identity(
+        self.identity = OwnIds(
             user=answer["user_id"],
             bot=answer.get("bot_id"),
             team=answer["team_id"],
@@ -77,7 +77,7 @@ class Directory:
         return self.identity
 
     @property
-    def me(self) -> Identity:
+    def me(self) -> OwnIds:
         if self.identity is None:
             raise Unavailable("not_identified")
         return self.identity

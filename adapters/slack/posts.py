@@ -75,7 +75,7 @@ class Posts:
 
     async def _own_since(self, where: Json, since: float) -> list[Json]:
         arguments = {"channel": where["channel"], "oldest": f"{since:.6f}", "include_all_metadata": "true"}
-        arguments["limit"] = 1000
+        arguments["limit"] = 999
         method = "conversations.history"
         if "thread_ts" in where:
             method, arguments["ts"] = "conversations.replies", where["thread_ts"]

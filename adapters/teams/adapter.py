@@ -64,7 +64,7 @@ class TeamsAdapter:
 
     async def start(self, inbox: Inbox) -> None:
         # The SDK takes a second to import, which only a service that listens to Teams should pay.
-        from adapters.teams.dispatch import Dispatcher
+        from adapters.teams.dispatch import ActivityRouter
 
         await self._refresh()
         if self._token.remedy:
@@ -78,7 +78,7 @@ class TeamsAdapter:
             self._files,
             self._background,
         )
-        self._endpoint.dispatch = Dispatcher(events).dispatch
+        self._endpoint.dispatch = ActivityRouter(events).dispatch
         self._watcher.run(self._watch())
 
     async def problem(self) -> str | None:

@@ -80,7 +80,7 @@ class _Handler(TeamsActivityHandler):  # type: ignore[misc]
     on_teams_team_hard_deleted = on_teams_team_deleted
 
 
-class Dispatcher(BotAdapter):  # type: ignore[misc]
+class ActivityRouter(BotAdapter):  # type: ignore[misc]
     def __init__(self, events: TeamsEvents) -> None:
         super().__init__()
         self._handler = _Handler(events)

@@ -16,7 +16,7 @@ from typing import Any
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
 
-from storage.database import IDLE_TRANSACTION_SECONDS, DatabaseDown, EngineConnection
+from storage.database import IDLE_TRANSACTION_SECONDS, OUTAGES, DatabaseDown, EngineConnection, retry_while_down
 from storage.turns import Queued
 
 log = structlog.get_logger()
@@ -106,9 +106,15 @@ class Engine:
                 await drop(queued)
 
         # `launch` would block the loop for this, and on PostgreSQL wait for our writes.
-        await asyncio.to_thread(DBOS.migrate, self._url)
+        await retry_while_down(self._migrate)
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
+
+    async def _migrate(self) -> None:
+        try:
+            await asyncio.to_thread(DBOS.migrate, self._url)
+        except OUTAGES as failure:
+            raise DatabaseDown(f"the engine could not start: {type(failure).__name__}") from failure
 
     def stop_taking(self) -> None:
         """Leaves the queue to other replicas. `DBOS.destroy` would too, but also ends the running turns."""

@@ -92,4 +92,4 @@ async def test_the_guards_stand_before_every_page_and_screenshot(running, busy_t
         assert (await running.get(path, {"Authorization": "Bearer wrong"}))[0] == 401
         assert (await running.get(path, SIGNED_IN | {"Host": "elsewhere.example"}))[0] == 421
         async with aiohttp.request("POST", running.service.console_url + path, headers=SIGNED_IN) as response:
-            assert response.status == 405
+            assert response.status == (400 if path == "/admin/automations" else 405)

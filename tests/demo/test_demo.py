@@ -174,10 +174,10 @@ async def test_threads_an_open_card_and_the_intranet_outlive_a_restart(demo, cha
         # It says who it is once in a chain, so a second time would show that the chain was lost.
         await expect(page.get_by_text("I quote the passage")).to_have_count(1)
 
-        # The browser ended with the demo, so the form is filled in again.
+        # The browser ended with the demo, so the steps are replayed.
         await page.locator(".card").get_by_role("button", name="Approve").click()
-        await page.locator(".card").nth(1).get_by_role("button", name="Approve").click()
         await expect(page.locator(".reply").last).to_contain_text("Your leave is filed")
+        await expect(page.locator(".card")).to_have_count(1)
         await expect(page.get_by_role("log")).not_to_contain_text(re.compile("afresh|Withdrawn"))
     assert await times_filed(demo, "<td>2031-06-10") == 2, "its first and its last day"
 

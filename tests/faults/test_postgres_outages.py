@@ -16,6 +16,7 @@ async def running(tmp_path_factory, postgres):
     async with Stage(tmp_path_factory.mktemp("postgres"), await postgres.database()) as stage:
         stage.link = await stage.enter_async_context(Relay(stage.database))
         await stage.add_service(SAYSO_DATABASE_URL=stage.link.url).start()
+        await until(lambda: "the queue has started" in stage.service.log())
         yield stage
 
 

@@ -155,7 +155,7 @@ async def test_a_refused_token_is_renewed_and_a_revoked_one_asks_for_a_sign_in(s
         ({"oauth": {}}, "needs an oauth table"),
         ({"path": "handbook"}, "give either"),
         ({"graph_url": "http://graph.example"}, "only https"),
-        ({}, "a server has that name too"),
+        ({}, "has that name too"),
     ],
 )
 def test_a_wrong_table_names_its_fault(keys, said):

@@ -195,7 +195,7 @@ class Servers:
         for task in [*self._listing.values()]:
             task.cancel()
         for sharers in self._sharers.values():
-            sharers.remove(self)
+            sharers[:] = [each for each in sharers if each is not self]
         unused = (each for (name, _), each in self._connections.items() if not self._sharers[name])
         await asyncio.gather(*(connection.aclose() for connection in unused))
         await self._background.close()
