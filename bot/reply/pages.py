@@ -66,7 +66,7 @@ def has_text(draft: Draft, offset: int) -> bool:
     return _INK.search(draft.text, offset) is not None
 
 
-class Pages:
+class Paginator:
     def __init__(self, platform: Platform, limits: Limits, words: Words) -> None:
         self.max_size = limits.max_size
         self._size, self._escape, self._words = limits.size, platform.escape, words

@@ -22,7 +22,7 @@ from bot.platform import (
     Write,
 )
 from bot.reply.modes import Modes
-from bot.reply.pages import Cursor, Ending, Layout, Pages, has_text
+from bot.reply.pages import Cursor, Ending, Layout, Paginator, has_text
 from bot.values import Value
 
 _ENDING_SOON = 5.0
@@ -64,7 +64,9 @@ def resting_state(draft: Draft) -> WorkState:
 
 
 class Plan:
-    def __init__(self, pages: Pages, modes: Modes, limits: Limits, reply: Reply, written: Sequence[Written]):
+    def __init__(
+        self, pages: Paginator, modes: Modes, limits: Limits, reply: Reply, written: Sequence[Written]
+    ):
         self._pages, self._modes, self._limits, self._reply = pages, modes, limits, reply
         self._messages = [_Message(each.id, each.streaming, halt=each.streaming) for each in written]
         self._cursors = [Cursor()]

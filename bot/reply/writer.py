@@ -9,7 +9,7 @@ from bot.platform import Gone, Op, Platform, PlatformError, StoppedByUser, Strea
 from bot.reply.message_ids import Recorder
 from bot.reply.modes import Modes
 from bot.reply.pacer import Pacer, Priority, Ticket, backoff
-from bot.reply.pages import Pages
+from bot.reply.pages import Paginator
 from bot.reply.plan import Plan, Step, Written, resting_state
 from bot.reply.work_status import WorkStates
 from bot.values import Thread
@@ -44,7 +44,9 @@ class Writer:
         self._on_stop, self._on_first_text = on_stop, on_first_text
         self._limits = limits = platform.limits(thread)
         self._modes = Modes(platform.name, pacer, limits, reply)
-        self._plan = Plan(Pages(platform, limits, Words(reply.locale)), self._modes, limits, reply, written)
+        self._plan = Plan(
+            Paginator(platform, limits, Words(reply.locale)), self._modes, limits, reply, written
+        )
         self._recorder = Recorder(remember, reply.turn_id)
         self._states = WorkStates(platform, thread, working=maybe_working or bool(written))
         self._loop = asyncio.get_running_loop()

@@ -16,7 +16,13 @@ from typing import Any
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions, error
 
-from storage.database import IDLE_TRANSACTION_SECONDS, OUTAGES, DatabaseDown, EngineConnection, retry_while_down
+from storage.database import (
+    IDLE_TRANSACTION_SECONDS,
+    OUTAGES,
+    DatabaseDown,
+    EngineConnection,
+    retry_while_down,
+)
 from storage.turns import Queued
 
 log = structlog.get_logger()

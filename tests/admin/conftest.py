@@ -75,7 +75,10 @@ async def holding(database, word):
     async with database.read() as connection:
         names = await connection.run_sync(lambda sync: sa.inspect(sync).get_table_names())
     assert set(tables.metadata.tables) <= set(names)
-    return {name for name in names if word in repr(await rows(database, f"SELECT * FROM {name}"))}
+    # A row's own `repr` cuts long values short.
+    return {
+        name for name in names if word in repr([*map(tuple, await rows(database, f"SELECT * FROM {name}"))])
+    }
 
 
 @dataclass
