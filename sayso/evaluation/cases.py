@@ -18,7 +18,7 @@ from bot.documents.output import TextBuffer
 from bot.documents.result import Unreadable
 from sayso.settings import SetupError
 
-TOOLS = ("file_search", "web_search", "browser", "propose_schedule", "hand_over")
+TOOLS = ("file_search", "web_search", "browser", "propose_schedule", "hand_over", "analyse")
 _DELIMITERS = ",;\t|"
 # A phrase that is split too often fails aloud, and one that is left joined could never be found.
 _PHRASES, _NAMES = re.compile(r"[|;\n]|,\s"), re.compile(r"[|;\n]")

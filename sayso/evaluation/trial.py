@@ -15,7 +15,7 @@ import openai
 
 from bot.approvals.approval import blanked
 from bot.cards import Click
-from bot.config import Config
+from bot.config import Config, Site
 from bot.draft import SOURCES
 from bot.markup.text import paragraphs
 from bot.reply.pacer import Pacer
@@ -42,12 +42,20 @@ _TOOL_OF_EVENT = {
     "browser": "browser",
     "schedule": "propose_schedule",
     "hand_over": "hand_over",
+    "analysis": "analyse",
 }
 _MCP_CALL = re.compile(r"([\w-]+): (\S+)")
 _REFUSAL = re.compile(r"(\S+ )?refused: ")
 
 
-def _for_trial(config: Config) -> Config:
+def _muted(site: Site) -> Site:
+    """What a page sends on a listed socket gets no card that the run could deny."""
+    fields = {name: getattr(site, name) for name in Site.model_fields}
+    fields["sockets"] = [rule.model_copy(update={"send": False}) for rule in site.sockets]
+    return Site.model_construct(**fields)
+
+
+def for_trial(config: Config) -> Config:
     """Each profile has a channel here, the asker may use everything, and every card comes to the run."""
     policy = {"users": None, "approvers": [_APPROVER.id], "approval_channels": [], "approvals_required": 1}
     changes: dict[str, Any] = {
@@ -55,13 +63,15 @@ def _for_trial(config: Config) -> Config:
             name: profile.model_copy(
                 update={
                     "users": None,
+                    # Its answers would pass for those of the model that is tried.
+                    "fallback": None,
                     "channels": [f"eval:in {name}"],
                     "hand_over_to": [_APPROVER.id] if profile.hand_over_to else [],
                 }
             )
             for name, profile in config.profiles.items()
         },
-        "sites": {name: site.model_copy(update=policy) for name, site in config.sites.items()},
+        "sites": {name: _muted(site).model_copy(update=policy) for name, site in config.sites.items()},
         "mcp": {name: server.model_copy(update=policy) for name, server in config.mcp.items()},
         "admins": [],
         "automations": {},
@@ -157,7 +167,7 @@ def _tools_in(events: list[EventLine]) -> Iterator[str]:
 @asynccontextmanager
 async def open_trial(settings: Settings, config: Config) -> AsyncIterator[Trial]:
     """Of the service's data it reads only where the documents are, and the sites' saved logins."""
-    config = _for_trial(config)
+    config = for_trial(config)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         model = await enter(open_model(settings, config))

@@ -66,4 +66,6 @@ def is_named(source: Source, name: str) -> bool:
         return _plain(re.sub(r"[/\\=?#&]+", "/", f"/{unquote(path)}/"))
 
     paths = filter(None, [source.document, source.url])
-    return _plain(name) == _plain(source.title) or any(parts(name) in parts(path) for path in paths)
+    # The local index adds the section to a title.
+    titles = (source.title, source.title.removesuffix(f" › {source.place}"))
+    return _plain(name) in map(_plain, titles) or any(parts(name) in parts(path) for path in paths)

@@ -7,6 +7,7 @@ import pytest
 from bot.config import Config
 from bot.draft import Source
 from sayso.evaluation.cases import Case, read_cases
+from sayso.evaluation.trial import for_trial
 from sayso.evaluation.verdicts import is_named, says
 from sayso.settings import SetupError
 
@@ -136,7 +137,17 @@ def test_what_an_answer_says(answer, words, found):
     ],
 )
 def test_what_names_a_source(name, found):
-    assert is_named(Source(title="Being ill", document="book/hr/sick leave.md"), name) is found
+    passage = Source(title="Being ill › Notes", place="Notes", document="book/hr/sick leave.md")
+    assert is_named(passage, name) is found
     assert (
         is_named(Source(title="Being ill", url="https://wiki.example/?p=hr/sick%20leave.md"), name) is found
     )
+
+
+def test_a_run_sends_nothing_on_a_socket_and_takes_no_fall_back():
+    site = {"origins": ["https://lab.example"], "sockets": [{"path": "/kernel"}]}
+    config = Config.model_validate({"sites": {"lab": site}, "profiles": {"default": {"fallback": "other"}}})
+    assert config.sites["lab"].rules.sockets[0].send
+
+    tried = for_trial(config)
+    assert (tried.sites["lab"].rules.sockets[0].send, tried.profiles["default"].fallback) == (False, None)
