@@ -178,6 +178,16 @@ async def test_a_feature_that_doctor_finds_to_work_is_used_again_without_a_resta
     assert using(talk, "prompt_cache_options") == ["refused", "completed"]
 
 
+async def test_what_doctor_finds_to_be_ignored_is_given_up_without_a_restart(talk, monkeypatch):
+    await talk.start()
+    await talk.say("first")
+    await Features(talk.bot.store.memory, "fake", []).record("gpt-6.2-sol", {"previous_response_id"})
+    monkeypatch.setattr("bot.model.features.FRESH_SECONDS", 0)
+    await talk.say("second")
+
+    assert "first" in talk.model.requests[-1].text
+
+
 async def test_cached_tokens_miss_reasons_and_dropped_reasoning_are_counted(talk, monkeypatch):
     def counts():
         samples = [
