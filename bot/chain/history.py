@@ -1,5 +1,6 @@
 """Who keeps the items that a chain has sent: the provider, or we."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
@@ -103,6 +104,12 @@ def _as_input(item: Item) -> Item:
     if actions := [action for action in item.get("actions") or () if action.get("type") != "screenshot"]:
         # A screenshot may only be a call's one action.
         item["actions"] = actions
+    if item.get("type") == "function_call":
+        try:
+            json.loads(item.get("arguments") or "")
+        except (ValueError, RecursionError):
+            # llama.cpp would answer this and every later request with a 500.
+            item["arguments"] = "{}"
     return item
 
 

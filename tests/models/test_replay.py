@@ -118,6 +118,14 @@ async def test_a_server_that_refuses_an_item_of_its_own_does_not_block_the_threa
     assert scene.text.endswith("From the provider.")
 
 
+async def test_arguments_that_are_no_json_are_not_replayed(replayed):
+    scene = replayed
+    await scene.ask(m.Function("goto", '{"url": "ht'), "Sorry.")
+
+    assert scene.model.requests[-1].body["input"][1]["arguments"] == "{}"
+    assert scene.text.endswith("Sorry.")
+
+
 async def test_reasoning_that_came_without_its_encrypted_content_is_not_replayed(replayed):
     scene = replayed
     scene.model.edit_event = lambda event: json.loads(json.dumps(event).replace("encrypted_content", "other"))

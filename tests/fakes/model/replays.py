@@ -5,7 +5,7 @@ from tests.fakes.model.cache import changed_settings
 from tests.fakes.model.context import Request
 from tests.fakes.model.wire import ApiError, require
 
-_ESSENCE = ("type", "role", "content", "phase", "call_id", "name", "arguments", "encrypted_content")
+_ESSENCE = ("type", "role", "content", "phase", "call_id", "name", "encrypted_content")
 
 
 def _essence(items: list[Json]) -> list[Json]:
@@ -40,7 +40,7 @@ class Replays:
         faults = [
             f"The prefix changed within a replay: {name}." for name in changed_settings(before, request)
         ]
-        # An old screenshot is the one thing that may be taken out, and the essence leaves it out.
+        # Old results and broken arguments may be taken out, so the essence leaves those out.
         if _essence(repeated) != _essence(_from_compaction([*before.body["input"], *output])):
             faults.append("A replay does not extend the request before it.")
         return faults
