@@ -21,6 +21,7 @@ _BLANK_PNG = base64.b64decode(
 _PNG_URL = "data:image/png;base64,"
 _BLANK_URL = _PNG_URL + base64.b64encode(_BLANK_PNG).decode()
 _PICTURE_TOKENS = 1500
+_LEFT_OUT = "\n[Part of this result is left out, since your context is small.]\n"
 
 
 def user(text: str, visuals: Sequence[Item] = ()) -> Item:
@@ -72,6 +73,20 @@ def masked(item: Item, mask: Callable[[str], str]) -> Item:
     if isinstance(content, str):
         return item | {key: mask(content)}
     return item | {key: [part | {"text": mask(part["text"])} if "text" in part else part for part in content]}
+
+
+def shortened(item: Item, most_tokens: int) -> Item:
+    """A function's output without the middle of its text, if that is longer. Any other item as it is."""
+
+    def shorten(text: str) -> str:
+        data, quarter = text.encode(errors="replace"), most_tokens - len(_LEFT_OUT)
+        if len(data) <= most_tokens * 4:
+            return text
+        start, end = (part.decode(errors="ignore") for part in (data[: 3 * quarter], data[-quarter:]))
+        # The end begins with a whole line, so that what was quoted stays so.
+        return start + _LEFT_OUT + end.partition("\n")[2]
+
+    return masked(item, shorten) if is_output(item) else item
 
 
 def newest_screenshot(items: Sequence[Item]) -> bytes | None:

@@ -17,6 +17,11 @@ class MemoryCommands:
         config, say, text = turn.scope.config, turn.output.say, one_line(command.argument, MOST_CHARS + 1)
         if len(text) > MOST_CHARS:
             say("memories.too_long", most=MOST_CHARS)
+        elif not (
+            turn.scope.is_private
+            or config.keeps_to_servers(turn.scope.profile_name, config.profile_for(command.person.id))
+        ):
+            say("models.not_remembered")
         elif number := await self._memories.add(command.person.id, text, turn.id, most=config.max_memories):
             say("memories.kept", number=number, text=literal(text))
             if config.retention_days:

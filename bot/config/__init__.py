@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -208,6 +209,26 @@ class Config(ConfigTable):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _words_stay_on_their_server(self) -> Self:
+        own = {name for name, table in self.models.items() if table.url}
+        unused = own - {*self.models_in_use, *(base.embeddings for base in self.knowledge.values())}
+        for name in self.models_in_use.keys() - self.models.keys():
+            for meant in get_close_matches(name.lower(), map(str.lower, unused), n=1, cutoff=0.8):
+                raise ValueError(
+                    f"profiles: there is no [models.{name}], so its requests would go to the provider. Did you "
+                    f"mean {meant}? If not, take that table out, which nothing uses"
+                )
+        for name, profile in self.profiles.items():
+            for base in profile.knowledge if profile.model in own else ():
+                model = self.knowledge[base].embeddings
+                if model and model not in own and (model in self.models or "/" not in model):
+                    raise ValueError(
+                        f"knowledge.{base}.embeddings: {model} is the provider's, and would be sent what "
+                        f"profiles.{name} searches for. Name a model that runs here, or one with a url"
+                    )
+        return self
+
     def at_provider(self, bases: Iterable[str]) -> list[str]:
         """Those of the knowledge bases whose documents are in a vector store."""
         return [name for name in bases if self.knowledge[name].is_at_provider]
@@ -286,10 +307,11 @@ class Config(ConfigTable):
     def keeps_to_servers(self, source: str, target: str) -> bool:
         """Whether one profile's words may go to another: not if that takes them off a server of its own."""
         here, there = (
-            {self.models_in_use[name].url for name in (profile.model, profile.fallback) if name}
+            [self.models_in_use[name].url for name in (profile.model, profile.fallback) if name]
             for profile in (self.profiles[source], self.profiles[target])
         )
-        return None in here or there <= here
+        # A fall-back is for an outage alone, so the first server must be the same.
+        return here[0] is None or (there[0] == here[0] and {*there} <= {*here})
 
     def features_of(self, model: str) -> frozenset[Feature]:
         return frozenset(each for each in FEATURES if self.supports(model, each)) - set(self.api.disable)

@@ -67,16 +67,15 @@ class Translator:
             self._told.add(event)
             yield event
 
-    def _item(self, item: Json, *, done: bool) -> Iterator[Event]:
+    def _item(self, item: Json, *, done: bool, streamed_as: str = "") -> Iterator[Event]:
         kind = item.get("type")
-        made_up = f"{kind}_{self._nonce}_{self._ended[kind]}"
-        item_id = str(item.get("id") or item.get("call_id") or made_up)
+        item_id = streamed_as or _id(item) or f"{kind}_{self._nonce}_{self._ended[kind]}"
         if done:
             self._ended[kind] += 1
-            nameless = kind in _CALLS and not item.get("call_id")
             # The final response may leave out what the stream had, such as encrypted reasoning.
             known = {key: value for key, value in self._items.get(item_id, {}).items() if value}
-            self._items[item_id] = item | known | ({"call_id": item_id} if nameless else {})
+            call = {"call_id": item.get("call_id") or known.get("call_id") or item_id}
+            self._items[item_id] = item | known | (call if kind in _CALLS else {})
         if where := _SEARCHES.get(item.get("type", "")):
             failed = item.get("status") in ("failed", "incomplete")
             state: Literal["running", "done", "failed"] = (
@@ -97,9 +96,14 @@ class Translator:
                     yield from self._once(_citation(part, annotation))
 
     def _finish(self, response: Json, incomplete: bool) -> Iterator[Event]:
-        self._ended.clear()
-        for item in response.get("output") or []:
-            yield from self._item(item, done=True)
+        output = response.get("output") or []
+        # vLLM gives the items new ids here. Taken for new items, each call would run twice.
+        renamed = [key for key in self._items if key not in map(_id, output)]
+        for item in output:
+            twins = (key for key in renamed if self._items[key].get("type") == item.get("type"))
+            if twin := "" if _id(item) in self._items else next(twins, ""):
+                renamed.remove(twin)
+            yield from self._item(item, done=True, streamed_as=twin)
         if self._request.get("store") and not response.get("id"):
             yield Failed("broken", "no_response_id")
             return
@@ -132,6 +136,10 @@ class Translator:
             dropped_reasoning=len(response.get("input_transformations") or []),
             miss_reason=(response.get("prompt_cache_diagnostics") or {}).get("reason"),
         )
+
+
+def _id(item: Json) -> str:
+    return str(item.get("id") or item.get("call_id") or "")
 
 
 def _part(item_id: object, content_index: object) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.chain import items
 from bot.chain.chain import Chain, RequestSpec
+from bot.chain.history import Past
 from bot.markup.markdown import code
 from bot.model.events import Failed, Finished
 from bot.turn.stream import Streamer
@@ -11,7 +12,12 @@ from bot.turn.turn import Turn
 
 SERVER_COMPACTS_AT = 0.6
 _SUMMARISED_AT = 0.7
+_CUT_AT = 0.85
 _FULL_AT = 0.95
+_DENSE = 1.6
+"""How many more tokens a snapshot or JSON takes than prose."""
+_KEPT_TOKENS = 200
+"""Of a result that the model has read already."""
 _CROWDED = "context_tokens"
 
 
@@ -20,22 +26,48 @@ def _share(turn: Turn, chain: Chain, spec: RequestSpec) -> float:
     if not (size := turn.scope.model.context_tokens):
         return 0
     so_far = chain.tokens or items.rough_tokens([spec.settings.instructions, spec.declared])
-    return (so_far + items.rough_tokens(chain.unsent)) / size
+    new = (items.rough_tokens(item) * (_DENSE if items.is_output(item) else 1) for item in chain.unsent)
+    return (so_far + sum(new)) / size
 
 
 async def make_room(turn: Turn, spec: RequestSpec, streamer: Streamer) -> None:
-    """Takes out what the model cannot see, and summarises a chain that is nearly full."""
+    """Takes out what the model cannot see, and summarises or shortens a chain that is nearly full."""
     conversation, scope = turn.conversation, turn.scope
     parts = (part for item in conversation.chain.unsent for part in items.pictures_in(item))
     if unseen := [part for part in parts if not scope.supports(part["type"])]:
         conversation.keep_unsent(items.without_parts(item, unseen) for item in conversation.chain.unsent)
         turn.output.say_once("models.no_pictures", model=code(scope.profile.model))
     chain = conversation.chain
-    # Not between a call and its answer, which a summary would lose, unless it has to be.
-    may = (chain.head or len(chain.unsent) > 1) and not any(map(items.is_output, chain.unsent))
-    due = may and not spec.compact and _CROWDED not in turn.progress.rebuilt_for
-    if due and _share(turn, chain, spec) > _SUMMARISED_AT and await streamer.summarise(turn):
+    if spec.compact or _share(turn, chain, spec) <= _SUMMARISED_AT:
+        return
+    if any(map(items.is_output, chain.unsent)):
+        # A summary would lose the steps of the work that is under way.
+        await _shorten_earlier_results(turn)
+        _shorten_new_results(turn, spec)
+        return
+    due = (chain.head or len(chain.unsent) > 1) and _CROWDED not in turn.progress.rebuilt_for
+    if due and await streamer.summarise(turn):
         await conversation.rebuild(_CROWDED)
+
+
+async def _shorten_earlier_results(turn: Turn) -> None:
+    """All at once, since each time costs a cache miss. Only a replayed chain has any within our reach."""
+    earlier = await turn.conversation.earlier()
+    if (kept := [items.shortened(item, _KEPT_TOKENS) for item in earlier]) != earlier:
+        chain = turn.conversation.chain
+        before, after = (items.rough_tokens([chain.settings, each]) for each in (earlier, kept))
+        changes = {"past": Past(fresh=[kept]), "tokens": chain.tokens * after // before}
+        turn.conversation.advance(chain.model_copy(update=changes))
+
+
+def _shorten_new_results(turn: Turn, spec: RequestSpec) -> None:
+    """Cuts them to what room is left. If that is next to none, the request overflows and the chain starts anew."""
+    chain, size = turn.conversation.chain, turn.scope.model.context_tokens or 0
+    long = [item for item in chain.unsent if items.shortened(item, _KEPT_TOKENS) != item]
+    excess = int((_share(turn, chain, spec) - _CUT_AT) * size / _DENSE)
+    if long and excess > 0 and (each := (items.rough_tokens(long) - excess) // len(long)) >= _KEPT_TOKENS:
+        turn.conversation.keep_unsent(items.shortened(item, each) for item in chain.unsent)
+        turn.output.say_once("models.results_cut", model=code(turn.scope.profile.model))
 
 
 def overflow(turn: Turn, spec: RequestSpec) -> Failed | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any, assert_never
 
 import structlog
@@ -84,10 +85,11 @@ class Streamer:
         finally:
             answer.flush(final=True)
         assert ended is not None, "the model's last event always ends the response"
+        if begun and not (ended.usage and ended.usage.input_tokens):
+            # Taken at its word, a server that counts nothing would never reach a cap or fill its context.
+            ended = replace(ended, usage=_estimate(turn, request, answer, searches))
         if ended.usage:
             turn.log.charge(model, ended.id if request["store"] else None, ended.usage)
-        elif begun:
-            turn.log.charge(model, None, _estimate(turn, request, answer, searches))
         if isinstance(ended, Failed):
             await self._note_failure(turn, ended)
         return ended
@@ -149,12 +151,12 @@ def _fitted(text: str, most_bytes: int) -> str:
 def _estimate(
     turn: Turn, request: Mapping[str, Any], answer: Answer, searches: Mapping[str, Searching]
 ) -> Usage:
-    """The usage of a stream that was cut. None is reported, but it is billed, and Stop must not get round a cap."""
+    """The usage where none is reported. A stream that was cut is billed too, and Stop must not get round a cap."""
     answer.flush(final=True)
     chain = turn.conversation.chain
     context = chain.tokens if "tools" in request else 0
     given, made = (
-        items.rough_tokens(chain.unsent if context else request["input"]),
+        items.rough_tokens(chain.unsent if context else request),
         items.rough_tokens(answer.text),
     )
     return Usage(context + given, cached_tokens=context, output_tokens=made).with_searches(searches.values())

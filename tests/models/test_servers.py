@@ -1,14 +1,20 @@
 """Models on servers of their own, which lack things, and the fall-back for one that is down."""
 
 import json
+import re
 from io import BytesIO
 
+import openai
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from PIL import Image
 from pydantic import ValidationError
 
 from bot.config import Config
+from bot.toolsets.knowledge.embeddings import Embeddings
 from bot.values import Attachment, Thread
+from sandbox import wire
 from tests.core.scene import LOOK
 from tests.fakes import model as m
 
@@ -86,6 +92,17 @@ async def test_a_fall_back_lasts_through_a_crash_and_is_not_taken_twice(scene):
     assert (scene.text.count("is not answering"), scene.text.count("service failed")) == (1, 1)
 
 
+@pytest.mark.parametrize("direct_model", ["own", "gpt-6-luna"])
+async def test_a_memory_does_not_take_words_to_another_server_nor_to_the_fall_back_s(scene, direct_model):
+    await start(scene, {"fallback": "gpt-6-luna"}, {"model": direct_model})
+    await scene.say("remember: my salary is 90", thread=HR)
+    await scene.say("hello", thread=Thread(id="console:ana:1", channel="console:ana", kind="direct"))
+
+    assert not any("salary" in request.text for request in scene.model.requests)
+    assert any("salary" in request.text for request in scene.own.requests) == (direct_model == "own")
+    assert ("another model server" in scene.text) == (direct_model != "own")
+
+
 async def test_a_refusal_is_no_reason_to_fall_back(scene):
     await start(scene, {"fallback": "gpt-6-luna"})
     scene.own.default = m.Failed("invalid_prompt")
@@ -148,6 +165,24 @@ async def test_a_server_that_gives_no_ids_and_no_indexes(scene, more):
     assert (scene.text.count("One."), scene.text.count("Two."), len(scene.browser.orders)) == (1, 1, 2)
 
 
+async def test_a_call_runs_once_though_the_final_response_gives_it_new_ids(scene):
+    def rename(event):
+        if event["type"] != "response.completed":
+            return event
+        return json.loads(re.sub(r'"(fc|call|msg)_(?!id)', r'"\1_new', json.dumps(event)))
+
+    scene.own.edit_event = rename
+    await start(scene, {"sites": ["hr"]})
+    calls = [m.Function("goto", {"url": f"https://hr.example/{page}"}) for page in "ab"]
+    scene.own.on("look", [m.Say("One."), *calls], "Done.")
+    await scene.say("look", thread=HR)
+
+    assert [order.url[-1] for order in scene.browser.orders] == ["a", "b"]
+    assert str(scene.own.requests[-1].body).count("One.") == 1
+    # The fake knows the calls only by their first ids.
+    assert scene.own.violations.pop() == "A replay does not extend the request before it."
+
+
 def small(limit):
     def respond(request):
         if request.state.tokens > limit:
@@ -157,8 +192,11 @@ def small(limit):
     return respond
 
 
-@pytest.mark.parametrize("known", [True, False])
-async def test_a_small_context_is_summarised_and_if_its_size_is_known_before_it_overflows(scene, known):
+@pytest.mark.parametrize(("known", "unsaid"), [(True, ()), (False, ()), (True, ("usage",))])
+async def test_a_small_context_is_summarised_and_if_its_size_is_known_before_it_overflows(
+    scene, known, unsaid
+):
+    scene.own.edit_event = without(*unsaid)
     await start(scene, context_tokens=4000 if known else None)
     scene.own.default = small(3400)
     for number in range(12):
@@ -167,6 +205,20 @@ async def test_a_small_context_is_summarised_and_if_its_size_is_known_before_it_
     assert [*scene.bot.platform.texts.values()] == ["Fine."] * 12
     assert "A summary." in scene.own.requests[-1].context_text
     assert any(request.outcome == "refused" for request in scene.own.requests) != known
+    assert await scene.sql("SELECT id FROM responses WHERE cost = 0") == []
+
+
+@pytest.mark.parametrize(("context", "is_cut"), [(12_000, False), (4000, True)])
+async def test_a_small_context_lasts_through_many_long_results(scene, context, is_cut):
+    page = wire.Snapshot(number=7, text='link "A row of the table"\n' * 440, part=1, parts=2)
+    scene.answer("act", wire.Result(snapshot=page))
+    await start(scene, {"sites": ["hr"]}, context_tokens=context)
+    scene.own.on("read", *[m.Function("read_page", {"part": 1})] * (2 if is_cut else 12), "Read.")
+    await scene.say("read", thread=HR)
+
+    assert (scene.text.endswith("Read."), "only part of it" in scene.text) == (True, is_cut)
+    assert all(request.state.tokens < context for request in scene.own.requests)
+    assert all(request.previous and "part 1 of 2" in request.text for request in scene.own.requests[1:])
 
 
 async def test_a_long_thread_that_moves_to_a_small_model_is_summarised_in_pieces(scene):
@@ -215,8 +267,26 @@ async def test_a_compaction_that_the_server_only_pretends_is_made_by_a_summary(s
     assert scene.own.requests[-1].is_aside
 
 
+async def test_embeddings_at_a_server_of_its_own_get_none_of_the_provider_s_headers(monkeypatch):
+    async def embed(request):
+        seen.append((dict(request.headers), (await request.json())["model"]))
+        return web.json_response({"data": [{"embedding": [1.0]}]})
+
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "api-key: secret")
+    monkeypatch.setenv("OWN_KEY", "own-key")
+    seen, app = [], web.Application()
+    app.router.add_post("/embeddings", embed)
+    async with TestServer(app) as server, openai.AsyncOpenAI(api_key="secret", project="secret") as client:
+        table = {"url": str(server.make_url("")), "key_env": "OWN_KEY", "model": "bge"}
+        await Embeddings("own", Config.model_validate({"models": {"own": table}}), None, client).of(["leave"])
+
+    ((headers, model),) = seen
+    assert (headers["Authorization"], model, "secret" in str(headers)) == ("Bearer own-key", "bge", False)
+
+
 OWN = {"models": {"own": {"url": "http://llm.example/v1", "supports": ["file_search"]}}}
 BASE = {"knowledge": {"hr": {"vector_store": "vs_1"}}}
+EMBEDDED = {"knowledge": {"hr": {"path": "hr", "embeddings": "text-embedding-3-small"}}}
 
 
 @pytest.mark.parametrize(
@@ -225,6 +295,8 @@ BASE = {"knowledge": {"hr": {"vector_store": "vs_1"}}}
         (BASE | {"api": {"store": False}}, "knowledge.hr: its documents would stay in a vector store"),
         (OWN | BASE | {"profiles": {"a": {"model": "own", "knowledge": ["hr"]}}}, "profiles.a.knowledge"),
         (OWN | {"profiles": {"a": {"model": "own", "web_search": True}}}, "profiles.a.web_search"),
+        (OWN | EMBEDDED | {"profiles": {"a": {"model": "own", "knowledge": ["hr"]}}}, "hr.embeddings"),
+        (OWN | {"profiles": {"a": {"model": "Ownn"}}}, "Did you mean own"),
         ({"profiles": {"a": {"model": "x", "fallback": "x"}}}, "profiles.a.fallback"),
         ({"models": {"own": {"key_env": "KEY"}}}, "key_env needs a url"),
         ({"models": {"own": {"url": "https://me:secret@llm.example"}}}, "url takes no user"),

@@ -16,6 +16,7 @@ from storage.database import Database
 from storage.vectors import Vectors, VectorStore
 
 _AT_ONCE = 32
+_NEEDED = ("accept", "authorization", "content-type")
 
 
 class NoEmbeddings(Exception):
@@ -45,14 +46,15 @@ class Embeddings:
     def __init__(self, name: str, config: Config, database: Database, client: openai.AsyncOpenAI) -> None:
         self.store = VectorStore(database, name)
         table = config.models.get(name)
-        self._name, self._client = name, client if table or "/" not in name else None
+        self._name = (table and table.model) or name
+        self._client = client if table or "/" not in name else None
+        self._headers: dict[str, str | openai.Omit] = {}
         if table and table.url:
-            # Never the provider's key, to another server.
+            # Never the provider's key, to another server, nor its headers, which may hold one.
             key = os.environ.get(table.key_env or "", "").strip() or "none"
-            self._name, self._client = (
-                table.model or name,
-                client.with_options(base_url=str(table.url), api_key=key),
-            )
+            self._client = client.with_options(base_url=str(table.url), api_key=key)
+            theirs = (each for each in client.default_headers if each.lower() not in _NEEDED)
+            self._headers = {**dict.fromkeys(theirs, openai.omit), "Authorization": f"Bearer {key}"}
 
     async def of(self, texts: Sequence[str]) -> Vectors:
         """Raises `NoEmbeddings`."""
@@ -70,7 +72,7 @@ class Embeddings:
             if self._client is None:
                 return await asyncio.to_thread(lambda: [*_onnx(self._name).embed(texts, batch_size=1)])
             answer = await self._client.embeddings.create(
-                model=self._name, input=texts, encoding_format="float"
+                model=self._name, input=texts, encoding_format="float", extra_headers=self._headers
             )
             return [each.embedding for each in answer.data]
         except openai.APIError as error:
