@@ -44,19 +44,16 @@ async def test_an_expiry_has_its_date_in_the_asker_s_zone(scene):
 
 
 async def test_pending_links_to_a_card_of_the_console_only_in_the_console(scene):
-    approver = Person(id="slack:U1", name="Lee")
-    people = {"ana": ["console:ana"], "lee": [approver.id]}
-    await scene.start(approvers=[ADMIN.id, approver.id], config={"people": people})
+    ana = Person(id="slack:U1", name="Ana")
+    await scene.start(approvers=[ADMIN.id], config={"people": {"ana": ["console:ana", ana.id]}})
     await scene.ask(WRITE)
 
     await scene.say("pending")
-    await scene.say(
-        "pending", by=approver, thread=Thread(id="slack:C1:1", channel="slack:C1", kind="channel")
-    )
+    await scene.say("pending", by=ana, thread=Thread(id="slack:D1:1", channel="slack:D1", kind="direct"))
 
     (in_slack,) = scene.bot.slack.texts.values()
     assert "#entry-" in scene.text
-    assert "Open approvals" in in_slack
+    assert "file-it" in in_slack
     assert "https:" not in in_slack
 
 
