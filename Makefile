@@ -54,6 +54,8 @@ chromium: install
 	$(PIP) --quiet -c constraints.txt -e .
 	@touch $@
 
+# Compiling takes a third of pip's time, and most of what it installs is never imported.
+.venv/dev: PIP += --no-compile
 .venv/dev: .venv/installed
 	$(PIP) --quiet -c constraints.txt -e '.[dev]'
 	@# The tests use only its pages, and its dependencies are large.

@@ -66,3 +66,4 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place)
     # Every full collection would look at all that has been imported, and stall the fakes meanwhile.
     gc.freeze()
+    gc.set_threshold(20_000)

@@ -16,6 +16,7 @@ from tests.contract.site import Site, leave_site, send_note
 from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
 from tests.harness.chromium import plain_browser
+from tests.harness.database import open_database
 from tests.harness.postgres import Postgres
 from tests.harness.service import CONSOLE_TOKEN, Service
 from tests.harness.waiting import until
@@ -161,8 +162,7 @@ async def database_url(request, postgres, tmp_path):
 
 @pytest.fixture
 async def database(database_url):
-    database = Database(database_url)
-    await database.migrate()
+    database = await open_database(database_url)
     yield database
     await database.close()
 

@@ -12,8 +12,8 @@ from bot.reply.platforms import Platforms
 from bot.state.inputs import INPUT
 from bot.tools.toolbox import Toolbox
 from sayso.assembly import assemble
-from storage.database import Database
 from storage.store import Store
+from tests.harness.database import open_database
 from tests.harness.postgres import Postgres
 
 NOON = 1_800_014_400
@@ -62,10 +62,9 @@ class Replicas:
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 async def replicas(request, tmp_path, postgres, monkeypatch):
-    database = Database(
+    database = await open_database(
         f"sqlite:///{tmp_path}/x.db" if request.param == "sqlite" else await postgres.database()
     )
-    await database.migrate()
     replicas = Replicas(Store(database))
     for module in (triggers, pausing, scheduler):
         monkeypatch.setattr(

@@ -10,8 +10,8 @@ from adapters.base import Parts
 from adapters.console import ConsoleAdapter, console_app
 from bot.cards import ClickAnswer
 from bot.reply.pacer import Pacer
-from storage.database import Database
 from storage.key_values import KeyValues
+from tests.harness.database import open_database
 from tests.harness.service import CONSOLE_TOKEN
 
 BEARER = {"Authorization": f"Bearer {CONSOLE_TOKEN}"}
@@ -47,8 +47,7 @@ class Local:
 
 @asynccontextmanager
 async def local_console(folder, *, url=None, token=CONSOLE_TOKEN, **options):
-    database = Database(url or f"sqlite:///{folder}/sayso.db")
-    await database.migrate()
+    database = await open_database(url or f"sqlite:///{folder}/sayso.db")
     adapter = ConsoleAdapter(Parts(http=None, tls=None, pacer=Pacer(), memory=None), database, **options)
     inbox = RecordingInbox()
     await adapter.start(inbox)

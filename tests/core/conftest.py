@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import pytest
 import structlog
 
-from storage.database import Database
 from tests.contract.site import Site, leave_site
 from tests.core.in_process import Bot
 from tests.core.scene import Scene
 from tests.fakes.model import ModelServer
 from tests.fakes.slack import FakeSlack
+from tests.harness.database import open_database
 from tests.harness.service import Service
 
 
@@ -54,8 +54,7 @@ def model(rig):
 
 @pytest.fixture
 async def database(tmp_path):
-    database = Database(f"sqlite:///{tmp_path / 'sayso.db'}")
-    await database.migrate()
+    database = await open_database(f"sqlite:///{tmp_path / 'sayso.db'}")
     yield database
     await database.close()
 

@@ -10,8 +10,8 @@ from aiohttp.test_utils import TestServer
 from bot.config import Config
 from bot.toolsets.knowledge.bases import KnowledgeBases
 from bot.toolsets.knowledge.sync import sync
-from storage.database import Database
 from tests.fakes.model import ModelServer
+from tests.harness.database import open_database
 
 
 class World:
@@ -75,8 +75,7 @@ async def world(tmp_path):
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", world.relay)
         (tmp_path / "home").mkdir()
-        world.database = database = Database(f"sqlite:///{tmp_path}/home/sayso.db")
-        await world.database.migrate()
+        world.database = database = await open_database(f"sqlite:///{tmp_path}/home/sayso.db")
         async with TestServer(app) as server:
             world.url = str(server.make_url("/v1"))
             async with openai.AsyncOpenAI(base_url=world.url, api_key="sk-test") as world.client:

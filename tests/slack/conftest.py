@@ -1,16 +1,15 @@
 import pytest
 
 from adapters.slack import directory
-from storage.database import Database
 from storage.key_values import KeyValues
 from tests.fakes.slack import FakeSlack
+from tests.harness.database import open_database
 from tests.slack.rig import Notes, listening
 
 
 @pytest.fixture(scope="module")
 async def database(tmp_path_factory):
-    database = Database(f"sqlite:///{tmp_path_factory.mktemp('slack')}/sayso.db")
-    await database.migrate()
+    database = await open_database(f"sqlite:///{tmp_path_factory.mktemp('slack')}/sayso.db")
     yield database
     await database.close()
 

@@ -14,9 +14,9 @@ from adapters.teams import TeamsAdapter, TeamsSettings
 from bot.cards import ClickAnswer
 from bot.reply.pacer import Pacer
 from bot.words import Words
-from storage.database import Database
 from storage.key_values import KeyValues
 from tests.fakes.teams import FakeTeams
+from tests.harness.database import open_database
 
 
 def settings_from(env):
@@ -82,8 +82,7 @@ class Local:
 
 @asynccontextmanager
 async def local_teams(folder, *, start=True, env=None, **options):
-    database = Database(f"sqlite:///{folder}/sayso.db")
-    await database.migrate()
+    database = await open_database(f"sqlite:///{folder}/sayso.db")
     async with FakeTeams(**options) as teams, aiohttp.ClientSession() as http:
         parts = Parts(http=http, tls=None, pacer=Pacer(), memory=CountingMemory(database))
         adapter, door = TeamsAdapter(settings_from(teams.env | (env or {})), parts), Door()
