@@ -181,14 +181,13 @@ class Browser:
                         raise ValueError("a write is held")
                 if not (driver.gate.waiting or isinstance(action, Look | Move | Scroll)):
                     await driver.read_page()
+                self.tracker.note_sockets(self._proxy.spoken)
                 action = await self.tracker.follow(action, driver.tabs)
-                self.journal.acted, spoken = True, self._proxy.spoken
+                self.journal.acted = True
                 await driver.run(
                     actions.perform(action, driver.tabs, self.journal, self._masker, self._snapshots),
                     typing=typing,
                 )
-                if self._proxy.spoken != spoken:
-                    self.tracker.spoke_on_a_socket()
                 previous = action
             except ValueError as error:
                 rest = f"Action {number}" if number == len(batch) else f"Actions {number} to {len(batch)}"
@@ -278,6 +277,7 @@ class Browser:
                 ]
             )
             self._held = held
+            self.tracker.note_sockets(self._proxy.spoken)
             self._trail = await self.tracker.trail_to([each.request for each in held], controls)
             self.hold = Hold(
                 id=uuid.uuid4().hex,

@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus, urldefrag
 from playwright.async_api import Page, Response
 
 from sandbox import aiming
-from sandbox.actions import Action, Keypress, Look, MouseClick, Move, OnElement, Type
+from sandbox.actions import Action, Keypress, MouseClick, Move, OnElement, Type
 from sandbox.controls import Control
 from sandbox.fingerprint import IssuedTokens, fingerprint
 from sandbox.masking import Masker
@@ -28,6 +28,10 @@ def rules_digest(rules: SiteRules) -> str:
     return hashlib.sha256(deciding.encode()).hexdigest()
 
 
+def _waits(step: TrailStep) -> bool:
+    return step.action.get("type") == "wait"
+
+
 class Tracker:
     def __init__(self, rules: SiteRules, masker: Masker, snapshots: Snapshots) -> None:
         self._rules, self._masker, self._snapshots = rules, masker, snapshots
@@ -38,6 +42,7 @@ class Tracker:
         """The address of a page that has arrived since the last step."""
         self._by_get = False
         self._in_batch = False
+        self._spoken = 0
         self.salt = secrets.token_hex(16)
         self.fingerprint = ""
         """Of the newest hold."""
@@ -59,9 +64,14 @@ class Tracker:
         """Forgets the steps, which would lead to a write that has been sent."""
         self._steps = []
 
-    def spoke_on_a_socket(self) -> None:
-        """Forgets the steps, lest a replay run a notebook's cell again. A new page is a new start."""
-        self._steps, self._by_get = [], self._by_get and bool(self._loaded)
+    def note_sockets(self, spoken: int) -> None:
+        """Forgets the steps if the page has spoken since the first, lest a replay run a notebook's cell again.
+
+        It may do so long after the step, as when a kernel has yet to start. A new page is a new start.
+        """
+        if spoken != self._spoken and any(step.kind != "goto" and not _waits(step) for step in self._steps):
+            self._steps, self._by_get = [], self._by_get and bool(self._loaded)
+        self._spoken = spoken
 
     def add(self, step: TrailStep) -> None:
         if 0 < len(self._steps) <= MAX_STEPS:
@@ -105,7 +115,7 @@ class Tracker:
         tokens = IssuedTokens(self._rules.tokens, visible, [*self._typed])
         self.fingerprint = await asyncio.to_thread(fingerprint, held, tokens, self.salt)
         steps = [*self._steps]
-        while steps and steps[-1].action == Look(type="wait").model_dump():
+        while steps and _waits(steps[-1]):
             steps.pop()
         if not 0 < len(self._steps) <= MAX_STEPS or self._hold_a_secret(steps, controls):
             return Trail()

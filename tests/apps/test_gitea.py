@@ -17,7 +17,8 @@ async def running(tmp_path_factory):
         site = documented_site("gitea", app.url) | {"approvers": [slack.person("admin")]}
         return f'profiles.default.sites = ["gitea"]\nsites.gitea = {toml(site)}\n'
 
-    async with gitea() as app, office_with(app, tmp_path_factory.mktemp("sayso"), configure) as office:
+    folder = tmp_path_factory.mktemp("sayso")
+    async with gitea() as app, office_with(app, folder, configure, SAYSO_SANDBOX_MAX_BROWSERS="1") as office:
         yield office
 
 
@@ -42,6 +43,10 @@ async def test_opening_and_closing_an_issue_take_one_card_each(office):
     assert "Title: Printer 3 jams" in card.text
     assert f"{ISSUES}/new" in card.text
     assert issues(office) == []
+    # Ben takes the only browser, so Approve has to do the steps again, in a new session.
+    await slack.says(
+        await office.ask("Is it up?", m.Computer([m.screenshot()]), "It is.", by="ben"), "It is."
+    )
     await slack.click(card, "Approve")
     await slack.says(thread, "It is open.")
     opened = {"name": "Printer 3 jams", "content": text.replace("\n", "\r\n"), "is_closed": 0}

@@ -1,11 +1,13 @@
 """A hold comes back in a new browser, by the steps since the last page that was opened by GET."""
 
+import asyncio
 import re
 import secrets
 
 from aiohttp import web
 
 from sandbox.wire import Close, Replay, Transfer, Upload
+from tests.harness.waiting import until
 from tests.sandbox.site import CLICK, Pilot, button, html, keys, typed
 
 FORM = """{banner}<form method=post action=/save enctype=multipart/form-data>
@@ -62,22 +64,28 @@ async def test_a_trail_never_leads_through_a_write_that_was_sent(pilot):
     assert (await pilot.act(CLICK)).trail.steps == []
 
 
-async def test_a_trail_never_leads_through_a_message_on_a_socket(sandbox, site):
+async def test_a_trail_never_leads_through_a_message_on_a_socket_however_late_it_leaves(sandbox, site):
+    started, heard = asyncio.Event(), []
+
     async def kernel(request):
         socket = web.WebSocketResponse()
+        await started.wait()
         await socket.prepare(request)
-        async for _ in socket:
-            await socket.send_str("done")
+        async for message in socket:
+            heard.append(message.data)
         return socket
 
     site.routes["/kernel"] = kernel
     site.routes["/"] = button(
-        """const socket = new WebSocket(`ws://${location.host}/kernel`);
-        socket.onopen = () => socket.send('run');
-        socket.onmessage = () => fetch('/save', { method: 'POST' });"""
+        """if (window.socket) return fetch('/save', { method: 'POST' });
+        window.socket = new WebSocket(`ws://${location.host}/kernel`);
+        socket.onopen = () => socket.send('run');"""
     )
     async with Pilot(sandbox, site, sockets=[{"path": "/kernel"}]) as pilot:
-        assert (await pilot.act(CLICK, *[{"type": "wait"}] * 20)).trail.steps == []
+        await pilot.act(CLICK)
+        started.set()
+        await until(lambda: heard)
+        assert (await pilot.act(CLICK)).trail.steps == []
 
 
 async def test_a_trail_holds_no_secret(pilot):
