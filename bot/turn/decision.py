@@ -51,7 +51,8 @@ class Decisions:
         await self._approvals.refresh(approval_id)
         if approval.state == "withdrawn" or turn.progress.card:
             return Finish("stopped" if turn.deadline.stopped else "done")
-        return None
+        # The wait has used up the turn's time, and the thread has just been told its true cause.
+        return Finish("failed", "out of time") if approval.outcome.cause == "busy" else None
 
     async def _claim(self, turn: Turn, approval: Approval) -> tuple[Approval, bool, Executed | None]:
         """Claims an approved action, which nothing interrupts after that.

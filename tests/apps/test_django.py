@@ -13,6 +13,7 @@ from tests.apps.reader import READ, use
 from tests.apps.sites import PASSWORD, SECRET, django_admin
 from tests.apps.twin import Twin
 from tests.fakes import model as m
+from tests.harness.waiting import until
 
 STAFF = "/admin/staff/employee/"
 LOOK = m.Computer([m.screenshot()])
@@ -308,17 +309,17 @@ async def test_an_expired_saved_login_is_reported_in_the_thread(office):
     assert "Do not try to sign in" in office.told(thread)
 
 
-async def test_past_max_browsers_a_task_waits_and_says_so(office):
-    slack = office.slack
-    first = await office.ask("Look", LOOK, "Seen.")
-    await slack.answer(first)
+async def test_past_max_browsers_a_task_waits_and_says_so_until_the_other_is_finished(office):
+    slack, thinking = office.slack, m.Wait()
+    await office.ask("Look", LOOK, [thinking, m.Say("Seen.")])
+    await until(thinking.reached.is_set)
 
     second = await office.ask("Look too", LOOK, "Seen too.", by="ben")
 
     waiting = "All browsers are in use. Waiting for one"
     await slack.wait(second, lambda: any(waiting in shown.statuses for shown in slack.shown(second)))
     assert "[Browser]" not in office.told(second)
-    await office.close_browser(first)
+    thinking.release()
     assert (await slack.answer(second)).text == "Seen too."
     assert "Site administration" in office.told(second)
 

@@ -26,6 +26,20 @@ async def test_a_person_who_waits_in_vain_is_told_why(scene, monkeypatch, cause,
     assert (words in scene.text, "ask for less" in scene.text) == (True, False)
 
 
+async def test_so_is_one_whose_approved_write_finds_no_browser(scene, monkeypatch):
+    async def busy(_):
+        monkeypatch.setattr("bot.tools.deadline.Deadline.share_used", 1)
+        return wire.Result(problem="busy")
+
+    scene.answer("act", HELD)
+    scene.browser.before["replay"] = busy
+    await scene.ask(WRITE)
+    await scene.click("approve")
+    await scene.settle()
+    assert ("no browser came free" in scene.text, "ask for less" in scene.text) == (True, False)
+    assert scene.browser.released == []
+
+
 async def test_a_crash_during_a_replay_costs_another_replay_and_nothing_else(scene):
     scene.answer("act", HELD)
     scene.answer("replay", HELD)
