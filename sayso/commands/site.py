@@ -5,7 +5,6 @@ import json
 import os
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 from pydantic import ValidationError
@@ -42,8 +41,8 @@ def login(
     if not (saved.cookies or saved.origins):
         raise SetupError(f"Nothing was saved: there is no cookie or storage of {sites[site].origins[0]}.")
     state = saved.model_dump_json().encode()
-    for host in settings.sandbox_url.split(",") if settings.sandbox_url else []:
-        asyncio.run(_send(settings, host, site, state))
+    if settings.sandbox_url:
+        asyncio.run(_send(settings, site, state.decode()))
     place = settings.sandbox_url or save_login(settings.home, site, state)
     typer.echo(f"Saved the login for {site} at {place}. New browsers use it.")
 
@@ -72,19 +71,12 @@ async def _sign_in_by_hand(rules: SiteRules) -> bytes:
         ) from None
 
 
-async def _send(settings: Settings, host: str, site: str, state: bytes) -> None:
-    import aiohttp
-
+async def _send(settings: Settings, site: str, state: str) -> None:
+    from bot.toolsets.browser.client import Sandbox, SandboxDown
     from sayso.clients import open_http
 
-    url = f"{host.rstrip('/')}/logins/{quote(site, safe='')}"
-    headers = {"Authorization": f"Bearer {settings.sandbox_token}"}
     try:
-        async with (
-            open_http(settings) as http,
-            http.put(url, data=state, headers=headers, timeout=aiohttp.ClientTimeout(30)) as response,
-        ):
-            if not response.ok:
-                raise SetupError(f"The sandbox answered {response.status}: {await response.text()}")
-    except (aiohttp.ClientError, TimeoutError) as error:
-        raise SetupError(f"The sandbox at SAYSO_SANDBOX_URL ({host}) cannot be reached: {error}") from None
+        async with open_http(settings) as http:
+            await Sandbox(http, settings.sandbox_url, settings.sandbox_token or "").save_login(site, state)
+    except SandboxDown as error:
+        raise SetupError(f"A sandbox of SAYSO_SANDBOX_URL did not save the login: {error}.") from None

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from adapters.base import Check
 from bot.config import Config, Site
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
-from sandbox.wire import VERSION, Act, Close, Health, OwnLogin, Visit
+from sandbox.wire import VERSION, Act, Close, Health, OwnLogin, Result, Visit
 
 _PROBLEMS = {
     "unreachable": ("cannot be reached", "Check its origins, the proxy variables and SAYSO_CA_FILE."),
@@ -80,11 +80,16 @@ def _isolation(health: Health) -> Check:
     return Check("Sandbox", True, detail)
 
 
-async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bool) -> Check:
-    nobody = OwnLogin(id="doctor", state='{"cookies": []}') if site.account == "person" else None
-    browser, visit = secrets.token_hex(16), Visit(site=name, rules=site.rules, by_text=by_text, own=nobody)
+async def _look(sandbox: Sandbox, host: str, visit: Visit) -> Result:
+    browser = secrets.token_hex(16)
     result = await sandbox.send(browser, "look", Act(visit=visit, actions=[]), host=host)
     await sandbox.send(browser, "close", Close(), host=host)
+    return result
+
+
+async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bool) -> Check:
+    nobody = OwnLogin(id="doctor", state='{"cookies": []}') if site.account == "person" else None
+    result = await _look(sandbox, host, Visit(site=name, rules=site.rules, by_text=by_text, own=nobody))
     if nobody and result.problem == "login_expired":
         return Check(f"Site {name}", True, "it answers, and each person signs in by themselves")
     if result.problem:
@@ -96,20 +101,18 @@ async def _visit(sandbox: Sandbox, host: str, name: str, site: Site, by_text: bo
         return Check.warning(
             f"Site {name}", " ".join(["its start page shows nothing.", *result.notes]), remedy
         )
-    if nobody or await _shows_pages_to_anyone(sandbox, site):
+    if nobody or await _shows_pages_to_anyone(sandbox, host, site):
         detail = f"opens {result.url}, but also without a login, so an expired one would go unnoticed"
         remedy = f"Set sites.{name}.login.signed_out to a selector that shows only when signed out."
         return Check.warning(f"Site {name}", detail, remedy)
     return Check(f"Site {name}", True, f"opens {result.url}" + (", signed in" if site.login else ""))
 
 
-async def _shows_pages_to_anyone(sandbox: Sandbox, site: Site) -> bool:
+async def _shows_pages_to_anyone(sandbox: Sandbox, host: str, site: Site) -> bool:
     """Whether a browser that never signed in is taken for signed in. Under a new name it has no saved login."""
     if not site.login or site.login.signed_out:
         return False
     rules = site.rules.model_copy(update={"login": site.login.model_copy(update={"steps": []})})
-    browser = secrets.token_hex(16)
-    result = await sandbox.send(browser, "look", Act(visit=Visit(site=browser, rules=rules), actions=[]))
-    await sandbox.send(browser, "close", Close())
+    result = await _look(sandbox, host, Visit(site=secrets.token_hex(16), rules=rules))
     at_login = urlsplit(result.url).path == urlsplit(site.login.url).path
     return not (result.problem or at_login) and result.url.startswith("http")

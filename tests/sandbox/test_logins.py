@@ -12,6 +12,7 @@ from bot.config import Config
 from bot.toolsets.browser.client import Sandbox as Client
 from sandbox.wire import Back
 from sayso.doctor.sites import check_sites
+from tests.faults.relay import Relay
 from tests.harness.sandbox import TOKEN
 from tests.sandbox.conftest import PASSWORD
 from tests.sandbox.site import CLICK, LOOK, Pilot, Site, html, told
@@ -160,8 +161,11 @@ async def test_doctor_points_to_signed_out_only_where_a_site_shows_pages_to_anyo
     async def doctor():
         login = {"url": intranet.login_url, "steps": steps()}
         config = Config.model_validate({"sites": {"hr": {"origins": [site.origin], "login": login}}})
-        async with aiohttp.ClientSession() as http:
-            return [check async for check in check_sites(config, Client(http, sandbox.url, TOKEN))][-1]
+        async with aiohttp.ClientSession() as http, Relay(sandbox.url) as down:
+            # A sandbox that is down does not spoil the checks of the next.
+            down.cut()
+            client = Client(http, f"{down.url},{sandbox.url}", TOKEN)
+            return [check async for check in check_sites(config, client)][-1]
 
     intranet = Intranet(site)
     closed = await doctor()

@@ -4,6 +4,7 @@ import json
 import stat
 
 from sandbox.saved_logins import load_login
+from tests.faults.relay import Relay
 from tests.harness.service import Service
 
 CONFIG = '[sites.hr]\norigins = ["https://hr.example.com"]\napprovers = ["slack:U0ADMIN"]\n'
@@ -25,10 +26,15 @@ async def test_it_saves_only_the_sites_cookies_for_its_owner_alone(tmp_path):
     assert load_login(tmp_path / "home", "hr").cookies == [OURS]
 
 
-async def test_it_sends_the_login_to_a_separate_sandbox(tmp_path, sandbox):
-    code, output = await run_login(tmp_path, {"cookies": [OURS]}, sandbox.settings)
-    assert code == 0, output
-    assert load_login(sandbox.folder / "home", "hr").cookies == [OURS]
+async def test_it_sends_the_login_to_each_separate_sandbox_and_names_one_that_is_down(tmp_path, sandbox):
+    async with Relay(sandbox.url) as down:
+        down.cut()
+        env = sandbox.settings | {"SAYSO_SANDBOX_URL": f"{down.url},{sandbox.url}"}
+        code, output = await run_login(tmp_path, {"cookies": [OURS]}, env)
+        assert (code, f"at {down.url} it" in output, "the others have" in output) == (2, True, True), output
+        assert load_login(sandbox.folder / "home", "hr").cookies == [OURS]
+        down.mend()
+        assert (await run_login(tmp_path, {"cookies": [OURS]}, env))[0] == 0
     assert not (tmp_path / "home/logins").exists()
 
 

@@ -115,8 +115,16 @@ class Sandbox:
         return last, await step(last)
 
     async def save_login(self, site: str, state: str) -> None:
+        """Saves it in every sandbox that answers, and then names those that did not."""
+        failures = []
         for host in self.hosts:
-            await self._request("PUT", f"/logins/{quote(site, safe='')}", state, 30, host)
+            try:
+                await self._request("PUT", f"/logins/{quote(site, safe='')}", state, 30, host)
+            except SandboxDown as error:
+                failures.append(f"at {host} {error}")
+        if failures:
+            others = "; the others have the login" if len(failures) < len(self.hosts) else ""
+            raise SandboxDown(", and ".join(failures) + others)
 
     async def health(self, host: str = "", seconds: float = 10) -> Health:
         return _read(Health, await self._request("GET", "/health", None, seconds, host))
