@@ -13,24 +13,10 @@ from sandbox.wire import Login, Rule, SiteRules, SocketRule, Verdict
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _BEACONS = ("Ping", "CSPViolationReport")
 _ASSET = re.compile(r"\.(css|m?js|map|png|gif|jpe?g|svg|webp|avif|ico|woff2?|ttf)$")
-_ACTION_WORDS = {
-    *(
-        "a",
-        "act",
-        "action",
-        "cmd",
-        "command",
-        "do",
-        "event",
-        "fn",
-        "func",
-        "function",
-        "method",
-        "mode",
-        "op",
-    ),
-    *("operation", "page", "r", "route", "submit", "task", "verb", "view"),
-}
+_NAMES_ACTION = re.compile(
+    r"(action( type| name)?|\b(a|act|cmd|command|do|event|fn|func|function|method|mode|op|operation|page|r|route"
+    r"|submit|task|verb|view))$"
+)
 _OVERRIDES = ("_method", "x-http-method-override", "x-http-method", "x-method-override")
 _SAML = {"SAMLRequest", "SAMLResponse", "RelayState", "SigAlg", "Signature"}
 _OPENID = {"code", "state", "id_token", "access_token", "token_type", "expires_in", "session_state", "iss"}
@@ -138,8 +124,7 @@ def _has_ask_word(rules: SiteRules, request: Request) -> bool:
     words = [] if request.kind != "Document" and _ASSET.search(request.path) else words_of(request.path)
     for name, value in request.query or []:
         # `action=delete_user` names what is to be done. Under any other name a value is what someone typed.
-        last = "".join(words_of(name)[-1:])
-        names_action = last in _ACTION_WORDS or last.endswith("action")
+        names_action = _NAMES_ACTION.search(" ".join(words_of(name)[-2:]))
         words += words_of(f"{name} {value}" if names_action else name)
     if not any(word.lower() in words for word in rules.ask_words):
         return False

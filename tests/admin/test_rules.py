@@ -83,6 +83,7 @@ async def test_no_approved_change_is_suggested_and_a_layout_save_is_to_be_droppe
         *decided("/files/7/rename", "approved"),
         held("/files/8"),
         *decided("/payments/collect", "approved"),
+        *decided("/payments/refund", "approved_in_part"),
         held("/api/contents/notes.txt", method="PUT"),
         *decided("/lab/api/workspaces/default", "approved", method="PUT"),
         *decided("/boards/4/layout", "approved"),

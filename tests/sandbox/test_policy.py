@@ -64,6 +64,8 @@ def verdict(line, body="", kind="XHR", secrets=None, **headers):
             ("GET /issue?@search_text=printer&@action=remove", "", "held"),
             ("GET /x?bulkaction=Delete+selected", "", "held"),
             ("GET /x?r=user/delete", "", "held"),
+            ("GET /x?actionType=delete", "", "held"),
+            ("GET /x?task_name=remove&filter=delete", "", "pass"),
             ("GET /x?next=/a/delete/", "", "pass"),
             ("GET /deleted", "", "pass"),
         ),

@@ -13,7 +13,7 @@ from sandbox.wire import origin_of
 from storage.audit import entries
 from storage.database import Database
 
-_DECISIONS = ("approved", "denied", "expired")
+_APPROVALS = ("approved", "approved_in_part")
 _ID = re.compile(r"\d+|(?=\D*\d)(?:[\da-fA-F-]{8,}|[\w-]{20,})|[A-Z]+-\d+")
 _NOISE = {"analytics", "beacon", "collect", "heartbeat", "keepalive", "ping", "rum", "telemetry", "track"}
 _LAYOUT = re.compile(
@@ -59,7 +59,7 @@ async def suggest(database: Database, name: str, site: Site, since: float) -> li
     counts: dict[Target, Counter[str]] = defaultdict(Counter)
     waiting: dict[str, set[Target]] = {}
     approved: set[Target] = set()
-    async for entry in entries(database, 0, math.inf, ("gate", "held", *_DECISIONS)):
+    async for entry in entries(database, 0, math.inf, ("gate", "held", "denied", "expired", *_APPROVALS)):
         detail = entry.detail
         if detail.get("site") != name:
             continue
@@ -68,10 +68,10 @@ async def suggest(database: Database, name: str, site: Site, since: float) -> li
                 (each["method"], origin_of(each["url"]), unquote(urlsplit(each["url"]).path))
                 for each in detail["requests"]
             }
-        elif entry.kind in _DECISIONS:
-            for target in waiting.pop(detail["approval"], ()):
+        elif entry.kind != "gate":
+            for target in waiting.get(detail["approval"], ()):
                 counts[target]["silenced" if detail.get("stop_asking") else entry.kind] += entry.at >= since
-                if entry.kind == "approved" and not Suggestion(*target).is_layout:
+                if entry.kind in _APPROVALS and not Suggestion(*target).is_layout:
                     approved.add(target)
         elif detail["verdict"] == "held" and entry.at >= since:
             counts[detail["method"], detail["origin"], detail["path"]]["held"] += 1
