@@ -40,10 +40,14 @@ def _with_changes(rows: Description, first: Sequence[Change], words: Words) -> D
     whole = [
         (words("approval.in_full", label=each.label), each.new) for each in rows.changes if not is_short(each)
     ]
+    # Only a diff begins with a line break, or a value could pass for lines that are removed.
+    others = [
+        (label, f"↵{value}" if value.startswith(("\n", "\r\n")) else value) for label, value in rows.fields
+    ]
     return replace(
         rows,
         changes=(),
-        fields=[*((each.label, change_text(each, empty)) for each in changes), *rows.fields],
+        fields=[*((each.label, change_text(each, empty)) for each in changes), *others],
         unchanged=[*rows.unchanged, *whole],
     )
 

@@ -247,7 +247,7 @@ async def test_every_text_stays_text_and_fits_a_phone(console, browser):
     card = Card(
         **dict.fromkeys(("id", "summary", "title", "note", "reason_label", "fold"), text),
         lead=(text,),
-        fields=(field,),
+        fields=(field, CardField(label="A diff", value=f"\n+ {text}")),
         details=(CardField(label=text, value=f"Folded {text}", folded=True), field),
         buttons=(Button(action=MARKUP, label="<b>Go</b>"),),
     )

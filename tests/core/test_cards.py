@@ -80,11 +80,12 @@ def edit(*fields, **more):
 async def test_changes_come_first_and_what_is_unchanged_is_folded_and_still_there(scene):
     same = [(f"f{number}", "as ever", {"unchanged": True}) for number in range(14)]
     removed = [wire.HeldField(label="Tag", name="tag", value="urgent")]
-    changed = [("go", "1", {}), ("status", "resolved", {"was": "open"}), ("owner", "a → b", {"was": ""})]
+    changed = [("go", "\n- 1", {}), ("status", "resolved", {"was": "open"}), ("owner", "a → b", {"was": ""})]
     card = await card_for(scene, [edit(*same, *changed, removed=removed)])
 
     assert [(row.label, row.value) for row in card.fields[1:]] == [
-        *(("Status", "open → resolved"), ("Tag", "urgent → (removed)"), ("Owner", "\n+ a → b"), ("Go", "1")),
+        *(("Status", "open → resolved"), ("Tag", "urgent → (removed)"), ("Owner", "\n+ a → b")),
+        ("Go", "↵\n- 1"),
     ]
     assert [row.value for row in card.details if row.folded] == [*["as ever"] * 14, "a → b"]
     assert (card.fold, scene.bot.platform.files) == ("Also sent, as the page had it (15)", [])
