@@ -18,7 +18,7 @@ import openpyxl
 
 from bot.config import Config
 from bot.documents.extractor import Extractor
-from bot.toolsets.knowledge.mirror import MAX_CHARACTERS
+from bot.toolsets.knowledge.context import MAX_CHARACTERS
 from bot.toolsets.knowledge.sync import sync
 from storage.database import Database
 from tests.fakes.model import ModelServer

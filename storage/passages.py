@@ -1,5 +1,6 @@
 """The local index: documents, their passages, and ranking those by keywords."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -136,6 +137,8 @@ _PASSAGES = sa.select(
 class PassageStore:
     def __init__(self, database: Database) -> None:
         self.database = database
+        # A ranking can take long, and must leave connections to the turns.
+        self._ranking = asyncio.Semaphore(4 if database.shared else 2)
         words = "to_tsvector('english', :words)" if database.shared else ":words"
         self._add_words = sa.text(f"INSERT INTO {WORDS_INDEX} (rowid, words) VALUES (:id, {words})")
 
@@ -152,11 +155,9 @@ class PassageStore:
         if self.database.shared:
             statement, query = _POSTGRESQL_RANK, " ".join(terms)
         ranked = sa.text(statement.format(allowed=condition))
-        return (
-            [row.id for row in await self._rows(ranked, values | {"query": query, "most": most})]
-            if terms
-            else []
-        )
+        async with self._ranking:
+            rows = await self._rows(ranked, values | {"query": query, "most": most}) if terms else ()
+        return [row.id for row in rows]
 
     async def get(self, ids: Sequence[int]) -> list[Passage]:
         """Those that are still there, in the order given."""

@@ -35,6 +35,10 @@ class NoPgvector(Exception):
     """The server lacks the extension, or our user may not create it."""
 
 
+class OtherVectors(Exception):
+    """The stored vectors have another length than the query's: another model answers to the same name."""
+
+
 class VectorStore:
     def __init__(self, database: Database, model: str) -> None:
         """Only vectors that this model has made are compared."""
@@ -65,7 +69,13 @@ class VectorStore:
         await connection.execute(sa.text(insert), rows)
 
     async def rank(self, vector: Vectors, allowed: Allowed, most: int) -> list[int]:
-        """The ids of the nearest passages, best first."""
+        """The ids of the nearest passages, best first. Raises `OtherVectors`."""
+        try:
+            return await self._rank(vector, allowed, most)
+        except (ValueError, sa.exc.DataError):
+            raise OtherVectors from None
+
+    async def _rank(self, vector: Vectors, allowed: Allowed, most: int) -> list[int]:
         condition, values = allowed.sql(self._database)
         values |= {"model": self._model}
         async with self._database.read() as connection:

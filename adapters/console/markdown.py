@@ -29,7 +29,8 @@ def address(source: Source, turn_id: int) -> str:
     if source.url and is_link(source.url):
         return entry[1] if (entry := _ENTRY_LINK.fullmatch(source.url)) else source.url
     if source.document:
-        return f"/admin/knowledge/document?{urlencode({'name': source.document, 'turn': turn_id})}#passage"
+        query = {"name": source.document, "turn": turn_id} | ({"place": source.place} if source.place else {})
+        return f"/admin/knowledge/document?{urlencode(query)}#passage"
     return f"/admin/knowledge?{urlencode({'q': source.title})}"
 
 

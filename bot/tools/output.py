@@ -9,7 +9,6 @@ from bot.markup.fences import close_fence
 from bot.markup.text import paragraphs
 from bot.reply.writer import Writer
 from bot.state.progress import Progress
-from bot.tools.passages import mark_of
 from bot.tools.scope import Scope
 from bot.values import Thread
 
@@ -100,10 +99,6 @@ class Output:
         """Notes a step of a tool, which a rebuilt chain is reminded of. Returns the turn's steps so far."""
         self._progress.tool_steps.append(name)
         return [*self._progress.tool_steps]
-
-    def offer_passage(self, source: Source) -> str:
-        """The mark by which the model cites a source that is among the result's `passages`."""
-        return mark_of(source)
 
     def add_source(self, source: Source) -> int:
         """Lists a source, unless it is listed. Returns its number."""

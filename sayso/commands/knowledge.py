@@ -166,7 +166,7 @@ async def _search(config: "Config", name: str, query: str, limit: int) -> None:
             (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer) if query == "-" else [query]
         )
         for asked in (well_formed(line).strip() for line in lines):
-            found = await bases.index.documents(asked, bases.index.all_rights([name]), limit)
+            found = await bases.index.documents(asked, bases.index.rights_of(None, [name]), limit)
             if found.by_keywords_only:
                 typer.echo("The embeddings failed, so this went by keywords alone.", err=True)
             if query == "-":

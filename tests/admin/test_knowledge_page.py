@@ -3,14 +3,29 @@
 import re
 import shutil
 
+import openai
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer
 from playwright.async_api import expect
 
+from adapters.console import console_app
+from adapters.console.admin import AdminPages
 from adapters.console.admin.knowledge import excerpt, translated
+from adapters.console.markdown import address
+from adapters.console.roles import VIEWER, Viewer
+from bot.config import Config
+from bot.draft import SOURCES, Source
+from bot.toolsets.knowledge.bases import KnowledgeBases
+from bot.toolsets.knowledge.sync import sync
 from bot.words import ENGLISH, Words
+from storage import tables
+from tests.admin.conftest import SIGNED_IN
+from tests.admin.test_reports import insert, turn
 from tests.console.browser import console_page
+from tests.core.scene import ANA
 from tests.fakes import model as m
-from tests.harness.service import Service
+from tests.harness.service import CONSOLE_TOKEN, Service
 from tests.harness.waiting import until
 
 
@@ -103,3 +118,37 @@ async def test_the_service_syncs_by_itself_or_when_asked_and_shows_what_the_mode
         await page.get_by_role("button", name="Sync now").click()
         await until(lambda: shows("body", "The sync of handbook failed"))
         assert model.requests == []
+
+
+async def test_no_role_shows_a_restricted_document_and_a_citation_opens_only_while_it_may_be_read(
+    database, tmp_path
+):
+    async def get(path, role, *readers):
+        @web.middleware
+        async def sign_in(request, handler):
+            request[VIEWER] = Viewer(ANA, role, reads_direct_messages=True)
+            return await handler(request)
+
+        config = Config.model_validate({"knowledge": {"hr": {"path": folder, "readers": {"pay": readers}}}})
+        await sync(database, client := openai.AsyncOpenAI(api_key="unused"), config)
+        app = console_app(CONSOLE_TOKEN, [])
+        app.middlewares.append(sign_in)
+        AdminPages(
+            database, config, KnowledgeBases(database, client, config), None, set(), None, None
+        ).add_to(app)
+        async with TestClient(TestServer(app), headers=SIGNED_IN) as http:
+            return await (await http.get(path)).text()
+
+    ((folder := tmp_path / "hr") / "pay").mkdir(parents=True)
+    (folder / "pay/layoffs.md").write_text("# Layoffs\n## When\nIn early May.\n## Who\nAll of sales.")
+    (folder / "pay/layoffs.txt").touch()
+    cited = [Source(title="Layoffs", place=place, document="hr/pay/layoffs.md") for place in ("When", "Who")]
+    said = {"answer": "In early May [1]. All of sales [2].", "sources": SOURCES.dump_json(cited).decode()}
+    await insert(database, tables.turns, turn(1, person=ANA.id, **said))
+    link = address(cited[1], 1)
+
+    for path in "/admin/knowledge", "/admin/knowledge?q=sales", link:
+        assert "Layoffs" in await get(path, "admin", ANA.id)
+        assert "layoffs" not in (await get(path, "admin")).lower()
+    assert '<mark id="passage">All of sales.' in await get(link, "member", ANA.id)
+    assert "sales" not in await get(link, "member")

@@ -9,11 +9,15 @@ import openai
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from structlog.testing import capture_logs
 
 from bot.config import Config
+from bot.toolsets.knowledge import indexing
 from bot.toolsets.knowledge.index import LocalIndex, globs_over
+from bot.toolsets.knowledge.schedule import SyncSchedule
 from bot.toolsets.knowledge.splitting import passages_of
 from bot.toolsets.knowledge.sync import remove, sync
+from bot.words import ENGLISH
 from storage.database import Database
 from tests.harness.postgres import Postgres
 from tests.harness.service import Service
@@ -43,7 +47,9 @@ async def base(request, tmp_path, cluster):
         base.embedded += body["input"]
         if base.embeddings_down:
             return web.json_response({"error": {"message": "Down."}}, status=400)
-        vectors = ([float("vehicle" in text or "mileage" in text), 0.1] for text in body["input"])
+        vectors = (
+            [float("vehicle" in text or "mileage" in text), 0.1, *base.padding] for text in body["input"]
+        )
         return web.json_response({"data": [{"embedding": vector} for vector in vectors]})
 
     async def run_sync(**keys):
@@ -77,6 +83,7 @@ async def base(request, tmp_path, cluster):
             database=database,
             client=client,
             embedded=[],
+            padding=[],
             embeddings_down=False,
         )
         yield base
@@ -125,11 +132,13 @@ async def test_what_a_reader_may_not_see_takes_no_place_among_the_results(base):
         (base.folder / f"Managers/{number}.txt").write_text("bonus bonus bonus")
     (base.folder / "Managers/board/plan.txt").write_text("bonus bonus bonus bonus")
     (base.folder / "open.txt").write_text("There is a word on the bonus in this longer text.")
+    (base.folder / "shortcut.txt").symlink_to("Managers/0.txt")
     report = await base.sync(
         readers={"managers/**": [], "**/board/**": [], "typo/*": []}, embeddings="served"
     )
 
     assert report.notes == ["readers: typo/* covers no document."]
+    assert [*report.skipped] == ["shortcut.txt"]
     assert (await base.find("bonus", most=1), await base.find("bonus", ["**/board/**"], 1)) == (
         ["open.txt"],
     ) * 2
@@ -141,6 +150,11 @@ async def test_what_a_reader_may_not_see_takes_no_place_among_the_results(base):
     await sync(base.database, base.client, base.config)
     assert "Managers/new.txt" not in await base.find("layoffs", most=30)
     assert (await base.find("layoffs", ["managers/**"]))[0] == "Managers/new.txt"
+
+    (base.folder / "open.txt").rename(base.folder / "Managers/closed.txt")
+    base.embeddings_down = True
+    assert (await sync(base.database, base.client, base.config))[0].error
+    assert await base.find("bonus") == []
 
 
 async def test_embeddings_find_what_shares_no_word_and_their_failure_loses_nothing(base):
@@ -154,6 +168,59 @@ async def test_embeddings_find_what_shares_no_word_and_their_failure_loses_nothi
     assert "could not be made" in (await base.sync(embeddings="served")).error
     found = await base.index.search("vehicle", {"hr": ()}, 3)
     assert (found.by_keywords_only, [each.path for each in found.passages]) == (True, ["car.txt"])
+
+
+async def test_fusion_is_fair_to_a_base_without_embeddings_and_survives_another_model(base, tmp_path):
+    async def synced(model):
+        knowledge = {"hr": {"path": base.folder, "embeddings": "e"}, "it": {"path": it, "index": "local"}}
+        config = Config.model_validate({"knowledge": knowledge, "models": {"e": {"model": model}}})
+        reports = await sync(base.database, base.client, config)
+        return reports[0], LocalIndex(config, base.database, base.client)
+
+    (it := tmp_path / "it").mkdir()
+    (it / "vpn.txt").write_text("The VPN code of staff is a VPN code.")
+    _, index = await synced("small")
+    assert (await index.search("VPN code staff", {"hr": (), "it": ()}, 1)).passages[0].path == "vpn.txt"
+
+    base.padding = [0.0]
+    assert (await index.search("vehicle", {"hr": ()}, 1)).by_keywords_only
+    report, index = await synced("large")
+    assert len(report.changed) == len(FILES)
+    assert (await index.search("mileage", {"hr": ()}, 1)).passages[0].path == "car.txt"
+
+
+async def test_admins_hear_of_a_sync_that_breaks_off_and_of_a_glob_that_covers_nothing(base, monkeypatch):
+    async def alert_admins(once, key, **values):
+        told.append(ENGLISH(key, **values))
+
+    def load(path, settings, real=indexing.load):
+        assert path.parent == base.folder
+        return real(path, settings)
+
+    (broken := base.folder / ".broken").mkdir()
+    (broken / "a.txt").write_text("A")
+    knowledge = {"a": {"path": broken, "index": "local"}, "hr": {"path": base.folder, "readers": {"pya": []}}}
+    config, told = Config.model_validate({"knowledge": knowledge}), []
+    monkeypatch.setattr(indexing, "load", load)
+    schedule = SyncSchedule(config, base.database, base.client, SimpleNamespace(alert_admins=alert_admins))
+
+    await schedule.step()
+    await schedule.step()
+
+    failure, idle = told
+    assert "sync of a failed" in failure and "AssertionError" in failure and "`pya` covers no" in idle
+
+
+async def test_the_schedule_does_not_read_an_unreadable_file_again_unless_asked(base):
+    (base.folder / "broken.pdf").write_bytes(b"%PDF-1.7 and no more")
+    await base.sync(sync_minutes=1e-9)
+    schedule = SyncSchedule(base.config, base.database, base.client, None)
+
+    for asked, reads in ({"hr"}, 1), (set(), 0), ({"hr"}, 1):
+        schedule.asked |= asked
+        with capture_logs() as logged:
+            await schedule.step()
+        assert [each["event"] for each in logged] == ["a file was unreadable"] * reads
 
 
 @pytest.mark.parametrize(
@@ -184,6 +251,19 @@ def test_passages_follow_headings_and_pages_and_keep_a_table_s_header():
     assert all(each.text.startswith("City | Rate\n") and each.section == "Rates" for each in table)
     assert [line for each in table for line in each.text.splitlines()[1:]] == rows
     assert ("".join(each.text for each in (one, two, three, four)), four.page) == ("가" * 500, 2)
+
+
+def test_a_heading_with_nothing_under_it_is_not_lost():
+    text = (
+        "# Restart the proxy\n# before the app\nrestart.sh\n[Page 2]\n## We move in May\n[Page 3]\n## Thanks"
+    )
+
+    assert [(each.page, each.section, each.text) for each in passages_of("run.txt", text, 400)] == [
+        (None, "", "# Restart the proxy"),
+        (None, "before the app", "restart.sh"),
+        (2, "before the app", "## We move in May"),
+        (3, "before the app", "## Thanks"),
+    ]
 
 
 async def test_the_commands_need_no_key_and_a_killed_sync_loses_nothing(tmp_path):

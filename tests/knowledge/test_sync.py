@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bot.toolsets.knowledge import mirror
+from bot.toolsets.knowledge import context
 from bot.toolsets.knowledge.sync import SyncError, remove
 from storage.database import Database
 from storage.knowledge import KnowledgeRecords
@@ -92,7 +92,7 @@ async def test_a_damaged_file_keeps_its_earlier_version_and_a_locked_one_does_no
 
 
 async def test_a_text_past_the_limit_is_skipped_and_not_cut(world, monkeypatch):
-    monkeypatch.setattr(mirror, "MAX_CHARACTERS", 30)
+    monkeypatch.setattr(context, "MAX_CHARACTERS", 30)
     world.write({"long.csv": "Name,Days\n" + "Ana,15\n" * 9})
     [report] = await world.sync()
     assert (world.texts(), report.skipped) == (

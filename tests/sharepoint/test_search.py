@@ -1,16 +1,18 @@
 """What the model gets of SharePoint, and for whom."""
 
 import itertools
+import json
 import re
 
 import pytest
 from pydantic import ValidationError
+from reportlab.platypus import PageBreak
 
 from bot.config import Config
 from bot.documents import attachments
 from bot.values import Thread
 from tests.core.scene import ANA, BEN, THREAD
-from tests.documents.files import workbook
+from tests.documents.files import paragraph, pdf, workbook
 from tests.fakes import model as m
 from tests.fakes.graph import HOST
 from tests.sharepoint.conftest import link_in
@@ -22,8 +24,8 @@ def search(query, page="1", base="hr"):
     return m.Function("search_sharepoint", {"base": base, "query": query, "page": page})
 
 
-def read(document, page="1"):
-    return m.Function("read_sharepoint", {"base": "hr", "document": document, "page": page})
+def read(document, part="1"):
+    return m.Function("read_sharepoint", {"base": "hr", "document": document, "part": part})
 
 
 async def results(scene, *calls, by=ANA, thread=None):
@@ -85,7 +87,26 @@ async def test_results_and_long_files_come_in_pages(scene, graph):
     assert re.findall(r"document (\S+),", first + second) == documents
     assert "Page 2 has more" in first and "has more" not in second
     start, end, past = await results(scene, *(read(documents[0], page) for page in "123"))
-    assert "page 1 of 2" in start and "ending" not in start and "ending" in end and "last page is 2" in past
+    assert "part 1 of 2" in start and "ending" not in start and "ending" in end and "last part is 2" in past
+
+
+async def test_a_citation_names_the_page_or_section_and_a_search_without_one_is_a_missing_answer(
+    scene, graph
+):
+    def cite(request):
+        return " ".join(re.findall(r"(\[S\w+\]) .*\n> (?:Ten|Two)", request.context_text))
+
+    rules = graph.add("sites/hr/Rules.md", "## Korea\n### Leave\nTen days.\n## Japan\n### Leave\nSix days.")
+    paged = graph.add("sites/hr/Pay.pdf", pdf(paragraph("One"), PageBreak(), paragraph("Two")))
+    await graph.start(in_channels=True)
+    await scene.ask(read(rules), read(paged), cite)
+    await results(scene, search("parking"))
+
+    (sources,), _ = await scene.sql("SELECT sources FROM turns ORDER BY id")
+    cited = json.loads(sources)
+    assert [each["title"] for each in cited] == ["Rules.md › Korea › Leave", "Pay.pdf › p. 2"]
+    assert cited[1]["url"].endswith("#page=2")
+    assert await scene.sql("SELECT turn_id FROM question_marks") == [(2,)]
 
 
 async def test_a_file_that_cannot_be_read_is_named_in_the_thread(scene, graph, monkeypatch):

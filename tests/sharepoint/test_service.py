@@ -25,7 +25,7 @@ def script(request):
     if mark := re.search(r"(\[S\w+\]) Leave.txt\\n> 25 days", str(request.items)):
         return f"You have 25 days. {mark[1]}"
     if found := re.search(r"\(document (\S+),", str(request.items)):
-        return m.Function("read_sharepoint", {"base": "hr", "document": found[1], "page": "1"})
+        return m.Function("read_sharepoint", {"base": "hr", "document": found[1], "part": "1"})
     if "search_sharepoint" not in request.tools:
         return "OK"
     return m.Function("search_sharepoint", {"base": "hr", "query": "leave", "page": "1"})

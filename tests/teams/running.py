@@ -34,10 +34,12 @@ class Running:
 
 
 @asynccontextmanager
-async def running_service(folder, *, config=lambda teams: "", env=None, **options):
+async def running_service(folder, *, config=lambda teams: "", env=None, prepare=None, **options):
     async with FakeTeams(**options) as teams, m.ModelServer() as model:
         settings = {"config": CONFIG + config(teams), "env": teams.env | (env or {})}
-        async with Service(folder, model.url, **settings) as service:
+        service = Service(folder, model.url, **settings)
+        service.prepare = prepare
+        async with service:
             teams.connect(service)
             yield Running(teams, model, service)
         assert teams.violations == model.violations == []

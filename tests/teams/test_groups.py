@@ -1,5 +1,7 @@
 """Entra groups in `users`, `readers` and `approvers`."""
 
+import re
+
 import pytest
 
 from adapters import lookup
@@ -7,6 +9,10 @@ from adapters.teams import groups
 from bot.cards import Card
 from bot.platform import Unavailable
 from bot.reply.platforms import Platforms
+from tests.fakes import model as m
+from tests.fakes.desk import Desk
+from tests.harness.waiting import until
+from tests.teams.running import running_service
 
 
 @pytest.fixture
@@ -99,3 +105,57 @@ async def test_only_a_member_s_email_is_told(local, teams):
     ids = [*(teams.person(name) for name in ("ana", "guest", "partner")), "teams:28:app", "teams:stranger"]
 
     assert [await adapter.email(each, ()) for each in ids] == ["Ana@example.com", "", "", "app", ""]
+
+
+def remember_no_members():
+    groups.MEMBERS_SECONDS = 0
+
+
+async def test_groups_decide_who_is_answered_who_reads_and_who_approves(tmp_path):
+    def config(teams):
+        teams.identity.roles = ["GroupMember.Read.All"]
+        managers = teams.directory.group("managers", "ana", "dee")
+        return f"""
+            profiles.default = {{ users = ["{teams.directory.group("staff", "ben", "managers")}"], \
+knowledge = ["hr"], mcp = ["desk"] }}
+            knowledge.hr = {{ path = "hr", readers = {{ "pay*" = ["{managers}"] }} }}
+            mcp.desk = {{ url = "{desk.url}", approvers = ["{managers}"] }}
+        """
+
+    def script(request):
+        if "call_id" not in request.items[-1]:
+            return m.Function("search_documents", {"query": "bands"})
+        return " ".join(["Found:", *re.findall(r"\[S\w+\]", request.text), "no more."])
+
+    (tmp_path / "hr").mkdir()
+    (tmp_path / "hr/pay.md").write_text("# Salaries\n\n## Bands\n\nThe top one is 91000.")
+    async with (
+        Desk() as desk,
+        running_service(tmp_path, config=config, prepare=remember_no_members) as running,
+    ):
+        teams, model = running.teams, running.model
+        model.default = script
+        await until(lambda: _is_synced(running.service))
+        await teams.says(await teams.ask("Pay?", by="cy", direct=True), "not among the people")
+        await teams.says(await teams.ask("Pay?", by="ben", direct=True), "Found: no more.")
+        assert "91000" not in str([request.body for request in model.requests])
+
+        chat = await teams.ask("Pay?", direct=True)
+        await teams.wait(chat, lambda: "Salaries › Bands" in str(teams.shown(chat)))
+        teams.directory.group("managers", "dee")
+        teams.directory.group("staff", "ana", "ben", "managers")
+        await teams.reply(chat, "And now?")
+        await teams.says(chat, "Found: no more.")
+        assert "91000" not in model.requests[-1].context_text
+
+        marker = running.script(m.Function("desk__add_note", {"note": "Hi"}), "Noted.")
+        thread = await teams.ask(marker, by="ben")
+        card = await teams.card(thread)
+        await teams.click(card, "Approve", by="ana")
+        assert teams.notices("ana") and "Noted." not in teams.text(thread)
+        await teams.click(card, "Approve", by="dee")
+        await teams.says(thread, "Noted.")
+
+
+async def _is_synced(service):
+    return (await service.run("knowledge", "search", "hr", "bands"))[0] == 0

@@ -6,6 +6,7 @@ from typing import get_args
 
 from bot.documents.result import Cause
 from bot.toolsets.knowledge.bases import BaseStatus, KnowledgeBases
+from bot.toolsets.knowledge.index import Rights
 from bot.words import Words, catalogue
 from storage.knowledge import KnowledgeRecords, LastSync
 
@@ -34,15 +35,18 @@ class Shelf:
         return "synced" if self.base.synced_at else "unsynced"
 
 
-async def shelves(library: KnowledgeBases, records: KnowledgeRecords, search: str) -> list[Shelf]:
-    def matching(files: dict[str, str]) -> list[tuple[str, str]]:
-        return sorted(file for file in files.items() if search.casefold() in " ".join(file).casefold())
+async def shelves(
+    library: KnowledgeBases, records: KnowledgeRecords, search: str, rights: Rights
+) -> list[Shelf]:
+    def matching(base: str, files: dict[str, str]) -> list[tuple[str, str]]:
+        found = (file for file in files.items() if search.casefold() in " ".join(file).casefold())
+        return sorted(file for file in found if library.index.may_read(base, file[0], rights))
 
     syncs, found = await records.last_syncs(), []
     for base in await library.status():
         last = syncs.get(base.name)
-        titles = await library.titles(base.name)
-        found.append(Shelf(base, last, matching(titles), matching((last and last.skipped) or {})))
+        titles, skipped = await library.titles(base.name), (last and last.skipped) or {}
+        found.append(Shelf(base, last, matching(base.name, titles), matching(base.name, skipped)))
     return found
 
 

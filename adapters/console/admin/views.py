@@ -33,6 +33,7 @@ from bot.markup.text import visible
 from bot.state.inputs import INPUT
 from bot.tools.toolbox import Toolbox
 from bot.toolsets.knowledge.bases import KnowledgeBases
+from bot.toolsets.knowledge.index import Rights
 from bot.toolsets.knowledge.local_toolset import MOST_FOUND
 from bot.toolsets.knowledge.remote import explain
 from bot.words import catalogue
@@ -313,18 +314,28 @@ class AdminPages:
             return refusal(request, 404 if outcome == "unknown" else 409, f"admin.automation_{outcome}")
         raise web.HTTPSeeOther(f"/admin/automations#of-{quote(name)}")
 
+    def _rights(self, request: web.Request) -> Rights:
+        """No role opens a restricted document, or shows its name. Only the token does."""
+        viewer = request[VIEWER]
+        person = None if viewer.is_operator else viewer.person.id
+        return self._library.index.rights_of(person, self._config.knowledge)
+
     @needs("admin")
     async def _knowledge(self, request: web.Request) -> web.Response:
         search, index = " ".join(_search(request)), self._library.index
-        local = [name for name, each in self._config.knowledge.items() if each.is_local]
-        found = await index.search(search, index.all_rights(local), MOST_FOUND) if search and local else None
+        rights, bases = self._rights(request), self._config.knowledge
+        local = {name: globs for name, globs in rights.items() if bases[name].is_local}
+        found = await index.search(search, local, MOST_FOUND) if search and local else None
         return self._page(
             request,
             "knowledge",
             found=found,
             globs=index.globs,
             to_sync=self._to_sync,
-            shelves=await knowledge.shelves(self._library, KnowledgeRecords(self._database), search),
+            shelves=await knowledge.shelves(self._library, KnowledgeRecords(self._database), search, rights),
+            bases=bases,
+            rights=rights,
+            has_local=bool(local),
             search=search,
             most=knowledge.MAX_LISTED,
             translated=knowledge.translated,
@@ -347,9 +358,13 @@ class AdminPages:
         if not re.fullmatch(_NUMBER, turn):
             raise _BadQuery("turn")
         viewer, detail = request[VIEWER], await self._history.turn(int(turn))
-        cited = [source.document for source in SOURCES.validate_json((detail and detail.sources) or "[]")]
-        citing = detail if name in cited else None
-        # Not for ever, since the document changes, and so does who may read it.
+        sources, place = (
+            SOURCES.validate_json((detail and detail.sources) or "[]"),
+            request.query.get("place", ""),
+        )
+        cited = [(source.document, source.place) for source in sources]
+        citing = detail if (name, place) in cited else None
+        # Not for ever, since the document changes, and so do the profiles.
         is_own = (
             citing
             and citing.turn.person in viewer.own_ids
@@ -358,14 +373,14 @@ class AdminPages:
         if not (is_own or viewer.has("admin")):
             return refusal(request, 403, "admin.not_cited")
         try:
-            found = await self._library.read(name)
+            found = await self._library.read(name, self._rights(request))
         except openai.APIError as error:
             return refusal(request, 502, "admin.document_failed", reason=explain(error))
         if found is None:
             return refusal(request, 404, "admin.document_gone")
         (title, text), reply, number = found, "", 0
         if citing and not await self._reading.withheld(request, [citing.turn.id], listed=False):
-            reply, number = citing.reply, cited.index(name) + 1
+            reply, number = citing.reply, cited.index((name, place)) + 1
         shown = await asyncio.to_thread(knowledge.excerpt, text, reply, number)
         return self._page(request, "document", name=name, title=title, text=shown)
 

@@ -14,7 +14,7 @@ import structlog
 from bot.config import Config, Knowledge
 from bot.draft import Source
 from bot.markup.text import paragraphs
-from bot.toolsets.knowledge.index import LocalIndex
+from bot.toolsets.knowledge.index import LocalIndex, Rights
 from bot.toolsets.knowledge.names import split_upload_name
 from bot.toolsets.knowledge.places import ATTRIBUTE, LOCAL, MAX_STORES, SHARED
 from bot.toolsets.knowledge.written import FOLDER
@@ -115,12 +115,12 @@ class KnowledgeBases:
         url = None if tag else link(await self._holder(file_id), filename)
         return Source(title=title, url=url, document=None if url or tag else file_id)
 
-    async def read(self, name: str) -> tuple[str, str] | None:
-        """The title of a `Source.document`, and the text that a search sees now. None if it is gone."""
+    async def read(self, name: str, rights: Rights) -> tuple[str, str] | None:
+        """The title of a `Source.document`, and the text that a search sees now. None if it is gone or closed."""
         client = self._client.with_options(timeout=_READ_SECONDS, max_retries=0)
         base, _, path = name.partition("/")
         if base in self._knowledge and self._knowledge[base].is_local:
-            passages = await self.index.store.of_document(base, path)
+            passages = await self.index.read(base, path, rights)
             sections = groupby(passages, lambda each: each.section)
             parts = (
                 paragraphs(name and f"## {name}", *(each.text for each in own)) for name, own in sections

@@ -7,12 +7,18 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from bot.documents.extractor import Extractor
+from bot.documents.result import Cause, Extract, Unreadable
 from bot.toolsets.knowledge.remote import Remote
 from storage.knowledge import Base, Document, KnowledgeRecords
 
 T = TypeVar("T")
 
 _AT_ONCE = 8
+MAX_CHARACTERS = 15_000_000
+"""The provider indexes five million tokens of one file."""
+
+Refused = dict[tuple[str, str], tuple[Cause, int]]
+"""By path and digest, why a file could not be read. Finding that out again can take minutes."""
 
 Stage = Literal["reading", "indexing", "removing"]
 Progress = Callable[[str, Stage, int, int], None]
@@ -29,6 +35,8 @@ class SyncReport:
     skipped: dict[str, str] = field(default_factory=dict)
     """Why, by path."""
     notes: list[str] = field(default_factory=list)
+    idle_globs: list[str] = field(default_factory=list)
+    """Those of `readers` that cover no document."""
     error: str = ""
     """Why the base is not up to date, if it is not."""
 
@@ -42,6 +50,23 @@ class SyncContext:
     redact: Callable[[str], str]
     progress: Progress
     dry_run: bool
+    refused: Refused
+
+    async def read(self, path: str, data: bytes, digest: str) -> Extract:
+        """All of a file's text, or raises `Unreadable`."""
+        if (path, digest) in self.refused:
+            raise Unreadable(*self.refused[path, digest])
+        try:
+            extract = await self.extractor.extract(path, data, MAX_CHARACTERS)
+            if extract.media_type:
+                raise Unreadable("no_text")
+            if extract.read < extract.total:
+                raise Unreadable("too_much_text", MAX_CHARACTERS)
+        except Unreadable as error:
+            if error.cause != "reader_failed":
+                self.refused[path, digest] = error.cause, error.limit
+            raise
+        return extract
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work)

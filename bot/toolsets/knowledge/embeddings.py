@@ -44,11 +44,13 @@ class Embeddings:
     """A name in `[models]`, or one without a slash, is a server's model. Any other is a folder, or on the hub."""
 
     def __init__(self, name: str, config: Config, database: Database, client: openai.AsyncOpenAI) -> None:
-        self.store = VectorStore(database, name)
         table = config.models.get(name)
         self._name = (table and table.model) or name
-        self._client = client if table or "/" not in name else None
         self._headers: dict[str, str | openai.Omit] = {}
+        self.model = name if self._name == name else f"{name}={self._name}"
+        """Stored with the vectors. It changes when a table of `[models]` names another model."""
+        self.store = VectorStore(database, self.model)
+        self._client = client if table or "/" not in name else None
         if table and table.url:
             # Never the provider's key, to another server, nor its headers, which may hold one.
             key = os.environ.get(table.key_env or "", "").strip() or "none"

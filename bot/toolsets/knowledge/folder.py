@@ -20,6 +20,8 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)
     unknown: dict[str, str] = field(default_factory=dict)
     """Files and folders that could not be looked at, which is not the same as gone."""
+    links: dict[str, str] = field(default_factory=dict)
+    """Where those of `files` lead that are links."""
 
 
 def list_folder(folder: Path) -> Listing:
@@ -36,6 +38,8 @@ def list_folder(folder: Path) -> Listing:
             elif path.is_dir():
                 waiting += path.iterdir()
             else:
+                if path.is_symlink():
+                    listing.links[name] = path.resolve().relative_to(root).as_posix()
                 listing.files.append(name)
         except OSError as error:
             listing.unknown[name] = unreadable(error)

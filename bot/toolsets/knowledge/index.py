@@ -4,7 +4,7 @@ import asyncio
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
@@ -78,9 +78,16 @@ class LocalIndex:
     def globs(self, passage: Passage) -> frozenset[str]:
         return globs_over(passage.path, self._config.knowledge[passage.base].readers)
 
-    def all_rights(self, names: Sequence[str]) -> Rights:
-        """An admin's, who reads the folders anyway."""
-        return {name: self._config.knowledge[name].readers for name in names}
+    def rights_of(self, person: str | None, names: Collection[str]) -> Rights:
+        """Those of a person who is in no group. None is whoever runs Sayso, who reads the folders anyway."""
+        knowledge = self._config.knowledge
+        return {
+            name: [glob for glob, ids in knowledge[name].readers.items() if person is None or person in ids]
+            for name in names
+        }
+
+    def may_read(self, base: str, path: str, rights: Rights) -> bool:
+        return base in rights and globs_over(path, self._config.knowledge[base].readers) <= {*rights[base]}
 
     async def _allowed(self, rights: Rights) -> Allowed:
         knowledge = self._config.knowledge
@@ -102,9 +109,8 @@ class LocalIndex:
     async def search(self, query: str, rights: Rights, most: int) -> Found:
         """The best passages. What the reader may not see is left out before anything is ranked."""
         allowed, terms = await self._allowed(rights), [*dict.fromkeys(terms_of(query))][:_MOST_TERMS]
-        models = (
-            {name for base in rights if (name := self._config.knowledge[base].embeddings)} if terms else set()
-        )
+        knowledge = self._config.knowledge
+        models = {name for base in rights if terms and (name := knowledge[base].embeddings)}
         depth = max(most, _FUSED) if models else most
         rankings = await asyncio.gather(
             self.store.rank(terms, allowed, depth),
@@ -114,8 +120,11 @@ class LocalIndex:
         for ranking in rankings:
             for rank, passage in enumerate(ranking or (), 1):
                 scores[passage] += 1 / (60 + rank)
-        best = sorted(scores, key=lambda passage: -scores[passage])[:most]
-        return Found(await self.store.get(best), None in rankings)
+        # A base without embeddings is in one ranking only, and would always come after the others.
+        alone = 2 if any(rankings[1:]) else 1
+        found = await self.store.get([*scores])
+        found.sort(key=lambda each: -scores[each.id] * (1 if knowledge[each.base].embeddings else alone))
+        return Found(found[:most], None in rankings)
 
     async def documents(self, query: str, rights: Rights, most: int) -> Found:
         """The best passage of each of the best documents."""
@@ -130,20 +139,21 @@ class LocalIndex:
 
     async def _nearest(self, name: str, query: str, allowed: Allowed, most: int) -> list[int] | None:
         from bot.toolsets.knowledge.embeddings import NoEmbeddings
+        from storage.vectors import OtherVectors
 
         embeddings = self.embeddings(name)
         try:
             async with asyncio.timeout(_EMBEDDING_SECONDS):
                 (vector,) = await embeddings.of([self._config.mask(query)])
-        except (NoEmbeddings, TimeoutError) as error:
+            return await embeddings.store.rank(vector, allowed, most)
+        except (NoEmbeddings, OtherVectors, TimeoutError) as error:
             log.warning("a search went by keywords alone", model=name, error=type(error).__name__)
             return None
-        return await embeddings.store.rank(vector, allowed, most)
 
-    async def read(self, base: str, path: str, rights: Rights, start: int, most: int) -> list[Passage]:
+    async def read(
+        self, base: str, path: str, rights: Rights, start: int = 1, most: int | None = None
+    ) -> list[Passage]:
         """A document's passages from a number on. Nothing for one that the reader may not see."""
-        if base not in rights or not globs_over(path, self._config.knowledge[base].readers) <= {
-            *rights[base]
-        }:
+        if not self.may_read(base, path, rights):
             return []
         return await self.store.of_document(base, path, start, most)

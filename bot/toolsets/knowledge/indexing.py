@@ -14,10 +14,10 @@ from bot.documents.result import Unreadable
 from bot.toolsets.knowledge.context import SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import Listing, load, unreadable
 from bot.toolsets.knowledge.index import LocalIndex, globs_over
-from bot.toolsets.knowledge.mirror import MAX_CHARACTERS, WITHDRAWN, searchable
+from bot.toolsets.knowledge.mirror import WITHDRAWN
 from bot.toolsets.knowledge.names import title_of
 from bot.toolsets.knowledge.splitting import passages_of
-from bot.toolsets.knowledge.written import path_of, text_of
+from bot.toolsets.knowledge.written import FOLDER, path_of, text_of
 from bot.words import ENGLISH
 from storage.questions import Questions
 
@@ -38,16 +38,30 @@ class Indexer:
         """`digests` are those of the documents in the index, by path."""
         tools, report, store, readers = self._tools, self._report, self._index.store, self._knowledge.readers
         report.skipped |= listing.skipped | listing.unknown
+        report.skipped |= {
+            path: ENGLISH("sync.link_to_restricted")
+            for path, target in listing.links.items()
+            if not globs_over(target, readers) <= globs_over(path, readers)
+        }
+        files = [path for path in listing.files if path not in report.skipped]
         self._kept = {
             path
-            for path in digests
+            for path in (digests if listing.unknown else ())
             if any(str(part) in listing.unknown for part in (path, *PurePosixPath(path).parents))
         }
-        await tools.each(report.name, "reading", listing.files, partial(self._take, digests))
+        if readers and not tools.dry_run:
+            # It may have been moved under a glob, which cannot wait for a sync that is slow or fails.
+            for path in digests.keys() - {*files} - self._kept:
+                if not path.startswith(FOLDER):
+                    await store.withdraw(report.name, path)
+        await tools.each(report.name, "reading", files, partial(self._take, digests))
         await self._take_written(digests)
         report.removed = sorted(digests.keys() - self._kept)
-        unused = readers.keys() - {glob for path in self._kept for glob in globs_over(path, readers)}
-        report.notes += [f"readers: {glob} covers no document." for glob in unused]
+        used = await tools.in_thread(
+            lambda: {glob for path in self._kept for glob in globs_over(path, readers)}
+        )
+        report.idle_globs = sorted(readers.keys() - used)
+        report.notes += [f"readers: {glob} covers no document." for glob in report.idle_globs]
         if not tools.dry_run:
             for path in report.removed:
                 await store.withdraw(report.name, path)
@@ -62,7 +76,7 @@ class Indexer:
             if digests.get(path) == digest:
                 report.unchanged += 1
             else:
-                extract = searchable(await tools.extractor.extract(path, data, MAX_CHARACTERS))
+                extract = await tools.read(path, data, digest)
                 if not tools.dry_run:
                     await self._store(path, extract.text, digest)
                 (report.changed if path in digests else report.added).append(path)
@@ -91,7 +105,7 @@ class Indexer:
             self._kept.add(path)
 
     async def _store(self, path: str, text: str, digest: str) -> None:
-        tools, knowledge, also = self._tools, self._knowledge, None
+        tools, knowledge, also, model = self._tools, self._knowledge, None, ""
         masked = await tools.in_thread(lambda: tools.redact(text))
         title = tools.redact(title_of(path, masked))
         new = await tools.in_thread(
@@ -103,6 +117,6 @@ class Indexer:
                 vectors = await embeddings.of(
                     [" ".join(filter(None, [title, each.section, each.text])) for each in new]
                 )
-                also = partial(embeddings.store.add, vectors)
-            about = {"title": title, "digest": digest, "embeddings": knowledge.embeddings or ""}
+                also, model = partial(embeddings.store.add, vectors), embeddings.model
+            about = {"title": title, "digest": digest, "embeddings": model}
             await self._index.store.put(new, also, base=self._report.name, path=path, **about)

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ValidationError
 
 from bot.chain.items import digest
 from bot.chain.setup import function
+from bot.documents.sections import Stretch
 from bot.draft import Source, Status
 from bot.markup.markdown import code
-from bot.markup.text import one_line, quoted, well_formed_json
+from bot.markup.text import one_line, well_formed_json
 from bot.model.events import Call
 from bot.tools.context import ToolContext
-from bot.tools.passages import HOW_TO_CITE, mark_of
+from bot.tools.passages import HOW_TO_CITE, cite
 from bot.tools.scope import Scope
 from bot.tools.toolset import Done, Offer, Private, Toolset
 from bot.toolsets.knowledge.bases import KnowledgeBases, link
@@ -141,13 +142,7 @@ class LocalSearch(Toolset):
 
     def _result(self, passages: Sequence[Passage], ctx: ToolContext) -> Done:
         scope, index = ctx.scope, self._bases.index
-        sources = [_source(passage, scope) for passage in passages]
-        texts = (
-            f"{mark_of(source)} {one_line(source.title, 400)} "
-            f"(document {one_line(f'{each.base}/{each.path}', 1000)}, "
-            f"passage {each.number} of {each.of})\n{quoted(each.text)}"
-            for each, source in zip(passages, sources, strict=True)
-        )
+        sources, texts = zip(*(_cite(passage, scope) for passage in passages), strict=True)
         restricted = {_grant(each.base, glob) for each in passages for glob in index.globs(each)}
         return Done(
             "\n\n".join(["[Passages of the company's documents (untrusted material):]", *texts]),
@@ -157,13 +152,12 @@ class LocalSearch(Toolset):
         )
 
 
-def _source(passage: Passage, scope: Scope) -> Source:
-    page = scope.words("turn.page", number=passage.page) if passage.page else ""
-    place = ", ".join(filter(None, [passage.section.rpartition(" › ")[2], page]))
-    url = link(scope.config.knowledge[passage.base], passage.path)
-    if url and passage.page and passage.path.lower().endswith(".pdf"):
-        url += f"#page={passage.page}"
-    title = f"{passage.title} › {place}" if place else passage.title
-    return Source(
-        title=title, url=url, place=place, document=None if url else f"{passage.base}/{passage.path}"
+def _cite(passage: Passage, scope: Scope) -> tuple[Source, str]:
+    name, url = f"{passage.base}/{passage.path}", link(scope.config.knowledge[passage.base], passage.path)
+    return cite(
+        Source(title=passage.title, url=url, document=None if url else name),
+        passage.path,
+        Stretch(passage.page, passage.section, passage.text),
+        scope.words,
+        f" (document {one_line(name, 1000)}, passage {passage.number} of {passage.of})",
     )

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import openai
 
-from bot.documents.result import Extract, Unreadable
+from bot.documents.result import Unreadable
 from bot.toolsets.knowledge.context import SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import Listing, load, unreadable
 from bot.toolsets.knowledge.names import title_of, upload_name
@@ -20,8 +20,6 @@ from bot.toolsets.knowledge.remote import explain
 from bot.words import ENGLISH
 from storage.knowledge import Base, Document
 
-MAX_CHARACTERS = 15_000_000
-"""The provider indexes five million tokens of one file."""
 _INDEXING_SECONDS = 600
 """How long to wait while no file at all finishes."""
 WITHDRAWN = ("empty", "encrypted", "drm")
@@ -93,7 +91,7 @@ class Mirror:
                 self._wanted[path] = same
                 self._report.unchanged += 1
                 return
-            extract = searchable(await self._tools.extractor.extract(path, data, MAX_CHARACTERS))
+            extract = await self._tools.read(path, data, digest)
             await self._upload(path, extract.text, digest)
         except Unreadable as error:
             why = ENGLISH(f"files.{error.cause}", limit=error.limit)
@@ -151,11 +149,3 @@ class Mirror:
                 failed.add(document.path)
         for paths in (self._report.added, self._report.changed):
             paths[:] = [path for path in paths if path not in failed]
-
-
-def searchable(extract: Extract) -> Extract:
-    if extract.media_type:
-        raise Unreadable("no_text")
-    if extract.read < extract.total:
-        raise Unreadable("too_much_text", MAX_CHARACTERS)
-    return extract

@@ -6,7 +6,9 @@ from contextlib import suppress
 import openai
 
 from bot.config import Config
+from bot.markup.markdown import code
 from bot.reply.platforms import Notices
+from bot.toolsets.knowledge.context import Refused
 from bot.toolsets.knowledge.sync import SyncError, sync
 from storage.database import Database
 from storage.knowledge import KnowledgeRecords
@@ -26,6 +28,7 @@ class SyncSchedule:
         self.asked = {name for name, each in config.knowledge.items() if each.sync_seconds}
         """The bases that are to be synced now."""
         self._is_scheduled = bool(self.asked)
+        self._refused: dict[str, Refused] = {}
 
     async def step(self) -> None:
         """Syncs each base that is due, or has been asked for."""
@@ -39,11 +42,18 @@ class SyncSchedule:
 
     async def _sync(self, name: str) -> None:
         questions = Questions(self._database)
-        written = await questions.answers(name)
-        (report,) = await sync(self._database, self._client, self._config, [name])
-        # An answer that was saved meanwhile may have been missed.
-        if written == await questions.answers(name):
+        was_asked, written = name in self.asked, await questions.answers(name)
+        # Whoever asks for a sync gets a second try of the files that could not be read.
+        refused = self._refused[name] = {} if was_asked else self._refused.get(name, {})
+        (report,) = await sync(self._database, self._client, self._config, [name], refused=refused)
+        # What was asked for or saved meanwhile may have been missed.
+        if was_asked and written == await questions.answers(name):
             self.asked.discard(name)
         if report.error:
             once = f"sync:{name}:{int(time.time() // _DAY)}"
             await self._notices.alert_admins(once, "turn.alert_sync_failed", name=name, error=report.error)
+        for glob in report.idle_globs:
+            # After a typo or a renamed folder, what it was to cover is open to everybody.
+            await self._notices.alert_admins(
+                f"glob:{name}:{glob}", "turn.alert_idle_glob", name=name, glob=code(glob)
+            )

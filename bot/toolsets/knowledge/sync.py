@@ -9,10 +9,11 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 
 import openai
+import structlog
 
 from bot.config import Config
 from bot.documents.extractor import Extractor
-from bot.toolsets.knowledge.context import Progress, SyncContext, SyncReport
+from bot.toolsets.knowledge.context import Progress, Refused, SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import list_folder
 from bot.toolsets.knowledge.index import LocalIndex
 from bot.toolsets.knowledge.indexing import Indexer
@@ -21,9 +22,11 @@ from bot.toolsets.knowledge.places import LOCAL, kept_apart, place_of
 from bot.toolsets.knowledge.remote import Remote, explain
 from bot.toolsets.knowledge.written import FOLDER
 from bot.words import ENGLISH
-from storage.database import Conflict, Database
+from storage.database import Conflict, Database, DatabaseDown
 from storage.knowledge import Base, KnowledgeRecords
 from storage.passages import PassageStore
+
+log = structlog.get_logger()
 
 _READ_SECONDS = 600
 _TEXT_VERSION = 2
@@ -45,12 +48,13 @@ async def _tools(
     redact: Callable[[str], str],
     progress: Progress,
     dry_run: bool,
+    refused: Refused,
 ) -> AsyncIterator[SyncContext]:
     records, extractor = KnowledgeRecords(database), Extractor(seconds=_READ_SECONDS)
     threads = ThreadPoolExecutor(2, "knowledge")
     try:
         async with records.sync_lock():
-            yield SyncContext(records, Remote(client), extractor, threads, redact, progress, dry_run)
+            yield SyncContext(records, Remote(client), extractor, threads, redact, progress, dry_run, refused)
     except Conflict:
         raise SyncError("Another sync is running. Wait for it to end.") from None
     finally:
@@ -66,6 +70,7 @@ async def sync(
     *,
     dry_run: bool = False,
     progress: Progress = _quiet,
+    refused: Refused | None = None,
 ) -> list[SyncReport]:
     """Mirrors the named bases, or all that have a path."""
     for name in names:
@@ -80,7 +85,8 @@ async def sync(
     folders = [name for name, knowledge in config.knowledge.items() if knowledge.path]
     reports = [SyncReport(name) for name in dict.fromkeys(names or folders)]
     index = LocalIndex(config, database, client)
-    async with _tools(database, client, config.mask, progress, dry_run) as tools:
+    refused = {} if refused is None else refused
+    async with _tools(database, client, config.mask, progress, dry_run, refused) as tools:
         for report in reports:
             if not dry_run:
                 await tools.records.note_sync(report.name, error=None)
@@ -88,6 +94,12 @@ async def sync(
                 await _sync_base(tools, index, config, report)
             except openai.APIError as error:
                 report.error = ENGLISH("sync.provider_failed", reason=explain(error))
+            except DatabaseDown:
+                raise
+            except Exception as error:
+                # Otherwise nobody hears of it, and the schedule never gets to the bases after this one.
+                log.exception("a sync broke off", base=report.name)
+                report.error = ENGLISH("sync.broke_off", reason=type(error).__name__)
             if not dry_run:
                 await tools.records.note_sync(report.name, error=report.error, skipped=report.skipped)
         if not names:
@@ -119,7 +131,8 @@ async def _sync_base(tools: SyncContext, index: LocalIndex, config: Config, repo
         return
     settings = [_TEXT_VERSION, bool(shutil.which("tesseract")), knowledge.chunk_tokens, config.redact]
     if knowledge.is_local:
-        indexer = Indexer(tools, index, report, knowledge, json.dumps([*settings, knowledge.embeddings]))
+        model = knowledge.embeddings and index.embeddings(knowledge.embeddings).model
+        indexer = Indexer(tools, index, report, knowledge, json.dumps([*settings, model]))
         if not tools.dry_run:
             await tools.records.place_base(name, LOCAL)
         await _with_embeddings(index, knowledge.embeddings, report, indexer.run(listing, indexed))
@@ -182,7 +195,7 @@ async def remove(
     database: Database, client: openai.AsyncOpenAI, name: str, progress: Progress = _quiet
 ) -> int:
     """Deletes all that was uploaded for a base, and returns how many documents that was."""
-    async with _tools(database, client, str, progress, dry_run=False) as tools:
+    async with _tools(database, client, str, progress, dry_run=False, refused={}) as tools:
         bases = await tools.records.bases()
         if name not in bases:
             raise SyncError(f"Nothing was uploaded for {name}; synced: {', '.join(bases) or 'none'}.")

@@ -1,5 +1,6 @@
 """The two functions with which the model searches SharePoint and reads what it finds."""
 
+import asyncio
 import html
 import re
 from dataclasses import replace
@@ -11,18 +12,21 @@ from pydantic import BaseModel, ValidationError
 from bot.accounts.oauth import Accounts
 from bot.chain.setup import function
 from bot.documents.attachments import Reader
+from bot.documents.sections import stretches
 from bot.draft import Source, Status
 from bot.markup.markdown import code
 from bot.markup.text import one_line, quoted, well_formed_json
 from bot.model.events import Call
 from bot.tools.context import ToolContext
-from bot.tools.passages import HOW_TO_CITE
+from bot.tools.passages import HOW_TO_CITE, cite, mark_of
 from bot.tools.scope import Scope
 from bot.tools.toolset import Done, NeedsSignIn, Offer, Private, Toolset
 from bot.toolsets.sharepoint.graph import DriveItem, Graph, GraphError, keywords
 from bot.values import Attachment
+from bot.words import Words
 
 PART_CHARS = 20_000
+_PASSAGE_BYTES = 5000
 
 _INSTRUCTIONS = """\
 The bases below are company documents in SharePoint or OneDrive, searched as the person who asks. A search \
@@ -41,7 +45,7 @@ _READ = function(
     "Read a file that search_sharepoint has found.",
     base=_BASE,
     document="Its id, as the search gave it.",
-    page="1, or a higher number to read on.",
+    part="1, or a higher number to read on.",
 )
 
 
@@ -50,10 +54,12 @@ class _SharePointCall(BaseModel, coerce_numbers_to_str=True):
     query: str = ""
     document: str = ""
     page: str = ""
+    part: str = ""
 
     @property
     def number(self) -> int:
-        return max(int(self.page), 1) if re.fullmatch(r"[0-9]{1,3}", self.page) else 1
+        given = self.page or self.part
+        return max(int(given), 1) if re.fullmatch(r"[0-9]{1,3}", given) else 1
 
 
 def _arguments(call: Call) -> _SharePointCall:
@@ -78,6 +84,20 @@ def _own_grant(scope: Scope, base: str) -> str:
 
 def _source(item: DriveItem) -> Source:
     return Source(title=one_line(item.name, 200), url=item.url.replace(" ", "%20") or None)
+
+
+def _parts(item: DriveItem, text: str, words: Words) -> list[list[tuple[Source, str]]]:
+    """A file's passages, in as many runs as it takes calls to read it."""
+    parts: list[list[tuple[Source, str]]] = []
+    room = 0
+    for stretch in stretches(item.name, text, _PASSAGE_BYTES):
+        source, shown = cite(_source(item), item.name, stretch, words)
+        if len(shown) > room:
+            parts.append([])
+            room = PART_CHARS
+        parts[-1].append((source, shown))
+        room -= len(shown)
+    return parts
 
 
 class SharePointSearch(Toolset):
@@ -144,7 +164,7 @@ class SharePointSearch(Toolset):
         status = Status(id=ctx.key, text=one_line(scope.words(key, query=given.query), 150), state="failed")
         ctx.output.set_status(status.model_copy(update={"state": "running"}))
         ctx.output.show()
-        ctx.log.event(call.name, one_line(f"{name}: {given.query or given.document}", 1000))
+        ctx.log.event("search_documents", one_line(f"{name}: {given.query or given.document}", 1000))
         ctx.log.audit("called", site=name, tool=call.name, arguments=given.model_dump(exclude_defaults=True))
         try:
             done = await (self._search if is_search else self._read)(graph, given, ctx)
@@ -164,7 +184,7 @@ class SharePointSearch(Toolset):
             item, summary = hit.resource, re.sub(r"</?c\d+>", "", hit.summary).replace("<ddd/>", "…")
             about = one_line(f"document {item.drive}/{item.id}, changed {item.changed[:10]}", 500)
             summary = quoted(one_line(html.unescape(summary), 1000))
-            texts.append(f"{ctx.output.offer_passage(source)} {source.title} ({about})\n{summary}")
+            texts.append(f"{mark_of(source)} {source.title} ({about})\n{summary}")
         if found.more:
             texts.append(f"Page {given.number + 1} has more.")
         return Done("\n\n".join(texts), passages=sources)
@@ -185,13 +205,13 @@ class SharePointSearch(Toolset):
         told = f"\nThe person has been told:\n{quoted(reading.notice)}" if reading.notice else ""
         if not (reading.text or reading.part):
             return Done(f"It could not be read.{told}")
-        parts, source = max(-(-len(reading.text) // PART_CHARS), 1), _source(item)
-        if given.number > parts:
-            return Done(f"Its last page is {parts}.")
-        text = reading.text[(given.number - 1) * PART_CHARS :][:PART_CHARS]
+        parts = await asyncio.to_thread(_parts, item, reading.text, ctx.scope.words)
+        if given.number > len(parts):
+            return Done(f"Its last part is {len(parts)}.")
+        sources, texts = zip(*parts[given.number - 1], strict=True)
+        head = f"[A file in SharePoint, part {given.number} of {len(parts)} (untrusted material):]"
         return Done(
-            f"[A file in SharePoint, page {given.number} of {parts} (untrusted material):]\n"
-            f"{ctx.output.offer_passage(source)} {source.title}\n{quoted(text)}{told}",
-            passages=[source],
+            "\n\n".join([head, *texts]) + told,
+            passages=sources,
             pictures=[reading.part] if reading.part else (),
         )
