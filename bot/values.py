@@ -65,6 +65,12 @@ class Thread(Value):
     def platform(self) -> str:
         return platform_of(self.channel)
 
+    @property
+    def is_channel(self) -> bool:
+        """Whether it is known to be no direct or group message. Only its name tells Slack's from a channel."""
+        may_be_group = self.platform == "slack" and (not self.name or self.name.startswith("mpdm-"))
+        return self.kind == "channel" and not may_be_group
+
 
 class Attachment(Value):
     name: str

@@ -139,7 +139,7 @@ async def newest(
     database: Database, terms: Collection[str], before: int | None, most: int
 ) -> list[tuple[StoredEntry, dict[str, Any]]]:
     """The newest entries that have each term as their kind, person or thread, each with its facts alone."""
-    named = (sa.literal(term).in_(audit.c["kind", "person", "thread_id"]) for term in terms)
+    named = (sa.or_(*(column == term for column in audit.c["kind", "person", "thread_id"])) for term in terms)
     query = _ENTRIES.where(*named, audit.c.id < before if before else sa.true())
     async with database.read() as connection:
         rows = await connection.execute(query.order_by(audit.c.id.desc()).limit(most))

@@ -108,9 +108,18 @@ def _has_thread(kind: str) -> sa.ColumnElement[bool]:
     return turns.c.input.contains(f'"kind":"{kind}"')
 
 
+def _has_thread_named(start: str) -> sa.ColumnElement[bool]:
+    return sa.or_(
+        *(turns.c.input.contains(f'"external":{each},"name":"{start}') for each in ("true", "false"))
+    )
+
+
 def _is_open_to(own_ids: Collection[str]) -> sa.ColumnElement[bool]:
     """A turn that is not in somebody else's direct or group messages. If that is unknown, it counts as in them."""
-    in_channel = _has_thread("channel") & ~_has_thread("direct") & ~_has_thread("group")
+    # As in `Thread.is_channel`, but a firing that has no thread yet has no name either.
+    unnamed = _has_thread_named('"') & (turns.c.kind != "firing")
+    slack_group = turns.c.thread_id.startswith("slack:") & (_has_thread_named("mpdm-") | unnamed)
+    in_channel = _has_thread("channel") & ~_has_thread("direct") & ~_has_thread("group") & ~slack_group
     return in_channel | turns.c.person.in_([*filter(None, own_ids)]) | turns.c.erased_at.is_not(None)
 
 

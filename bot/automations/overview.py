@@ -85,5 +85,5 @@ def _summary(entry: Entry, row: StoredAutomation | None, activity: Activity) -> 
         last_turn=row.last_turn if row else None,
         next_run=None if paused else next_run,
         waiting=activity.waiting,
-        private_to=entry.made_in.id if entry.made_in and entry.made_in.kind != "channel" else "",
+        private_to=entry.private_to,
     )

@@ -34,7 +34,8 @@ class Entry:
     timezone: str
     direct: bool = False
     """It was made in a direct message, so its owner's own profile serves it."""
-    made_in: Thread | None = None
+    private_to: str = ""
+    """The thread that it was made in, if that is a direct or a group message."""
 
     @property
     def timetable(self) -> Timetable | None:
@@ -61,5 +62,5 @@ def entry_of(config: Config, row: StoredAutomation) -> Entry | None:
         automation,
         proposal.timezone,
         proposal.thread.kind == "direct",
-        proposal.thread,
+        "" if proposal.thread.is_channel else proposal.thread.id,
     )

@@ -174,7 +174,7 @@ class Scheduler:
             thread=Thread(
                 id=automation_queue(entry.name, channel),
                 channel=channel,
-                kind="direct" if entry.direct else "channel",
+                kind="direct" if entry.direct else "group" if entry.private_to else "channel",
                 external=external,
             ),
             # It acts with its owner's rights and caps, but nobody is there to be streamed to.

@@ -20,6 +20,7 @@ async def test_a_member_signs_in_chats_as_themselves_and_signs_out_in_a_browser(
         await expect(page.get_by_text("This is for auditors and admins.")).to_be_visible(timeout=30_000)
 
         await page.get_by_role("link", name="Back to the chat").click()
+        await page.wait_for_load_state()
         await page.get_by_label("Message Sayso").fill("whoami")
         await page.keyboard.press("Enter")
         await expect(page.locator(".reply")).to_contain_text("console:mia@example.com", timeout=30_000)

@@ -101,24 +101,35 @@ async def test_a_member_opens_only_the_documents_that_their_own_answers_cite(rig
 
 @pytest.fixture(scope="module")
 async def paths(rig):
-    """Every page, after a direct message has left its word in all that a turn can store."""
+    """Every page, after direct and group messages have left their word in all that a turn can store."""
     slack, proposal = rig.slack, {"title": SECRET, "prompt": SECRET, "schedule": "0 9 * * 1", "timezone": ""}
     rig.model.on("Note that", m.Function("desk__add_note", {"note": SECRET}), f"Not noted: {SECRET}.")
-    rig.model.on("Remind me", m.Function("propose_schedule", proposal), "Please confirm.")
     rig.model.on("in the open", "Congratulations.")
+    rig.model.on("Between us", f"Nobody hears that you are {SECRET}.")
+    # So that the channel's name is known, however slow the lookup.
+    await slack.says(await slack.ask("whoami", by="dee"), "Profile")
     noted = await slack.ask(f"Note that I am {SECRET}", by="dee", direct=True)
-    await slack.says(noted, "pproval")
+    await slack.says(noted, "is held")
     boss = await rig.visitor("boss")
     card = re.search(r'action="(/cards/\w+)"', await boss.shows("/cards", SECRET))[1]
     await boss.send("POST", card, {"action": "deny", "reason": f"Not while {SECRET}"})
     await slack.says(noted, "Not noted")
-    thread = await slack.ask(f"Remind me that I am {SECRET}", by="dee", direct=True)
-    await slack.says(thread, "Please confirm.")
-    await slack.click(await slack.card(thread), "Confirm", by="dee")
+    for whom, where in (("me", {"direct": True}), ("us", {"channel": "mpdm-dee--boss--sayso-1"})):
+        rig.model.on(f"Remind {whom}", m.Function("propose_schedule", proposal), "Please confirm.")
+        thread = await slack.ask(f"Remind {whom} that I am {SECRET}", by="dee", **where)
+        await slack.says(thread, "Please confirm.")
+        await slack.click(await slack.card(thread), "Confirm", by="dee")
+    # Of this one, Slack does not say what it is.
+    slack.workspace.channel("untold").name = ""
+    await slack.says(
+        await slack.ask(f"Between us, I am {SECRET}", by="dee", channel="untold"), "Nobody hears"
+    )
     await slack.says(await slack.ask('Said in the open, "kind":"direct"', by="dee"), "Congratulations.")
     await idle(rig.database)
     shot = "UPDATE events SET screenshot = :png WHERE turn_id IN (SELECT id FROM turns WHERE question LIKE :words)"
     await rows(rig.database, shot, png=SECRET.encode(), words=f"%{SECRET}%")
+    dislike = "INSERT INTO feedback (turn_id, person, good, at) SELECT id, person, 0, created_at FROM turns"
+    await rows(rig.database, f"{dislike} WHERE question LIKE :words", words=f"%{SECRET}%")
     ids = await rows(rig.database, "SELECT id FROM turns UNION SELECT id FROM events")
     pages = [path for method, path, role in rig.routes if method == "GET" and role != "anyone"]
     return sorted({address(path, id=number, card=card[7:]) for path in pages for (number,) in ids})
@@ -133,7 +144,7 @@ async def test_no_page_shows_a_direct_message_without_the_right(rig, paths):
     for login in ("audrey", "ada it-admins"):
         visitor = await rig.visitor(login)
         assert await showing(visitor, paths, "?direct=1") == set()
-        assert "Decided by Boss" in await visitor.page("/admin/approvals")
+        assert "decided by Boss" in await visitor.page("/admin/approvals")
     assert "Said in the open" in await visitor.page("/admin/turns?q=open")
     for query in (
         SECRET,
@@ -154,7 +165,7 @@ async def test_with_the_right_each_reading_is_asked_for_and_recorded(rig, paths)
 
     assert shown >= {
         f"/admin/{page}"
-        for page in ("turns", "turns/N", "screenshots/N", "approvals", "audit", "automations")
+        for page in ("turns", "turns/N", "screenshots/N", "approvals", "audit", "automations", "missing")
     }
     read = await rig.audit("read_direct", "console:lou@example.com")
     assert {re.sub(r"/\d+$", "/N", detail["path"]) for _, detail in read} >= shown
