@@ -4,6 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from storage.database import Database
+from storage.key_values import SESSION_PREFIX
+from storage.tables import approvals, memory
+
 
 class BadCopy(Exception):
     """The file cannot be copied, or is not a whole database of Sayso's."""
@@ -26,3 +30,13 @@ def copy_database(source: Path, target: Path) -> int:
             return int(new.execute("SELECT count(*) FROM turns").fetchone()[0])
     except sqlite3.Error as error:
         raise BadCopy(str(error)) from None
+
+
+async def doubt_what_may_have_ended(database: Database) -> None:
+    """In a restored copy, ends the console's sessions, and keeps each approved write from being sent again."""
+    async with database.write() as connection:
+        await connection.execute(memory.delete().where(memory.c.key.startswith(SESSION_PREFIX)))
+        # What is found claimed may have been sent, and is never replayed.
+        await connection.execute(
+            approvals.update().where(approvals.c.state == "approved").values(state="claimed")
+        )

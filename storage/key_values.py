@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from storage.database import Database
 from storage.tables import memory
 
+SESSION_PREFIX = "session:"
+
 
 class KeyValues:
     def __init__(self, database: Database) -> None:

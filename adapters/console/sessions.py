@@ -7,9 +7,8 @@ from typing import Any
 
 from adapters.console.roles import Identity
 from bot.values import Value
-from storage.key_values import KeyValues
+from storage.key_values import SESSION_PREFIX, KeyValues
 
-_PREFIX = "session:"
 _PRUNE_SECONDS = 600
 
 
@@ -51,14 +50,14 @@ class Sessions:
     def _key(self, cookie: str) -> str:
         """A cookie's storage key. As a keyed digest, a database copy opens no session and a new token ends all."""
         signed = f"session {cookie}".encode(errors="replace")
-        return _PREFIX + hmac.new(self._token.encode(), signed, "sha256").hexdigest()
+        return SESSION_PREFIX + hmac.new(self._token.encode(), signed, "sha256").hexdigest()
 
     async def open(self, session: Session) -> str:
         """Stores the session and returns its cookie. Those that have run out are removed."""
         # Not each time: a whole company signs in within the same hour.
         if time.time() >= self._prune_at:
             self._prune_at = time.time() + _PRUNE_SECONDS
-            for key, stored in (await self._memory.under(_PREFIX)).items():
+            for key, stored in (await self._memory.under(SESSION_PREFIX)).items():
                 if not Session.model_validate(stored).is_live:
                     await self._memory.delete(key)
         cookie = secrets.token_urlsafe(32)

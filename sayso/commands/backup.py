@@ -47,9 +47,14 @@ def restore(file: Annotated[Path, typer.Argument(help="What `sayso backup` wrote
     make_home(settings)
     with (
         _copy(file, beside=target) as (copy, turns),
-        only_process(target.with_suffix(".lock"), f"Sayso is using {target}. Stop it first."),
+        only_process(lock := target.with_suffix(".lock"), f"Sayso is using {target}. Stop it first."),
     ):
-        key_fits = asyncio.run(_try_out(settings, copy, file))
+        key_fits = asyncio.run(_prepare(settings, copy, file))
+        owner = (target if target.exists() else target.parent).stat()
+        if os.geteuid() == 0 != owner.st_uid:
+            # After sudo, the service's own user could not open them.
+            for made in (copy, lock):
+                os.chown(made, owner.st_uid, owner.st_gid)
         # The engine's queue goes too: it would take the backup's open turns for ended ones.
         names = (target.name, target.with_suffix(".engine.db").name)
         parts = (target.with_name(name + end) for name in names for end in ("", "-wal", "-shm"))
@@ -92,9 +97,10 @@ def _copy(source: Path, *, beside: Path) -> Iterator[tuple[Path, int]]:
         raise SetupError(f"Cannot write in {beside.parent}: {error.strerror}") from None
 
 
-async def _try_out(settings: "Settings", copy: Path, original: Path) -> bool:
-    """Migrates the copy. Returns whether the encryption key opens its credentials, if it has any."""
+async def _prepare(settings: "Settings", copy: Path, original: Path) -> bool:
+    """Makes the copy ready to run. Returns whether the encryption key opens its credentials, if it has any."""
     from bot.accounts.vault import Vault
+    from storage.backups import doubt_what_may_have_ended
     from storage.credentials import Credentials
     from storage.database import Database, DatabaseDown, NewerData
 
@@ -102,6 +108,7 @@ async def _try_out(settings: "Settings", copy: Path, original: Path) -> bool:
     key = settings.encryption_key or (file.read_text().strip() if file.exists() else "")
     try:
         await database.migrate()
+        await doubt_what_may_have_ended(database)
         return await Vault(Credentials(database), key).opens()
     except NewerData:
         raise SetupError(f"{original} was written by a later version of Sayso; upgrade this one") from None

@@ -7,6 +7,7 @@ import pytest
 from bot.approvals.approval import Cause
 from bot.words import catalogue
 from sandbox import wire
+from storage.backups import doubt_what_may_have_ended
 from tests.core.scene import ADMIN, ANA, BEN, LOOK, THREAD, WRITE
 from tests.fakes import model as m
 
@@ -63,6 +64,20 @@ async def test_a_claim_does_not_stay_open_when_the_site_is_taken_away_after_a_cr
 
     assert "it is unknown whether" in scene.cards[0].note
     assert "it is unknown whether" in scene.text
+
+
+async def test_a_write_that_was_approved_in_a_restored_backup_is_not_replayed(scene):
+    await scene.ask(WRITE)
+    await scene.click("approve")
+    await scene.crash_at(scene.bot.store.approvals, "move", lambda _, __, target: target == "claimed")
+    await doubt_what_may_have_ended(scene.bot.store.database)
+    scene.answer("release", wire.Result(problem="lost"))
+    scene.browser.orders.clear()
+    await scene.start()
+    await scene.settle()
+
+    assert [order.kind for order in scene.browser.orders] == ["release", "close"]
+    assert "it is unknown whether" in scene.cards[0].note
 
 
 async def test_the_thread_hears_that_its_card_went_with_the_site(scene):

@@ -1,6 +1,7 @@
 """`sayso backup` and `sayso restore`, around a real service."""
 
 import asyncio
+import os
 import sqlite3
 from contextlib import closing
 
@@ -89,6 +90,16 @@ async def test_the_key_is_kept_out_of_a_backup_and_missed_on_a_new_machine(sayso
     assert (status, "new/encryption-key. Else people have to sign in again" in said) == (0, True), said
     status, said = await sayso("restore", "copy.db", home="new", SAYSO_ENCRYPTION_KEY=KEY)
     assert (status, "sign in again" in said) == (0, False), said
+
+
+async def test_a_restore_ends_sessions_and_leaves_the_data_to_its_owner(sayso, tmp_path):
+    data, owner = tmp_path / "old/sayso.db", os.geteuid() or 1234
+    ask(data, """INSERT INTO memory (key, value) VALUES ('session:1', '{}')""")
+    await sayso("backup", "copy.db")
+    os.chown(data, owner, -1)
+
+    assert (await sayso("restore", "copy.db"))[0] == 0
+    assert (data.stat().st_uid, ask(data, "SELECT key FROM memory")) == (owner, [])
 
 
 async def test_what_cannot_be_done_changes_nothing_and_says_why(sayso, tmp_path):
