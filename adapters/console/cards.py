@@ -1,5 +1,7 @@
 """The open cards that a signed-in person can decide or withdraw, wherever they were posted."""
 
+import asyncio
+
 from aiohttp import web
 
 from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
@@ -15,6 +17,7 @@ from bot.tools.toolbox import Toolbox
 from storage.approvals import ApprovalStore
 
 _CARD = "/cards/{card:[0-9a-f]{32}}"
+_UNKNOWN = ("approval.lookup_failed", "approval.who_unknown", "turn.groups_unknown")
 
 
 class CardsPage:
@@ -30,30 +33,36 @@ class CardsPage:
             [
                 web.get("/cards", self._show),
                 web.post(_CARD, self._click),
+                # A click leaves the browser there.
+                web.get(_CARD, self._show),
                 web.get(f"{_CARD}/page", self._picture),
             ]
         )
 
-    async def _actions(self, request: web.Request, approval: Approval) -> set[str]:
-        """The buttons that are the viewer's. With none, the card is not theirs to see."""
-        person, actions = request[VIEWER].person, set[str]()
-        if approval.cards and await self._approvers.is_asker(approval, person):
-            actions |= {"withdraw"}
-        if approval.cards and not await self._approvers.why_not(approval, person):
-            actions |= {"approve", "deny", "silence"}
-        return actions
+    async def _actions(self, request: web.Request, approval: Approval) -> tuple[set[str], str | None]:
+        """The buttons that are the viewer's, and why they cannot decide. With no button, they may not see it."""
+        if not approval.cards:
+            return set(), None
+        person = request[VIEWER].person
+        why_not = await self._approvers.why_not(approval, person)
+        actions = set() if why_not else {"approve", "deny", "silence"}
+        return actions | (
+            {"withdraw"} if await self._approvers.is_asker(approval, person) else set()
+        ), why_not
 
-    async def _own(self, request: web.Request) -> Approval:
+    async def _own(self, request: web.Request) -> Approval | None:
         approval = await self._approvals.find(request.match_info["card"])
-        if approval is None or not await self._actions(request, approval):
-            raise web.HTTPNotFound
-        return approval
+        return approval if approval and (await self._actions(request, approval))[0] else None
 
     @needs("member")
-    async def _show(self, request: web.Request, notice: str = "") -> web.Response:
-        cards = []
-        for approval in await self._approvals.open():
-            if actions := await self._actions(request, approval):
+    async def _show(self, request: web.Request, notice: str = "", status: int = 200) -> web.Response:
+        cards, is_unsure = [], False
+        approvals = await self._approvals.open()
+        # Together, so that a platform that is slow to say who is who is waited for once.
+        found = await asyncio.gather(*(self._actions(request, each) for each in approvals))
+        for approval, (actions, why_not) in zip(approvals, found, strict=True):
+            is_unsure |= why_not in _UNKNOWN
+            if actions:
                 executor = self._toolbox.executor(approval.action)
                 card = card_of(approval, executor)
                 own = card.model_copy(
@@ -62,11 +71,13 @@ class CardsPage:
                 cards.append(
                     (own, visible(whole_text(approval, executor) or ""), approval.panel.has_screenshot)
                 )
-        return render(request, "cards.html", status=200, cards=cards, notice=notice)
+        return render(request, "cards.html", status=status, cards=cards, notice=notice, is_unsure=is_unsure)
 
     @needs("member")
     async def _click(self, request: web.Request) -> web.Response:
         approval, form, words = await self._own(request), await form_of(request), words_for(request)
+        if approval is None:
+            return await self._show(request, words("console.not_your_card"), 404)
         if len(reason := well_formed(str(form.get("reason", ""))).strip()) > MAX_VALUE_CHARS:
             return refusal(request, 413, "console.too_long", chars=MAX_VALUE_CHARS)
         person = request[VIEWER].person.model_copy(update={"locale": words.locale})
@@ -86,7 +97,8 @@ class CardsPage:
     @needs("member")
     async def _picture(self, request: web.Request) -> web.Response:
         approval = await self._own(request)
-        is_shown = approval.state == "open" and approval.panel.has_screenshot
-        if not (is_shown and (image := await self._rows.screenshot(approval.turn_id))):
+        if not (approval and approval.state == "open" and approval.panel.has_screenshot):
+            raise web.HTTPNotFound
+        if not (image := await self._rows.screenshot(approval.turn_id)):
             raise web.HTTPNotFound
         return web.Response(body=image, content_type="image/png")

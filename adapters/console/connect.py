@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from adapters.console.guards import GUARDS, too_many_tries
 from adapters.console.pages import refusal, render
 from adapters.console.roles import VIEWER, needs
 from bot.accounts.codes import Codes
@@ -23,7 +24,11 @@ class ConnectPage:
     async def _connect(self, request: web.Request) -> web.Response:
         """A GET only asks: the address could come from somebody who signed in with an account of their own."""
         code, viewer = request.query.get("code", ""), request[VIEWER].person
+        if (attempts := request.app[GUARDS].attempts).are_spent(request):
+            return too_many_tries(request)
         if (sign_in := await self._codes.find(code)) is None:
+            # Whoever has forwarded their link must not be able to search for the code that it led to.
+            attempts.count(request, code)
             return refusal(request, 404, "accounts.page_failed")
         people = People(self._config, self._platforms, [sign_in.thread])
         try:

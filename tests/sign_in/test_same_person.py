@@ -26,6 +26,7 @@ async def test_an_approver_in_slack_decides_in_the_console_and_no_role_can_in_th
     status, page = await boss.send("POST", card, {"action": "approve"})
 
     assert (status, "Approved by Boss" in page, "a first note" in page) == (200, True, False)
+    assert "Nothing waits" in await boss.page(card)
     await rig.slack.says(thread, "That is settled.")
     assert rig.desk.notes == ["a first note"]
     assert await rig.audit("approved", "console:boss@example.com")
@@ -71,3 +72,4 @@ async def test_an_account_is_connected_without_a_code_but_only_by_who_asked(rig)
 
     await rig.slack.says(thread, "is connected")
     assert (await cy.get(path))[0] == 404
+    assert [(await mal.get(f"/connect?code={number}"))[0] for number in range(11)] == [404] * 10 + [429]
