@@ -31,7 +31,7 @@ from bot.hand_overs.hand_over import PREFIX as HAND_OVER_PREFIX
 from bot.model.client import Model
 from bot.model.features import Features
 from bot.reply.platforms import Notices, Platforms
-from bot.runtime.flood import FloodHandler
+from bot.runtime.flood import FloodHandler, Window
 from bot.runtime.inbox import Inbox
 from bot.state.inputs import Enqueue
 from bot.tools.toolbox import Toolbox
@@ -76,9 +76,9 @@ def assemble(
     platforms: Platforms,
     enqueue: Enqueue,
     more_commands: Callable[[Audience], Mapping[str, RunCommand]] | None = None,
-    runner: Runner | None = None,
+    earlier: Bot | None = None,
 ) -> Bot:
-    """At a reload, `runner` is the one that has the running turns. The caller gives it the new playbook."""
+    """At a reload, the `earlier` bot's runner and counts go on. The caller gives the runner the new playbook."""
     turns, notices = store.turns, Notices(config, platforms, store.memory)
     approvals, approvers = (
         Approvals(store, toolbox, platforms, enqueue),
@@ -140,12 +140,13 @@ def assemble(
         "firing": FiringHandler(store.automations, pausing, responder, resets),
     }
     playbook = Playbook(config, phases, handlers)
-    runner = runner or Runner(playbook, turns, platforms, enqueue)
+    runner = earlier.runner if earlier else Runner(playbook, turns, platforms, enqueue)
     clicks = {
         PREFIX: schedules.click,
         HAND_OVER_PREFIX: HandOverClicks(config, store.hand_overs, platforms).click,
         "": ApprovalClicks(config, approvals, approvers).click,
     }
-    inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue)
+    window = earlier.inbox.window if earlier else Window()
+    inbox = Inbox(config, store, platforms, runner, triggers, clicks, enqueue, window)
     controls = Controls(config, store.automations, platforms, pausing, scheduler)
     return Bot(inbox, runner, playbook, scheduler, triggers, approvals, approvers, controls, posting)

@@ -33,13 +33,14 @@ class Reloader:
         states: ConfigStates,
         replica: str,
         switch_to: Callable[[Config], AbstractAsyncContextManager[None]],
+        has_sandbox: Callable[[], bool],
     ) -> None:
         """`switch_to` builds all that a config needs on entry, and puts it to use if the block ends well."""
         self._file, self._states, self._switch_to = file, states, switch_to
         self._state = ConfigState(replica, socket.gethostname(), str(file.path), file.digest, time.time())
         self._variables = env_file()
         """What `.env` said of each variable when it was taken from there."""
-        self._had_sites = bool(file.config.sites)
+        self._has_sandbox = has_sandbox
         self._request: dict[str, str] | None = None
         self._lock = asyncio.Lock()
 
@@ -97,7 +98,6 @@ class Reloader:
         else:
             self._file, state = file, done
             self._variables |= added
-            self._had_sites |= bool(file.config.sites)
             log.info("the config was reloaded", digest=file.digest, changed=changed)
         if state.needs_restart:
             log.warning("changes in .env need a restart", variables=state.needs_restart)
@@ -131,7 +131,7 @@ class Reloader:
         added = {
             name: new[name]
             for name in (differ & named) - set(old)
-            if not (self._had_sites and name.startswith(SECRET_PREFIX))
+            if not (self._has_sandbox() and name.startswith(SECRET_PREFIX))
         }
         return added, sorted(differ - set(added))
 

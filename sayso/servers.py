@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from adapters.base import Adapter
 from adapters.console import ConsoleAdapter, console_app
+from adapters.console.attempts import Attempts
 from adapters.console.pages import Pages
 from adapters.console.roles import needs
 from bot.config.console import ConsoleAccess
@@ -95,6 +96,7 @@ def private_app(
     pages: Sequence[Pages],
     store: Store,
     access: Callable[[], ConsoleAccess],
+    attempts: Attempts,
 ) -> web.Application:
     @needs("auditor")
     async def metrics(_: web.Request) -> web.Response:
@@ -106,6 +108,7 @@ def private_app(
         metrics_token=settings.metrics_token,
         memory=store.memory,
         access=access,
+        attempts=attempts,
     )
     app.middlewares.insert(0, _no_ack_without_database)
     app.add_routes([web.get("/metrics", metrics), *console.routes()])

@@ -19,6 +19,7 @@ from adapters.base import Adapter, Parts, StartError
 from adapters.console import ConsoleAdapter
 from adapters.console.admin import AdminPages
 from adapters.console.admin.configs import ConfigPage
+from adapters.console.attempts import Attempts
 from adapters.console.chat import abilities
 from adapters.console.pages import Pages
 from bot.approvals.expiry import expire_and_remind
@@ -157,6 +158,7 @@ class _Service:
         if self._stalls:
             self._every(self._stalls.look_seconds, self._stalls.look)
         self._store, pacer = Store(database), Pacer()
+        self._token, self._attempts = servers.console_token(settings), Attempts()
         parts = Parts(await enter(open_http(settings)), settings.tls, pacer, self._store.memory)
         self._console = ConsoleAdapter(parts, database, banner=banner, suggestions=suggestions)
         self._adapters: list[Adapter] = [self._console, *chat_platforms(parts)]
@@ -164,7 +166,9 @@ class _Service:
         name = new_name() if database.shared else "local"
         dispatcher = self._dispatcher = Dispatcher(self._store.turns, Claims(database), name)
         if file:
-            self._reloader = Reloader(file, ConfigStates(database), name, self._switch_to)
+            self._reloader = Reloader(
+                file, ConfigStates(database), name, self._switch_to, lambda: self._sandbox is not None
+            )
         self._put_in_front(await self._build(config, None))
         self.stack.push_async_callback(lambda: self._now.stack.aclose())
         self._runner = self._now.opened.bot.runner
@@ -207,7 +211,10 @@ class _Service:
         new, database, hook_secrets = Generation(config), store.database, hooks.webhook_secrets(config)
         async with AsyncExitStack() as stack:
             model = await stack.enter_async_context(open_model(settings, config))
-            bases, sandbox = KnowledgeBases(database, model.client, config), await self._sandbox_for(config)
+            bases, sandbox = (
+                KnowledgeBases(database, model.client, config),
+                await self._sandbox_for(config, stack),
+            )
             enqueue, before = self._dispatcher.enqueue, earlier.opened if earlier else None
             opened = new.opened = await stack.enter_async_context(
                 open_bot(settings, config, store, model, bases, sandbox, platforms, enqueue, before)
@@ -238,14 +245,15 @@ class _Service:
         new.every(retention.EVERY_SECONDS, old_data.run, breaks_off=True)
         return new
 
-    async def _sandbox_for(self, config: Config) -> Sandbox:
+    async def _sandbox_for(self, config: Config, generation: AsyncExitStack) -> Sandbox:
         """A child is started for the first site, and keeps its browsers and holds through every reload."""
         if self._sandbox:
             return self._sandbox
         opening = open_sandbox(self._settings, config, self._platforms.pacer.lease)
-        sandbox = await self.stack.enter_async_context(opening)
-        self._sandbox = sandbox if config.sites or self._settings.sandbox_url else None
-        return sandbox
+        if not (config.sites or self._settings.sandbox_url):
+            return await generation.enter_async_context(opening)
+        self._sandbox = await self.stack.enter_async_context(opening)
+        return self._sandbox
 
     async def _host(self, new: Generation, admin: AdminPages, own: Sequence[web.RouteDef]) -> None:
         settings, store, console = self._settings, self._store, self._console
@@ -258,7 +266,7 @@ class _Service:
             pages.append(ConfigPage(new.config, ConfigStates(store.database), self._reloader.reload_all))
         # Today's roles, also for a stream that was opened before a reload.
         private = servers.private_app(
-            settings, servers.console_token(settings), console, pages, store, lambda: self._now.config.console
+            settings, self._token, console, pages, store, lambda: self._now.config.console, self._attempts
         )
         for app in (public, private):
             app.middlewares.insert(0, servers.not_before(lambda: self._ready))

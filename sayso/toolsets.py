@@ -145,8 +145,8 @@ async def open_bot(
             logins=logins,
         )
         features = Features(store.memory, settings.openai_base_url, config.api.disable)
-        runner = earlier.bot.runner if earlier else None
-        bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands, runner)
+        before = earlier.bot if earlier else None
+        bot = assemble(config, store, model, features, reader, tools, platforms, enqueue, commands, before)
         # Or each reload would keep all the earlier bots in memory.
-        del earlier
+        del earlier, before
         yield OpenBot(bot, tools, mcp, routes)

@@ -6,6 +6,7 @@ from pathlib import Path
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from adapters.console.attempts import Attempts
 from adapters.console.guards import GUARDS, Guards
 from adapters.console.pages import SECTIONS, Section, refusal
 from bot.config.console import ConsoleAccess
@@ -50,13 +51,14 @@ def console_app(
     metrics_token: str | None = None,
     memory: KeyValues | None = None,
     access: Callable[[], ConsoleAccess] = ConsoleAccess,
+    attempts: Attempts | None = None,
 ) -> web.Application:
     """Builds the console's web app. Every route added to it states its role, with `needs`.
 
     `hosts` are the names it answers to, besides loopback's. `memory` keeps the sessions, and `access` gives
     today's roles.
     """
-    guards = Guards(token, hosts, metrics_token, memory, access)
+    guards = Guards(token, hosts, metrics_token, memory, access, attempts or Attempts())
     app = web.Application(middlewares=[_explain_missing, guards.check], client_max_size=MAX_BODY_BYTES)
     app[GUARDS] = guards
     app[SECTIONS] = [Section("/", "console.chat", "chat")]

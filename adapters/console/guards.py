@@ -2,7 +2,7 @@
 
 import hmac
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from aiohttp import hdrs, web
@@ -18,12 +18,12 @@ from storage.key_values import KeyValues
 SESSION_SECONDS = 7 * 24 * 3600
 """Of a session that the token opened."""
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-_FIND_VIEWER = web.RequestKey[Callable[[], Awaitable[Viewer | None]]]("find_viewer")
 
 
 async def still_signed_in(request: web.Request) -> bool:
-    """Whether the request's session is still open. An answer that takes a while can outlast it."""
-    return _FIND_VIEWER not in request or await request[_FIND_VIEWER]() is not None
+    """Whether what let the request in still would. A stream can outlast a session, a role or the token."""
+    guards = request.app[GUARDS]
+    return await guards.viewer(request) is not None if CSRF in request else guards.access().token
 
 
 def is_secure(request: web.Request) -> bool:
@@ -60,10 +60,11 @@ class Guards:
         metrics_token: str | None,
         memory: KeyValues | None,
         access: Callable[[], ConsoleAccess],
+        tries: attempts.Attempts,
     ) -> None:
         if not token or not token.isascii():
             raise ValueError("The console's token must be ASCII text, and not empty.")
-        self.access, self.attempts = access, attempts.Attempts()
+        self.access, self.attempts = access, tries
         self._token = token
         self._metrics_token = metrics_token
         self._sessions = Sessions(token, memory)
@@ -99,7 +100,7 @@ class Guards:
             return await handler(request)
         if (viewer := await self.viewer(request)) is None:
             return self._turn_away(request, has_tried=scheme == "Bearer")
-        request[VIEWER], request[_FIND_VIEWER] = viewer, lambda: self.viewer(request)
+        request[VIEWER] = viewer
         request[CSRF] = self._sign(f"csrf {request.cookies[self._cookie]}")
         if not viewer.has(role):
             return refusal(request, 403, f"console.needs_{role}")

@@ -41,7 +41,7 @@ class Pages(Protocol):
 
 SECTIONS = web.AppKey("sections", list[Section])
 CSRF = web.RequestKey("csrf", str)
-"""What a form in answer to this request must send back. Set once the request is signed in."""
+"""What a form in answer to this request must send back. Only a request with a session has it."""
 
 
 def image_type(name: str) -> str | None:

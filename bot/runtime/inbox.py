@@ -37,11 +37,12 @@ class Inbox:
         triggers: Triggers,
         clicks: Mapping[str, Callable[[Click], Awaitable[ClickAnswer]]],
         enqueue: Enqueue,
+        window: Window,
     ) -> None:
         """Sets up the inbox. `clicks` has the cards' handlers by how a card's id starts; the first match wins."""
         self._config, self._store, self._platforms, self._runner = config, store, platforms, runner
         self._triggers, self._clicks, self._enqueue = triggers, clicks, enqueue
-        self._window = Window()
+        self.window = window
         self._taken: FIFOCache[str, None] = FIFOCache(_KEYS_KEPT)
         """The keys of the newest messages that are stored and queued. Slack sends every mention twice."""
 
@@ -92,7 +93,7 @@ class Inbox:
             )
 
     async def _take(self, message: Message) -> str:
-        thread, person, window = message.thread, message.author, self._window
+        thread, person, window = message.thread, message.author, self.window
         key = f"{thread.channel} {message.id}"
         if key in self._taken and not message.attachments:
             return "duplicate"

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from adapters.console import console_app, needs
-from adapters.console.guards import GUARDS
+from adapters.console.guards import GUARDS, still_signed_in
 from adapters.console.roles import Identity
 from adapters.console.sessions import Session
 from bot.config.console import ConsoleAccess
@@ -30,12 +30,18 @@ async def door():
         await app[GUARDS].open_session(request, response, Session(expires_at=time.time() + 600, identity=ana))
         return response
 
+    @needs("member")
+    async def outlasts(request):
+        door.access = ConsoleAccess(token=False)
+        return web.json_response(await still_signed_in(request))
+
     async def status(path="/", **options):
         return (await door.http.get(path, **options)).status
 
     door = SimpleNamespace(access=ConsoleAccess(), status=status)
     app = console_app(CONSOLE_TOKEN, [], metrics_token="the-metrics-token", access=lambda: door.access)
     app.add_routes([web.get("/", page), web.get("/metrics", page), web.get("/ana", as_ana)])
+    app.router.add_get("/outlasts", outlasts)
     async with TestClient(TestServer(app)) as door.http:
         door.guards = app[GUARDS]
         yield door
@@ -69,7 +75,7 @@ async def test_naming_ever_new_clients_ends_too_but_an_open_session_goes_on(door
 
 async def test_a_token_that_is_switched_off_opens_nothing_and_its_sessions_end(door):
     assert await door.status(f"/?token={CONSOLE_TOKEN}") == 200
-    door.access = ConsoleAccess(token=False)
+    assert await (await door.http.get("/outlasts", headers=BEARER)).json() is False
 
     assert await door.status() == 401
     for response in (

@@ -129,6 +129,20 @@ async def test_a_bad_file_changes_nothing_and_says_why(rig):
     await slack.says(await slack.ask("Let me in", by="ana"), "You are not among the people")
 
 
+async def test_rate_limits_go_on(rig):
+    async def guess(number):
+        headers = {"Authorization": f"Bearer {number}", "X-Forwarded-For": "192.0.2.1"}
+        async with rig.http.get(rig.service.console_url, headers=headers) as response:
+            return response.status
+
+    await rig.reload("messages_per_minute = 1\n" + PLAIN)
+    await rig.slack.says(await rig.slack.ask("whoami", by="hasty"), "Profile")
+    assert [await guess(number) for number in range(9)] == [401] * 9
+    await rig.press()
+    assert await guess(9) == 429
+    await rig.slack.says(await rig.slack.ask("whoami", by="hasty"), "a minute")
+
+
 async def test_a_first_site_works_and_its_hold_outlives_a_change_of_approvers(rig):
     slack, site = rig.slack, rig.site
     await rig.reload(WITH_SITE + site.config([slack.person("admin")]))
