@@ -1,6 +1,7 @@
 """Settings, start-up, readiness, the doctor's checks and the manifests."""
 
 import json
+import re
 from importlib.resources import files
 from urllib.parse import parse_qs, urlsplit
 
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 from adapters.base import StartError
 from adapters.slack import SlackSettings
+from manifest.slack import slack_manifest
 from sayso.commands.manifest_slack import manifest_slack
 from tests.harness.waiting import until
 from tests.slack.rig import built, healthy
@@ -123,6 +125,32 @@ def test_the_command_prints_each_shipped_manifest_and_its_link(name, arguments):
     assert json.loads(result.stdout) == json.loads(linked) == shipped
     assert shipped["settings"]["socket_mode_enabled"] == ("http" not in name)
     assert ("agent_view" in shipped["features"]) == ("no-agent" not in name)
+
+
+def test_the_manifest_asks_for_exactly_the_scopes_of_the_methods_and_events_in_use():
+    kinds = ("channels", "groups", "mpim")
+    needs = {
+        "agents.sessions.setStatus agent_session_stopped": ["assistant:write"],
+        "app_mention": ["app_mentions:read"],
+        "apps.connections.open auth.test app_uninstalled tokens_revoked": [],
+        "chat.appendStream chat.startStream chat.stopStream": ["chat:write"],
+        "chat.delete chat.postEphemeral chat.postMessage chat.update": ["chat:write"],
+        "conversations.history conversations.replies": [f"{kind}:history" for kind in (*kinds, "im")],
+        "conversations.info conversations.members": [f"{kind}:read" for kind in kinds],
+        "files.completeUploadExternal files.getUploadURLExternal": ["files:write"],
+        "files.info": ["files:read"],
+        "users.conversations member_joined_channel channel_left group_left": ["channels:read", "groups:read"],
+        "usergroups.users.list": ["usergroups:read"],
+        "users.info": ["users:read", "users:read.email"],
+        **{f"message.{kind}": [f"{kind}:history"] for kind in (*kinds, "im")},
+    }
+    app, source = slack_manifest(), [each for each in files("adapters.slack").iterdir() if each.is_file()]
+    methods = re.findall(
+        r'"((?!slack\.)[a-z]+(?:\.[a-zA-Z]+)+)"', "".join(each.read_text() for each in source)
+    )
+
+    assert {*methods, *app["settings"]["event_subscriptions"]["bot_events"]} == {*" ".join(needs).split()}
+    assert {*app["oauth_config"]["scopes"]["bot"]} == {scope for each in needs.values() for scope in each}
 
 
 @pytest.mark.parametrize("arguments", [("--url", "http://e.test"), ("--url", "e.test"), ("--name", "n" * 36)])
