@@ -275,6 +275,8 @@ async def test_a_hand_over_reaches_the_desk_and_a_missing_answer_is_written(demo
         dog = page.locator(".gap", has_text=question)
         await dog.locator("summary").click()
         await dog.get_by_label("Answer", exact=True).fill("Yes, on Fridays.")
+        await dog.get_by_role("button", name="Add to the eval file").click()
+        await expect(page.get_by_role("status")).to_contain_text("cases.toml")
         await dog.get_by_role("button", name="Save as a document").click()
         await expect(page.locator("#written")).to_contain_text("Yes, on Fridays.")
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from adapters.console.admin.eval_file import add_case
 from adapters.console.admin.grouping import grouped
 from adapters.console.admin.reading import Reading
-from adapters.console.pages import form_of, refusal
+from adapters.console.pages import form_of, wants_page, words_for
 from adapters.console.roles import VIEWER, needs
 from bot.config import Config
 from bot.markup.text import one_line, visible, well_formed
@@ -27,6 +27,7 @@ MOST_READ = 2000
 MOST_GROUPS = 50
 MOST_QUESTION_CHARS = 1000
 MOST_ANSWER_CHARS = 20_000
+_MOST_CHARS = {"question": MOST_QUESTION_CHARS, "answer": MOST_ANSWER_CHARS}
 _DONE = ("saved", "removed", "added", "dismissed")
 
 
@@ -43,7 +44,7 @@ class MissingAnswers:
         self._questions, self._history = Questions(database), History(database)
 
     def routes(self) -> Sequence[web.RouteDef]:
-        return [web.get(PATH, self._show), web.post(f"{PATH}/change", self._act)]
+        return [web.get(PATH, self._show), web.post(PATH, self._act)]
 
     @property
     def _bases(self) -> list[str]:
@@ -51,6 +52,12 @@ class MissingAnswers:
 
     @needs("admin")
     async def _show(self, request: web.Request) -> web.Response:
+        return await self._draw(request, {}, done=request.query.get("done", ""))
+
+    async def _draw(
+        self, request: web.Request, typed: Mapping[str, str], *, done: str = "", fault: str = ""
+    ) -> web.Response:
+        """`typed` is a form that stays open with what was written in it."""
         found = await self._questions.unsettled(time.time() - DAYS * 24 * 3600, MOST_READ)
         withheld = await Reading(self._history).withheld(request, {each.turn_id for each in found})
         groups = await asyncio.to_thread(grouped, [each for each in found if each.turn_id not in withheld])
@@ -66,9 +73,20 @@ class MissingAnswers:
             bases=self._bases,
             profiles=self._config.profiles,
             eval_file=self._eval_file,
-            most_chars={"question": MOST_QUESTION_CHARS, "answer": MOST_ANSWER_CHARS},
-            done=request.query["done"] if request.query.get("done") in _DONE else "",
+            most_chars=_MOST_CHARS,
+            done=done if done in _DONE else "",
+            fault=fault,
+            typed=typed,
         )
+
+    async def _refuse(
+        self, request: web.Request, form: Mapping[str, str], status: int, why: str
+    ) -> web.Response:
+        response = (
+            await self._draw(request, form, fault=why) if wants_page(request) else web.Response(text=why)
+        )
+        response.set_status(status)
+        return response
 
     @needs("admin")
     async def _act(self, request: web.Request) -> web.Response:
@@ -79,7 +97,7 @@ class MissingAnswers:
         written = next(
             (each for each in await self._questions.answers() if str(each.id) == form.get("id")), None
         )
-        base = written.base if written else form.get("base", "")
+        base, words = written.base if written else form.get("base", ""), words_for(request)
         faults = {
             "do": done not in _DONE,
             "id": written is None and ("id" in form or done == "removed"),
@@ -89,27 +107,23 @@ class MissingAnswers:
             "base": done == "saved" and base not in self._bases,
         }
         if wrong := next((name for name, is_wrong in faults.items() if is_wrong), None):
-            return refusal(
-                request,
-                400,
-                "missing.bad_field",
-                name=wrong,
-                question=MOST_QUESTION_CHARS,
-                answer=MOST_ANSWER_CHARS,
-            )
+            why = words("missing.bad_field", name=wrong, **_MOST_CHARS)
+            return await self._refuse(request, form, 400, why)
         question = one_line(question, MOST_QUESTION_CHARS)
         if done == "added":
             try:
                 await asyncio.to_thread(add_case, self._eval_file, self._case(question, form, written))
             except (OSError, ValueError) as error:
-                return refusal(request, 409, "missing.not_added", file=self._eval_file, reason=error)
-        else:
-            if done != "dismissed":
-                await self._write(done, written, base, question, answer)
-                entry = AuditEntry(f"answer_{done}", request[VIEWER].person.id, "", None, {"site": base})
-                await self._history.record(entry)
-            await self._questions.deal_with([*map(int, form.get("turns", "").split())])
-        raise web.HTTPSeeOther(request.rel_url.with_path(PATH, keep_query=True).update_query(done=done))
+                why = words("missing.not_added", file=self._eval_file, reason=error)
+                return await self._refuse(request, form, 409, why)
+            # A redirect would lose an answer that is typed and not yet saved.
+            return await self._draw(request, form, done=done)
+        if done != "dismissed":
+            await self._write(done, written, base, question, answer)
+            entry = AuditEntry(f"answer_{done}", request[VIEWER].person.id, "", None, {"site": base})
+            await self._history.record(entry)
+        await self._questions.deal_with([*map(int, form.get("turns", "").split())])
+        raise web.HTTPSeeOther(request.rel_url.update_query(done=done))
 
     async def _write(
         self, done: str, written: WrittenAnswer | None, base: str, question: str, answer: str
