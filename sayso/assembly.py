@@ -135,8 +135,8 @@ def assemble(
         "flood": FloodHandler(),
         "decision": DecisionHandler(decisions, responder),
         "again": DecisionHandler(decisions, responder),
-        "carried": ResumedHandler(responder),
-        "signed_in": ResumedHandler(responder),
+        "carried": ResumedHandler(responder, store.questions),
+        "signed_in": ResumedHandler(responder, store.questions),
         "firing": FiringHandler(store.automations, pausing, responder, resets),
     }
     playbook = Playbook(config, phases, handlers)

@@ -12,6 +12,8 @@ from storage.tables import Prose, Serial, events, feedback, metadata, turns
 UNCITED, HANDED_OVER, DISLIKED = "uncited", "handed_over", "disliked"
 _DEALT_WITH = "dealt_with"
 _QUESTION_CHARS = 1000
+_SEARCHES = {"search_documents", "search_sharepoint"}
+"""Kinds of event."""
 
 # No text and no person, so it stays when its turn is erased, and the overview's past does not change.
 question_marks = sa.Table(
@@ -78,7 +80,7 @@ class Questions:
         """Marks a turn that cites nothing, if it searched the documents and was not carried elsewhere."""
         async with self._database.read() as connection:
             kinds = {*await connection.scalars(sa.select(events.c.kind).where(events.c.turn_id == turn_id))}
-        if "search_documents" in kinds and "carried" not in kinds:
+        if kinds & _SEARCHES and "carried" not in kinds:
             await self._mark(UNCITED, [turn_id])
 
     async def deal_with(self, turn_ids: Collection[int]) -> None:

@@ -98,11 +98,15 @@ async def report(database: Database, edges: Sequence[float]) -> Report:
         wanting = sa.select(reasons_since(edges[0]).subquery().c.turn_id)
         # With `+ 0`, a planner starts from those few turns.
         unsettled = sa.select(turns.c.created_at).where(
-            turns.c.id.in_(wanting), _ANSWERED, within(turns.c.created_at + 0)
+            turns.c.id.in_(wanting),
+            turns.c.status == "done",
+            # One that went on in a direct message was counted where it was asked.
+            turns.c.kind.in_(("message", "carried")),
+            within(turns.c.created_at + 0),
         )
         for asked in await connection.scalars(unsettled):
             for totals in (whole, buckets[bisect_right(edges, asked) - 1]):
-                totals.settled -= 1
+                totals.settled = max(totals.settled - 1, 0)
         # Someone who came on two days is one person.
         whole.people = await connection.scalar(sa.select(_PEOPLE).where(within(turns.c.created_at))) or 0
         every = max(1, -(-whole.turns // SAMPLE))

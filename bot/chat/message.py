@@ -11,6 +11,7 @@ from bot.turn.respond import Responder
 from bot.turn.turn import Finish, InputHandler, Next, Respond, Turn
 from bot.values import Message
 from bot.words.remembering import may_mean_to_remember
+from storage.questions import Questions
 from storage.store import Store
 
 
@@ -37,8 +38,7 @@ class MessageHandler(InputHandler[Asked]):
         return Respond()
 
     async def after_reply(self, turn: Turn, given: Asked) -> None:
-        if turn.scope.profile.knowledge and turn.progress.status == "done" and not turn.progress.sources:
-            await self._store.questions.note_uncited(turn.id)
+        await note_if_uncited(self._store.questions, turn)
 
     async def _tell(self, turn: Turn, message: Message) -> None:
         conversation, context = turn.conversation, await self._catch_up(turn, message)
@@ -76,6 +76,11 @@ class MessageHandler(InputHandler[Asked]):
             turn.log.audit("quoted", author)
             turn.conversation.note_influence(author)
         return context
+
+
+async def note_if_uncited(questions: Questions, turn: Turn) -> None:
+    if turn.scope.profile.knowledge and turn.progress.status == "done" and not turn.progress.sources:
+        await questions.note_uncited(turn.id)
 
 
 def _own_words(turn: Turn, message: Message) -> str:

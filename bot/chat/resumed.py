@@ -1,15 +1,17 @@
 """The turn of a request that goes on: in its asker's direct messages, or after they have signed in."""
 
+from bot.chat.message import note_if_uncited
 from bot.markup.text import one_line, paragraphs
 from bot.state.inputs import Resumed
 from bot.state.progress import Task
 from bot.turn.respond import Responder
 from bot.turn.turn import Finish, InputHandler, Next, Respond, Turn
+from storage.questions import Questions
 
 
 class ResumedHandler(InputHandler[Resumed]):
-    def __init__(self, responder: Responder) -> None:
-        self._responder = responder
+    def __init__(self, responder: Responder, questions: Questions) -> None:
+        self._responder, self._questions = responder, questions
 
     async def begin(self, turn: Turn, given: Resumed) -> Next:
         conversation, name = turn.conversation, one_line(given.person.name, 80)
@@ -31,3 +33,6 @@ class ResumedHandler(InputHandler[Resumed]):
             note = f"[{name} has signed in to {given.target}.]"
         conversation.tell_model(paragraphs(given.context, f"{note} Carry on with their request:\n{asked}"))
         return Respond()
+
+    async def after_reply(self, turn: Turn, given: Resumed) -> None:
+        await note_if_uncited(self._questions, turn)

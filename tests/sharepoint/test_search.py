@@ -11,6 +11,7 @@ from reportlab.platypus import PageBreak
 from bot.config import Config
 from bot.documents import attachments
 from bot.values import Thread
+from storage.reports import report
 from tests.core.scene import ANA, BEN, THREAD
 from tests.documents.files import paragraph, pdf, workbook
 from tests.fakes import model as m
@@ -129,6 +130,10 @@ async def test_a_channel_s_question_moves_to_a_direct_message(scene, graph):
     await scene.say("What are the pay bands?")
     assert "I answer in your direct messages" in scene.text and graph.calls == ["search"]
     assert "Bands.txt" in scene.model.requests[-1].context_text
+    # The answer cites nothing, so the question counts once, and as not settled.
+    (missing,) = await scene.bot.store.questions.unsettled(0, 10)
+    totals = (await report(scene.bot.store.database, [0, 2**40])).whole
+    assert (missing.text, totals.questions, totals.settled) == ("What are the pay bands?", 1, 0)
     await results(scene, by=BEN, thread=THREAD)
     assert "Bands" not in scene.model.requests[-1].context_text
 
