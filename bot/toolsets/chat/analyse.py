@@ -160,7 +160,8 @@ async def _run(interpreter: Interpreter, task: str, ctx: ToolContext) -> tuple[R
             ctx.log.charge(model, None, ended.usage or guess, containers=1)
         if ended.kind == "policy_stop":
             raise PolicyStop(ended)
-        lacking = ended.kind == "invalid" and ended.param.endswith(("tools", "].type", "container"))
+        # Asking for less mends none of these, such as a server that cannot turn the container's network off.
+        lacking = ended.kind == "invalid" and ended.param.startswith("tool") and "file_ids" not in ended.param
         raise _NotRun("unsupported" if lacking else "failed", ended.code)
     report = report_of(ended.output)
     ctx.log.charge(model, None, ended.usage, containers=len(report.containers))
