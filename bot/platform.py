@@ -1,6 +1,6 @@
 """The port that every adapter implements."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
@@ -228,6 +228,10 @@ class KnowsPublicChannels(Protocol):
 
     async def is_public(self, thread: Thread) -> bool:
         """False while that is unknown."""
+        ...
+
+    async def joined(self, thread: Thread) -> Collection[str]:
+        """The people known to have joined the channel. Others may read it, but a mention does not reach them."""
         ...
 
 

@@ -138,3 +138,6 @@ class HandOverStore:
         return await self._change(
             name, hand_overs.c.chase_at <= time.time(), ~hand_overs.c.stale, chase_at=None
         )
+
+    async def chase_later(self, name: str, seconds: float) -> None:
+        await self._change(name, hand_overs.c.state == "open", chase_at=time.time() + seconds)

@@ -204,6 +204,9 @@ class SlackAdapter:
         # One that could not be looked up has no name.
         return bool(channel.name) and not channel.private
 
+    async def joined(self, thread: Thread) -> set[str]:
+        return await self._directory.joined(theirs(thread.channel))
+
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
         return await self._directory.people(ids, seeing)
 

@@ -135,6 +135,10 @@ class Directory:
             found &= audience
         return {ours(one) for one in found}
 
+    async def joined(self, channel: str) -> set[str]:
+        """Nobody, if the channel is too large or Slack does not say."""
+        return {*map(ours, await self._members.get(channel, _NEEDED_WAIT) or ())}
+
     async def _audience(self, seeing: Thread | str) -> frozenset[str] | None:
         """The ids of those who can see a thread or channel. None where anybody can, or Slack does not say."""
         if isinstance(seeing, Thread):

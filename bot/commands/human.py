@@ -12,7 +12,7 @@ _MOST_QUOTED = 3
 
 class HumanCommand:
     def __init__(self, store: Store) -> None:
-        self._opening, self._questions = Opening(store), store.questions
+        self._opening, self._questions = Opening(store.hand_overs), store.questions
 
     async def run(self, turn: Turn, _: Commanded) -> None:
         words, since = turn.scope.words, turn.conversation.state.since
@@ -23,5 +23,5 @@ class HumanCommand:
             CardField(label=words("hand_over.asked"), value=one_line(text, MAX_VALUE_CHARS))
             for text in asked.values() or [words("hand_over.nothing_asked")]
         ]
-        if (opened := await self._opening.open(turn.context(), summary)) != "refused":
+        if (opened := await self._opening.open(turn.context(), summary, asked)) != "refused":
             turn.output.say(f"hand_over.{opened}")

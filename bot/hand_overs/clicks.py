@@ -5,6 +5,7 @@ from bot.config import Config, Profile
 from bot.config.desk import HelpDesk
 from bot.hand_overs.hand_over import HandOver
 from bot.hand_overs.opening import has_room, send
+from bot.platform import PlatformError
 from bot.reply.platforms import Platforms
 from bot.words import Words
 from storage.hand_overs import LIVE, HandOverStore
@@ -50,6 +51,12 @@ class HandOverClicks:
         if click.action == "share" and it.state == "proposed":
             if not desk:
                 return "hand_over.nobody_here"
+            try:
+                todays = desk.channels or await self._platforms[request.thread.platform].people(desk.helpers)
+            except PlatformError:
+                return "turn.groups_unknown"
+            if not {*request.to} <= {*todays}:
+                return "hand_over.desk_changed"
             return None if await has_room(self._store, profile, person.id) else "hand_over.too_many"
         if is_own:
             return None

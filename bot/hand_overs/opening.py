@@ -1,7 +1,8 @@
 """Starts a hand-over, for the model's tool and for the command alike."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from bot.cards import CardField
@@ -11,11 +12,11 @@ from bot.config.payload import digest
 from bot.hand_overs.hand_over import HOUR, PREFIX, HandOver, HandOverRequest
 from bot.hand_overs.posting import CardPoster
 from bot.markup.markdown import code
+from bot.people import People
 from bot.platform import KnowsPublicChannels, PlatformError
 from bot.tools.context import ToolContext
 from bot.tools.scope import Scope
 from storage.hand_overs import HandOverStore
-from storage.store import Store
 
 MOST_MESSAGED = 20
 """Of a group's people, where each needs a card of their own."""
@@ -40,14 +41,17 @@ async def send(store: HandOverStore, it: HandOver, profile: Profile) -> HandOver
 
 
 class Opening:
-    def __init__(self, store: Store) -> None:
-        self._store, self._questions = store.hand_overs, store.questions
+    def __init__(self, store: HandOverStore) -> None:
+        self._store = store
 
-    async def open(self, ctx: ToolContext, summary: Sequence[CardField]) -> Opened:
-        """Posts the cards, or tells the thread why not. A repeat with the same `ctx.key` posts none."""
+    async def open(self, ctx: ToolContext, summary: Sequence[CardField], asked: Collection[int]) -> Opened:
+        """Posts the cards, or tells the thread why not. A repeat with the same `ctx.key` posts none.
+
+        The newest of the turns in `asked` counts as the question that the bot did not settle.
+        """
         scope, store, name = ctx.scope, self._store, PREFIX + digest(ctx.key)[:32]
         if await store.get(name) is None:
-            if await self._refuses(ctx) or not await self._start(name, ctx, summary):
+            if await self._refuses(ctx) or not await self._start(name, ctx, summary, asked):
                 return "refused"
             await CardPoster(store, scope.platforms).draw(name)
         row = await store.get(name)
@@ -70,7 +74,9 @@ class Opening:
             return False
         return True
 
-    async def _start(self, name: str, ctx: ToolContext, summary: Sequence[CardField]) -> bool:
+    async def _start(
+        self, name: str, ctx: ToolContext, summary: Sequence[CardField], asked: Collection[int]
+    ) -> bool:
         scope, store, turn_id = ctx.scope, self._store, ctx.log.turn_id
         try:
             to = await _recipients(scope)
@@ -83,10 +89,8 @@ class Opening:
         request = HandOverRequest(
             thread=scope.thread,
             asker=scope.person,
-            question=max(
-                await self._questions.latest(scope.thread.id, after=0, until=turn_id, most=1), default=None
-            ),
-            summary=tuple(summary),
+            question=max(asked, default=None),
+            summary=(*summary, await _contact(scope)) if needs_say_so else (*summary,),
             to=to,
             notify=tuple(desk.helpers) if desk.channels or not to else (),
             asker_locale=scope.words.locale,
@@ -111,11 +115,23 @@ async def _recipients(scope: Scope) -> tuple[str, ...]:
             if scope.thread.channel in desk.channels and scope.thread.kind != "direct"
             else (*desk.channels,)
         )
-    if scope.thread.kind != "direct" and await platform.people(desk.helpers, seeing=scope.thread) - asker:
+    if not (people := await platform.people(desk.helpers) - asker):
+        raise PlatformError("nobody_in_hand_over_to")
+    if scope.thread.kind != "direct" and people.intersection(
+        await platform.joined(scope.thread)
+        if isinstance(platform, KnowsPublicChannels)
+        else await platform.people(desk.helpers, seeing=scope.thread)
+    ):
         return ()
-    if people := await platform.people(desk.helpers) - asker:
-        return (*sorted(people)[:MOST_MESSAGED],)
-    raise PlatformError("nobody_in_hand_over_to")
+    return (*sorted(people)[:MOST_MESSAGED],)
+
+
+async def _contact(scope: Scope) -> CardField:
+    """How a helper who cannot open the thread finds the asker: several people may have that name."""
+    email = None
+    with suppress(PlatformError):
+        email = await People(scope.config, scope.platforms, [scope.thread]).email(scope.person.id)
+    return CardField(label=scope.words("hand_over.contact"), value=email or scope.person.id)
 
 
 async def _is_public(scope: Scope) -> bool:

@@ -91,14 +91,19 @@ class CardPoster:
     async def _chase(self, it: HandOver) -> None:
         platform = self._platforms[it.request.thread.platform]
         # In a channel it is a new message, since a reply under the card would reach nobody.
-        for to, posted in it.cards.desk.items():
-            await _if_possible(platform.show_card(to, it.reminder(posted)))
+        cards: list[tuple[str | Thread, Posted]] = [*it.cards.desk.items()]
         if it.cards.own and not it.request.to:
-            await _if_possible(platform.show_card(it.request.thread, it.reminder(it.cards.own)))
+            cards.append((it.request.thread, it.cards.own))
+        errors = [await _if_possible(platform.show_card(to, it.reminder(posted))) for to, posted in cards]
+        if all(errors) and any(isinstance(error, Throttled | Unavailable) for error in errors):
+            await self._store.chase_later(it.id, _OUTAGE_PAUSE_SECONDS)
 
 
-async def _if_possible(posting: Awaitable[object]) -> None:
+async def _if_possible(posting: Awaitable[object]) -> PlatformError | None:
+    """Returns why it was not delivered."""
     try:
         await posting
     except PlatformError as error:
         log.warning("a word on a hand-over was not delivered", error=str(error))
+        return error
+    return None

@@ -237,7 +237,8 @@ async def test_from_a_direct_message_only_what_the_asker_confirms_is_shared(chat
     await chat.click(second, "Send", by=asker)
 
     ((_, card),) = await until(lambda: cards_about(chat, sent_to(chat, "admin"), f"payslip {topic}"))
-    assert "4711" not in card.text.replace(topic, "")
+    assert "earn" not in card.text
+    assert ("console:you" if asker == "admin" else f"{topic}@") in card.text
     await chat.click(card, "Take it")
     await chat.says(thread, "will get in touch")
     await chat.click(second, "No longer needed", by=asker)
@@ -278,6 +279,18 @@ async def test_nothing_leaves_a_private_channel_unconfirmed_and_a_failure_is_sai
     lost = await chat.ask("human", by=topic, channel="lost")
     await chat.says(lost, "I could not reach the help desk (`channel_not_found`)")
     assert (await card_saying(chat, lost, "could not be reached")).buttons == []
+
+
+@pytest.mark.parametrize("chat", ["slack"], indirect=True)
+async def test_helpers_who_have_not_joined_a_public_channel_are_told_directly(chat, topic):
+    chat.workspace.channel(topic).not_joined = (chat.workspace.user("admin"),)
+
+    thread = await chat.ask("human", by=topic, channel=topic)
+
+    ((_, card),) = await until(lambda: cards_about(chat, sent_to(chat, "admin"), topic))
+    assert "Open the thread" in card.text
+    await chat.click(card, "Take it")
+    await chat.says(thread, "Admin has taken this")
 
 
 @pytest.mark.parametrize("chat", ["console"], indirect=True)
@@ -351,7 +364,7 @@ async def test_like_questions_are_grouped_and_a_written_answer_is_cited(running,
     disliked = await until(lambda: listed(running, "carry over"))
     assert "Thumbs-down: 1" in disliked
 
-    change, question = "/admin/missing/change", 'Where do "bikes" go?'
+    change, question = "/admin/missing", 'Where do "bikes" go?'
     form = {"do": "saved", "question": question, "answer": "In the cellar.", "turns": field(bikes, "turns")}
     for wrong in ({"base": "other"}, {"answer": " "}, {"turns": "x"}, {"id": "9"}):
         status, said = await admin(running, change, **form | {"base": "handbook"} | wrong)

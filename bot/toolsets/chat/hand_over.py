@@ -38,7 +38,7 @@ class HandOverTool(Toolset):
     )
 
     def __init__(self, store: Store) -> None:
-        self._opening = Opening(store)
+        self._opening, self._questions = Opening(store.hand_overs), store.questions
 
     async def offer(self, scope: Scope) -> Offer:
         if not desk_of(scope):
@@ -54,5 +54,6 @@ class HandOverTool(Toolset):
         field = CardField(
             label=ctx.scope.words("hand_over.summary"), value=one_line(summary, MAX_VALUE_CHARS)
         )
-        opened = await self._opening.open(ctx, [field])
+        asked = await self._questions.latest(ctx.scope.thread.id, after=0, until=ctx.log.turn_id, most=1)
+        opened = await self._opening.open(ctx, [field], asked)
         return Done(_RESULTS[opened], fate="not_sent" if opened == "refused" else "sent")

@@ -63,6 +63,7 @@ class OtherMethods:
             {"id": one.id, "name": one.name}
             for one in self.workspace.channels.values()
             if one.name
+            and user not in one.not_joined
             and ("public_channel" if one.members is None else "private_channel") in types
             and (one.members is None or {user, BOT_USER} <= {*one.members})
         ]
@@ -81,7 +82,9 @@ class OtherMethods:
         return {"channel": {"id": channel.id, "name": channel.name, **flags}}
 
     def channel_members(self, args):
-        return self._page("members", self._channel(args).members or list(self.workspace.users), args)
+        channel = self._channel(args)
+        members = [one for one in channel.members or self.workspace.users if one not in channel.not_joined]
+        return self._page("members", members, args)
 
     def replies(self, args):
         thread = Thread(self._channel(args).id, args.get("ts"))

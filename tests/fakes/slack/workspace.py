@@ -40,6 +40,8 @@ class Channel:
     """None in a public channel."""
     error: str | None = None
     """Why the bot cannot write here."""
+    not_joined: tuple[str, ...] = ()
+    """Those who can read this public channel, and are not in it."""
 
 
 @dataclass
