@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const [stage, picture, text, basic] = ["stage", "picture", "text", "basic"].map(byId);
 const LIVE = ["claimed", "open", "ready"];
-const QUICK_MS = 150, SLOW_MS = 1500, TOOLBAR_PIXELS = 112, DRAG_PIXELS = 8;
+const QUICK_MS = 150, SLOW_MS = 1500, TOOLBAR_PIXELS = 128, DRAG_PIXELS = 8;
 
 let gestures = [], wishes = {}, fields = [], seen = "", typed = [], drag = null, wake = () => {};
 
