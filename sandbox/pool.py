@@ -42,6 +42,12 @@ _REOPENED = (
 )
 
 
+def _can_release(browser: Browser, order: Replay) -> bool:
+    """Whether it still has the hold, and not under a login that its person has since given up."""
+    has_hold = browser.hold is not None and browser.hold.id == order.hold
+    return has_hold and browser.visit.signed_in_as == order.visit.signed_in_as
+
+
 class Pool:
     def __init__(self, settings: SandboxSettings, launcher: Launcher) -> None:
         self._settings = settings
@@ -138,9 +144,11 @@ class Pool:
                 if not (browser and browser.hold and browser.hold.id == order.hold):
                     return Result(problem="lost")
                 return await browser.decide(order)
-            case Replay() if browser and browser.hold and browser.hold.id == order.hold:
+            case Replay() if browser and _can_release(browser, order):
                 return Result(hold=browser.hold, trail=order.trail)
-            case Replay() if not order.trail.steps or order.trail.rules != rules_digest(order.visit.rules):
+            case Replay() if not order.trail.steps:
+                return Result(problem="lost")
+            case Replay() if order.trail.rules != rules_digest(order.visit.rules):
                 return Result(notes=["The steps were not done again, because the site's rules have changed."])
             case Replay() if browser:
                 self._discard(name)

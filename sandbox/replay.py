@@ -38,6 +38,7 @@ async def replay(browser: Browser, order: Replay) -> Result:
         "opened": [url for result in results for url in result.opened],
         "gate": [entry for result in results for entry in result.gate],
         "downloads": [],
+        "renewed": next((result.renewed for result in reversed(results) if result.renewed), None),
     }
     return results[-1].model_copy(update=whole)
 

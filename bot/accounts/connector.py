@@ -31,6 +31,6 @@ class AccountConnector(Protocol):
         """Puts what was set aside to use if the link was this person's, and else deletes it."""
         ...
 
-    async def disconnect(self, name: str, person_id: str) -> bool:
-        """Deletes the person's credentials. True if the other side has revoked them too."""
+    async def disconnect(self, name: str, person_id: str) -> bool | None:
+        """Deletes the credentials. Returns whether the other side revoked them, or None if it is not asked."""
         ...

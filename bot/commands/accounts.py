@@ -76,4 +76,5 @@ class AccountCommands:
             return
         revoked = await connector.disconnect(name, person.id)
         turn.log.audit("disconnected", site=name)
-        turn.output.say("accounts.disconnected" if revoked else "accounts.forgotten", name=code(name))
+        key = "login_deleted" if revoked is None else "disconnected" if revoked else "forgotten"
+        turn.output.say(f"accounts.{key}", name=code(name))

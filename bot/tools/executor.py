@@ -28,7 +28,9 @@ class Receipt(Value):
 
 class Outcome(Value):
     deliveries: list[Receipt] = []
-    cause: Literal["", "lost", "page", "not_allowed", "changed", "differs", "unrepeatable", "busy"] = ""
+    cause: Literal[
+        "", "lost", "page", "not_allowed", "changed", "differs", "unrepeatable", "busy", "signed_out"
+    ] = ""
     """Why nothing was sent."""
 
 

@@ -31,7 +31,7 @@ async def running(tmp_path_factory):
             sites = {toml({"git": own, "shared": shared})}
         """
 
-    env = {"SAYSO_ENCRYPTION_KEY": "k" * 32}
+    env = {"SAYSO_ENCRYPTION_KEY": "k" * 32, "SAYSO_SANDBOX_HOLD_SECONDS": "1"}
     async with gitea() as app, office_with(app, tmp_path_factory.mktemp("own"), configure, **env) as office:
         yield office
 
@@ -140,6 +140,8 @@ async def test_two_people_sign_in_and_each_issue_bears_their_own_name(office):
         assert link.rpartition("/")[2] not in repr([each.body for each in office.model.requests])
         threads[name] = thread
 
+    # Each card's browser is gone, so the steps are replayed under that person's login.
+    await until(lambda: office.service.log().count("a browser was evicted") >= 2)
     for name, thread in threads.items():
         await slack.click(await slack.card(thread), "Approve", by=name)
         await slack.says(thread, "It is open.")

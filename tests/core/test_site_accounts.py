@@ -20,7 +20,7 @@ CONFIG = """
 messages_per_minute = 1000
 profiles.default.sites = ["hr", "wiki"]
 sites.hr = { origins = ["https://hr.test"], account = "person", approvers = ["asker"] }
-sites.wiki = { origins = ["https://wiki.test"], account = "person", in_channels = true }
+sites.wiki = { origins = ["https://wiki.test"], account = "person", in_channels = true, approvers = ["{boss}"] }
 """
 SCREEN = {"width": 390, "height": 600}
 
@@ -33,8 +33,8 @@ class Anywhere(dict):
 
 
 def script(request):
-    site = re.findall(r"open (hr|wiki)", request.text)
-    return m.Function("goto", {"url": f"https://{site[-1]}.test/"}) if site else "Understood."
+    verb, site = ["", *re.findall(r"(open|save) (hr|wiki)", request.text)][-1] or ("", "")
+    return m.Function("goto", {"url": f"https://{site}.test/{verb}"}) if site else "Understood."
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,15 @@ async def rig(tmp_path_factory):
         return web.json_response({"state": "done", "login": typed[0]["text"]} if typed else {"state": "open"})
 
     async def command(request):
-        own = (await request.json())["order"].get("visit", {}).get("own")
+        order = (await request.json())["order"]
+        own = order.get("visit", {}).get("own")
+        if order["kind"] == "replay":
+            return web.json_response({"problem": "login_expired"})
+        if order.get("url", "").endswith("/save"):
+            hold = {"id": "1", "requests": [{"method": "POST", "url": order["url"]}]}
+            return web.json_response(
+                {"hold": hold, "trail": {"steps": [{"kind": "goto", "text": order["url"]}]}}
+            )
         page = own and {"url": "https://hr.test/", "title": f"seen by {own['state'].split('-')[0]}"}
         return web.json_response(page | {"renewed": own | {"state": own["state"] + "+"}} if own else {})
 
@@ -56,7 +64,8 @@ async def rig(tmp_path_factory):
         full.routes = Anywhere(dict.fromkeys(("views", "browsers"), lambda _: web.json_response(busy)))
         env = slack.env | {"SAYSO_SANDBOX_URL": f"{full.origin},{sandbox.origin}", "SAYSO_SANDBOX_TOKEN": "t"}
         env["SAYSO_LOG_LEVEL"] = "debug"
-        service = Service(tmp_path_factory.mktemp("logins"), model.url, config=CONFIG, env=env)
+        config = CONFIG.replace("{boss}", slack.person("boss"))
+        service = Service(tmp_path_factory.mktemp("logins"), model.url, config=config, env=env)
         service.env["SAYSO_PUBLIC_URL"] = service.url
         slack.connect(await enter(service))
         yield SimpleNamespace(model=model, slack=slack, sandbox=sandbox, service=service)
@@ -135,6 +144,48 @@ async def test_in_a_channel_each_person_browses_with_their_own_newest_login(rig)
     assert "seen by ana" not in str(rig.model.requests[-1].items)
     sent = [json.loads(each.body)["order"] for each in rig.sandbox.writes if each.path.endswith("/commands")]
     assert [order["visit"]["own"]["state"] for order in sent] == ["ana-cookie", "ana-cookie+"]
+
+
+async def card_of(rig, name, site, **where):
+    thread = await rig.slack.ask(f"save {site}", by=name, **where)
+    await rig.slack.reply(thread, await code_for(await link_for(rig, name), name), by=name)
+    return thread, await rig.slack.card(thread)
+
+
+async def test_a_login_that_expired_while_its_card_waited_is_named_and_asked_for(rig):
+    slack = rig.slack
+    thread, card = await card_of(rig, "fay", "hr", direct=True)
+    first = await link_for(rig, "fay")
+    await slack.click(card, "Approve", by="fay")
+    await slack.says(thread, "the login to the site has expired")
+    await until(lambda: slack.text(thread).count("I need your own account") == 2)
+
+    await slack.reply(thread, await code_for(await link_for(rig, "fay"), "fay"), by="fay")
+    assert "Approve" in (await slack.card(thread, 2)).buttons
+    assert await link_for(rig, "fay") != first
+
+
+async def test_a_card_sends_nothing_after_disconnect(rig):
+    thread, card = await card_of(rig, "gil", "hr", direct=True)
+    await rig.slack.says(await rig.slack.ask("disconnect hr", by="gil", direct=True), "deleted my access")
+    before = len(rig.sandbox.writes)
+
+    await rig.slack.click(card, "Approve", by="gil")
+
+    await rig.slack.says(thread, "Withdrawn: what the thread may use has changed")
+    orders = [json.loads(each.body or "{}").get("order") for each in rig.sandbox.writes[before:]]
+    assert {order["kind"] for order in orders if order} == {"close"}
+
+
+async def test_an_approver_who_only_signed_in_from_the_thread_is_still_asked(rig):
+    slack = rig.slack
+    thread = await slack.ask("connect wiki", by="boss")
+    await slack.reply(thread, await code_for(await link_for(rig, "boss"), "boss"), by="boss")
+    await slack.says(thread, "is connected")
+
+    await slack.reply(thread, "save wiki", by="hal")
+    await slack.reply(thread, await code_for(await link_for(rig, "hal"), "hal"), by="hal")
+    await slack.card(thread)
 
 
 def test_a_site_has_one_kind_of_account():

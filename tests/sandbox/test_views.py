@@ -10,7 +10,7 @@ from aiohttp import web
 from sandbox.request import Request
 from sandbox.saved_logins import load_login, save_login
 from sandbox.view_policy import verdict_in_view
-from sandbox.wire import OwnLogin, Screen, Sight, SiteRules, ViewOrder, Visit
+from sandbox.wire import OwnLogin, Replay, Screen, Sight, SiteRules, Trail, ViewOrder, Visit
 from tests.harness.waiting import until
 from tests.sandbox.conftest import PASSWORD
 from tests.sandbox.site import CLICK, LOOK, Pilot, Site, button, html, told
@@ -83,6 +83,25 @@ async def test_a_view_signs_in_at_the_provider_and_sends_no_other_write(sandbox,
         site.routes["/login"] = "<input type=password>"
         assert (await pilot.goto("/")).problem == "login_expired"
     assert PASSWORD not in sandbox.log() + done.login
+
+
+async def test_a_hold_is_replayed_under_the_newest_login_and_its_new_cookies_are_kept(sandbox, site):
+    def page(request):
+        response = html("<form method=post action=/save><button class=here>Save</button></form>")
+        response.set_cookie("id", request.cookies["id"].rstrip("+") + "+")
+        return response
+
+    site.routes["/"] = page
+    async with Hand(sandbox, site).pilot(site, json.dumps(state("old"))) as pilot:
+        held = await pilot.act(CLICK)
+        own = OwnLogin(id="anew", state=json.dumps(state("new")))
+        replay = Replay(
+            visit=pilot.visit.model_copy(update={"own": own}), hold=held.hold.id, trail=held.trail
+        )
+        assert (await pilot.send(replay.model_copy(update={"trail": Trail()}))).problem == "lost"
+        assert "new+" in (await pilot.send(replay)).renewed.state
+        await pilot.release()
+    assert [write.headers["Cookie"] for write in site.writes] == ["id=new+"]
 
 
 async def test_none_of_the_19_ways_leads_out_of_a_view(sandbox, site, outside):  # noqa: F811

@@ -36,9 +36,8 @@ class OwnSiteConnector(AccountConnector):
         await self._logins.put(sign_in.server, scope.person.id, KeptLogin(id=sign_in.aside, state=state))
         return True
 
-    async def disconnect(self, name: str, person_id: str) -> bool:
+    async def disconnect(self, name: str, person_id: str) -> None:
         await self._logins.put(name, person_id, None)
-        return False
 
 
 class SharedSiteConnector(OwnSiteConnector):

@@ -21,7 +21,8 @@ APPROVED = "approved"
 async def revive(session: BrowserSession, ctx: ToolContext, action: Action) -> Executed | None:
     """None if the hold can be released now. Nothing is sent, so it may run any number of times."""
     trail = Trail.model_validate(action.payload.get("trail") or {})
-    if not trail.steps:
+    # Without steps too, the sandbox must see whether a person's login is still the one that its browser has.
+    if not (trail.steps or action.account_of):
         return None
     hold, visit = Hold.model_validate(action.payload), session.visit(action.target)
     try:
@@ -43,6 +44,9 @@ async def revive(session: BrowserSession, ctx: ToolContext, action: Action) -> E
         return None
     if not isinstance(page, NeedsApproval):
         await session.close()
+        if result.problem == "login_expired":
+            wanted = await session.sign_in(action.target) if action.account_of else page
+            return Executed("not_sent", wanted, Outcome(cause="signed_out"))
         return Executed("not_sent", page, Outcome(cause="lost" if result.problem else "unrepeatable"))
     payload = page.action.payload | {APPROVED: action.payload["requests"]}
     again = NeedsApproval(page.action.model_copy(update={"payload": payload}), page.so_far)

@@ -10,6 +10,7 @@ from bot.chain.items import digest
 from bot.draft import Status
 from bot.tools.context import ToolContext
 from bot.tools.deadline import Interrupted
+from bot.tools.toolset import NeedsSignIn
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from bot.values import Attachment, Value
 from sandbox.wire import OWN_SHARE, Close, Order, OwnLogin, Replay, Result, Visit
@@ -107,6 +108,13 @@ class BrowserSession:
         kept = await logins.get(visit.site, self._ctx.scope.person.id)
         own = OwnLogin(id=kept.id, state=kept.state) if kept else None
         return order.model_copy(update={"visit": visit.model_copy(update={"own": own})})
+
+    async def sign_in(self, site: str) -> NeedsSignIn:
+        """With a link only for a person: nobody is there to follow an automation's."""
+        scope, logins = self._ctx.scope, self._logins
+        return NeedsSignIn(
+            site, await logins.link(site, scope) if logins and scope.person.kind == "member" else ""
+        )
 
     async def send_where_there_is_room(self, key: str, order: Order) -> Result:
         """Sends an order that releases nothing, and waits for a browser. Once it has one no stop interrupts."""

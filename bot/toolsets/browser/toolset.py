@@ -17,7 +17,7 @@ from bot.model.events import Call
 from bot.platform import PlatformError
 from bot.tools.context import ToolContext
 from bot.tools.scope import Scope
-from bot.tools.toolset import Action, Done, NeedsSignIn, Offer, Private, ToolResult, Toolset
+from bot.tools.toolset import Action, Done, Offer, Private, ToolResult, Toolset
 from bot.toolsets.browser import by_text
 from bot.toolsets.browser.client import Sandbox, SandboxDown, SandboxTooOld
 from bot.toolsets.browser.holds import HoldExecutor
@@ -98,12 +98,6 @@ class BrowserTools(Toolset):
             help=f"{help_text} {scope.words('mcp.help_accounts')}" if personal else help_text,
         )
 
-    async def _sign_in(self, site: str, ctx: ToolContext) -> NeedsSignIn:
-        is_there = ctx.scope.person.kind == "member"
-        return NeedsSignIn(
-            site, await self._logins.link(site, ctx.scope) if self._logins and is_there else ""
-        )
-
     async def call(self, call: Call, ctx: ToolContext) -> ToolResult:
         session = BrowserSession(self._sandbox, self._logins, ctx)
         try:
@@ -111,7 +105,7 @@ class BrowserTools(Toolset):
             if is_for_asker_only(site, ctx.scope):
                 return Private(site, grant_for(site))
             if not ctx.grants.issuperset(grants_at(site, ctx.scope)):
-                return await self._sign_in(site, ctx)
+                return await session.sign_in(site)
             step = step_name(order.actions) if isinstance(order, wire.Act) else call.name
             show_step(ctx, site, step)
             session.update(site=site)
@@ -130,7 +124,7 @@ class BrowserTools(Toolset):
             return Done(text, fate="unknown" if error.reached else "not_sent")
         page = read_result(session, ctx, site, result, step, heading="[Browser]\n")
         has_expired = result.problem == "login_expired" and is_personal(site, ctx.scope)
-        return await self._sign_in(site, ctx) if has_expired else page
+        return await session.sign_in(site) if has_expired else page
 
     async def flagged(self, call: Call, ctx: ToolContext) -> Action | None:
         site = BrowserSession(self._sandbox, self._logins, ctx).site
