@@ -1,6 +1,7 @@
 """`sayso serve` and `sayso sandbox`. Each imports only what it runs, so that the others start quickly."""
 
 import asyncio
+import gc
 import sys
 
 from sayso.commands.common import ConfigOption
@@ -8,11 +9,15 @@ from sayso.commands.common import ConfigOption
 
 def serve(config: ConfigOption = None) -> None:
     """Run the service."""
+    # Imports make no garbage, and looking for some takes a fifth of their time.
+    gc.disable()
     from sayso.settings import load_settings, read_config
 
     settings, file = load_settings(), read_config(config)
     from sayso import service
 
+    gc.freeze()
+    gc.enable()
     asyncio.run(service.serve(settings, file.config, file=file, print_token=sys.stdout.isatty()))
 
 
