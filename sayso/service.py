@@ -93,6 +93,7 @@ async def serve(
         await service.start(config, file, banner, suggestions)
         # What is loaded by now stays for good, and every full collection would stall the loop to look at it.
         gc.freeze()
+        gc.enable()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         print(
@@ -192,13 +193,13 @@ class _Service:
             dispatcher.claims_turns(True)
         self._every(5, dispatcher.sweep)
         await self._now.opened.bot.triggers.check_platforms(self._platforms)
-        self._now.start_jobs()
-        self.stack.callback(lambda: self._now.stop_jobs())
         if self._reloader:
             await self._reloader.start()
             self._every(0.5, partial(self._reloader.on_signal, signalled))
             if self._replica:
                 self._every(self._replica.interval, self._reloader.follow_requests)
+        self._now.start_jobs()
+        self.stack.callback(lambda: self._now.stop_jobs())
         self._launch = asyncio.create_task(self._start_queue(database, name, dispatcher))
         self._ready = True
         log.info("started", platforms=[*self._platforms], database=database.name, replica=name)

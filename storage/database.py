@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 import structlog
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from storage.tables import memory, replicas
 
 if TYPE_CHECKING:
     from alembic.config import Config
+    from sqlalchemy.dialects import postgresql
 
     from storage.stalls import Stalls
 
@@ -191,9 +192,14 @@ class Database:
                 raise DatabaseDown("this replica was taken for dead")
             yield connection
 
-    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    def insert(self, table: sa.Table) -> "sqlite.Insert | postgresql.Insert":
         """An insert that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        return postgresql.insert(table) if self.shared else sqlite.insert(table)
+        if not self.shared:
+            return sqlite.insert(table)
+        # Slow to import.
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)
 
     async def ping(self) -> None:
         """Raises unless a write works. A read would succeed on a database that is locked, read-only or deleted."""

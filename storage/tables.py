@@ -57,18 +57,17 @@ turns = sa.Table(
     sa.Index(None, "thread_id", "id"),
     # All that the overview counts, so that it reads no turn's text.
     sa.Index("ix_turns_charted", "created_at", "status", "kind", "first_text_at", "person"),
+    # Partial on PostgreSQL too. Saying so here would load its dialect at every start.
     sa.Index(
         "ix_turns_kept",
         "created_at",
         "id",
         sqlite_where=sa.text("erased_at IS NULL"),
-        postgresql_where=sa.text("erased_at IS NULL"),
     ),
     sa.Index(
         "ix_turns_open",
         "status",
         sqlite_where=sa.text("status = 'open'"),
-        postgresql_where=sa.text("status = 'open'"),
     ),
     sqlite_autoincrement=True,
 )

@@ -1,10 +1,10 @@
 """Draws the console's pages, in the browser's language."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePath
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import jinja2
 from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 from multidict import MultiDictProxy
@@ -13,6 +13,9 @@ from adapters.console.markdown import address, markdown
 from adapters.console.roles import VIEWER, role_of
 from bot.cards import MAX_VALUE_CHARS
 from bot.words import Words
+
+if TYPE_CHECKING:
+    import jinja2
 
 IMAGE_TYPES = {
     ".gif": "image/gif",
@@ -48,17 +51,23 @@ def image_type(name: str) -> str | None:
     return IMAGE_TYPES.get(PurePath(name).suffix.lower())
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("adapters.console"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters |= {"markdown": markdown, "address": address}
-_TEMPLATES.globals["max_reason"] = MAX_VALUE_CHARS
-_TEMPLATES.tests["image"] = image_type
+@cache
+def _templates() -> "jinja2.Environment":
+    # Slow to import, and no answer in chat needs it.
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("adapters.console"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {"markdown": markdown, "address": address}
+    templates.globals["max_reason"] = MAX_VALUE_CHARS
+    templates.tests["image"] = image_type
+    return templates
 
 
 def words_for(request: web.Request) -> Words:
@@ -66,8 +75,10 @@ def words_for(request: web.Request) -> Words:
 
 
 def fragment(request: web.Request, template: str, /, **values: object) -> str:
-    return _TEMPLATES.get_template(template).render(
-        words=words_for(request), viewer=request.get(VIEWER), **values
+    return (
+        _templates()
+        .get_template(template)
+        .render(words=words_for(request), viewer=request.get(VIEWER), **values)
     )
 
 

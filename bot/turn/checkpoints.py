@@ -1,5 +1,6 @@
 """Builds a turn from what is stored, and stores each of its steps."""
 
+import asyncio
 import json
 import time
 from collections.abc import Mapping
@@ -51,6 +52,7 @@ class Checkpoints:
         self._version, self._thread_version = stored.version, stored.thread_version
         self._written = _WRITTEN.validate_json(stored.written or "[]")
         self._first_text_at: float | None = None
+        self._saving: asyncio.Task[None] | None = None
         given, silent = INPUT.validate_json(stored.input), is_queue(stored.thread_id)
         progress = Progress.model_validate_json(stored.progress) if stored.progress else Progress()
         saved = stored.thread_state
@@ -123,15 +125,30 @@ class Checkpoints:
         self._first_text_at = time.time()
         metrics.FIRST_TEXT.observe(self._first_text_at - self.turn.created_at)
 
-    async def save(self) -> None:
-        """Stores the step. It waits out a database that is down: a response that was paid for may be at stake."""
+    async def save(self, *, behind: bool = False) -> None:
+        """Stores the step. It waits out a database that is down: a response that was paid for may be at stake.
+
+        With `behind` it returns at once, and the next step, which must change nothing, runs meanwhile.
+        """
+        await self.saved()
         point = self._checkpoint()
-        await retry_while_down(partial(self._turns.save, point))
+        saving = retry_while_down(partial(self._turns.save, point))
+        # The next request is built from the stored items.
+        if behind and not point.chain_items:
+            self._saving = asyncio.create_task(saving)
+        else:
+            await saving
         self._version += 1
         self._stored_batches = self.turn.conversation.chain.past.stored
         if point.thread_state is not None:
             self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1
         self.turn.log.clear()
+
+    async def saved(self) -> None:
+        """Waits for a step that is being stored behind."""
+        saving, self._saving = self._saving, None
+        if saving:
+            await saving
 
     def _checkpoint(self) -> Checkpoint:
         turn, chain_items = self.turn, None

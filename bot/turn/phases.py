@@ -47,6 +47,11 @@ class Phases:
             await give_up(turn, f"internal error: {type(error).__name__}")
         return turn
 
+    def only_reads(self, turn: Turn) -> bool:
+        """Whether the turn's next step runs calls of which none can change anything."""
+        toolsets = map(self._toolbox.toolset, turn.conversation.chain.calls)
+        return turn.progress.phase == "act" and all(each and each.concurrent for each in toolsets)
+
     async def _finish(self, turn: Turn) -> None:
         progress = turn.progress
         if progress.card and not progress.attached:

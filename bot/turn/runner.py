@@ -6,6 +6,7 @@ again after a crash loads that state and does whatever is next.
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -90,6 +91,7 @@ class Runner:
         playbook = self.playbook
         running.follow(playbook.config, playbook.handlers)
         self._in_use.append(playbook)
+        was_reading = playbook.phases.only_reads(running.turn)
         try:
             if rescue and running.turn.progress.phase != "finish":
                 await give_up(running.turn, DIED)
@@ -98,7 +100,9 @@ class Runner:
         finally:
             self._in_use.remove(playbook)
         turn = running.turn
-        await running.save()
+        # A read would otherwise spend most of its time on the two checkpoints around it.
+        has_read = was_reading and turn.progress.phase == "respond"
+        await running.save(behind=has_read or playbook.phases.only_reads(turn))
         if turn.progress.phase == "done" or turn.output.moved:
             await self.drop(queued)
         return turn.progress.phase
@@ -150,8 +154,12 @@ class Runner:
         """Forgets the turn and stops its writer. Whoever takes its next step reads it from the database."""
         if (running := self._running.get(queued.id)) and running.queue == queued.thread_id:
             del self._running[queued.id]
-            self._count()
-            await running.turn.output.abandon()
+            try:
+                await running.turn.output.abandon()
+                with suppress(Conflict):
+                    await running.saved()
+            finally:
+                self._count()
 
     def _count(self) -> None:
         metrics.RUNNING.set(len(self._running))

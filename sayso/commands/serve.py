@@ -9,15 +9,13 @@ from sayso.commands.common import ConfigOption
 
 def serve(config: ConfigOption = None) -> None:
     """Run the service."""
-    # Imports make no garbage, and looking for some takes a fifth of their time.
+    # A start makes little garbage, and looking for it takes a fifth of the time. `service.serve` ends this.
     gc.disable()
     from sayso.settings import load_settings, read_config
 
     settings, file = load_settings(), read_config(config)
     from sayso import service
 
-    gc.freeze()
-    gc.enable()
     asyncio.run(service.serve(settings, file.config, file=file, print_token=sys.stdout.isatty()))
 
 

@@ -21,6 +21,8 @@ _context.set_forkserver_preload(
         "sayso.service",
         "bot.runtime.engine",
         "alembic.command",
+        "jinja2",
+        "sqlalchemy.dialects.postgresql",
         "adapters.slack",
         "adapters.teams",
     ]
