@@ -32,6 +32,8 @@ from storage.records import ResponseRecord
 from storage.turns import Checkpoint, StoredTurn, Turns
 
 _WRITTEN = TypeAdapter(list[Written])
+_BEHIND_SECONDS = 0.03
+"""By then a quick read is over, and the model has its result."""
 
 
 class Checkpoints:
@@ -130,19 +132,27 @@ class Checkpoints:
 
         With `behind` it returns at once, and the next step, which must change nothing, runs meanwhile.
         """
-        await self.saved()
         point = self._checkpoint()
-        saving = retry_while_down(partial(self._turns.save, point))
         # The next request is built from the stored items.
         if behind and not point.chain_items:
-            self._saving = asyncio.create_task(saving)
+            self._saving = asyncio.create_task(self._store_soon(point, self._saving))
         else:
-            await saving
+            await self.saved()
+            await self._store(point)
         self._version += 1
         self._stored_batches = self.turn.conversation.chain.past.stored
         if point.thread_state is not None:
             self._saved_state, self._thread_version = point.thread_state, (self._thread_version or 0) + 1
         self.turn.log.clear()
+
+    async def _store(self, point: Checkpoint) -> None:
+        await retry_while_down(partial(self._turns.save, point))
+
+    async def _store_soon(self, point: Checkpoint, earlier: asyncio.Task[None] | None) -> None:
+        await asyncio.sleep(_BEHIND_SECONDS)
+        if earlier:
+            await earlier
+        await self._store(point)
 
     async def saved(self) -> None:
         """Waits for a step that is being stored behind."""

@@ -51,7 +51,14 @@ class Caps:
         """Ends the turn, and says when the cap resets, if one is reached."""
         cost, scope = turn.progress.cost, turn.scope
         # The meters hold what this turn has stored so far, which the warning at its end adds again.
-        turn.meters[:] = [replace(meter, spent=meter.spent - cost) for meter in await self.meters(scope)]
+        # Its newest response may not be stored yet, so the others' share is no less than it was.
+        known = {(meter.scope, meter.period, meter.resets): meter.spent for meter in turn.meters}
+        turn.meters[:] = [
+            replace(
+                meter, spent=max(meter.spent - cost, known.get((meter.scope, meter.period, meter.resets), 0))
+            )
+            for meter in await self.meters(scope)
+        ]
         if not (reached := [meter for meter in turn.meters if meter.reaches(1, more=cost)]):
             return None
         meter = max(reached, key=lambda each: each.resets)
