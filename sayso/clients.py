@@ -4,17 +4,17 @@ import asyncio
 import fcntl
 import os
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from urllib.request import getproxies
 
 import aiohttp
-import openai
 
 from bot.config import Config
 from bot.config.models import ModelTable
 from bot.model.client import Key, Model, ModelAddress
+from bot.model.sdk import OnFirstUse, openai
 from bot.process.jobs import every
 from bot.process.lease import Lease
 from bot.toolsets.browser.client import Sandbox
@@ -64,7 +64,7 @@ def open_http(settings: Settings) -> aiohttp.ClientSession:
 
 @asynccontextmanager
 async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]:
-    async with open_http(settings) as http:
+    async with open_http(settings) as http, AsyncExitStack() as stack:
         key: Key | None = settings.openai_api_key
         if settings.openai_auth == "entra":
             # Slow to import, and few need it.
@@ -79,13 +79,16 @@ async def open_model(settings: Settings, config: Config) -> AsyncIterator[Model]
         # The SDK wants a key, even where no model is the provider's.
         key = key or "none"
         timeout = config.api.timeout_seconds
-        async with openai.AsyncOpenAI(
-            api_key=key,
-            base_url=settings.openai_base_url,
-            http_client=openai.DefaultAsyncHttpxClient(verify=settings.tls),
-            timeout=openai.Timeout(timeout, connect=10),
-        ) as client:
-            yield Model(client, key, http, timeout, own)
+
+        def connect() -> "openai.AsyncOpenAI":
+            return openai.AsyncOpenAI(
+                api_key=key,
+                base_url=settings.openai_base_url,
+                http_client=stack.push_async_exit(openai.DefaultAsyncHttpxClient(verify=settings.tls)),
+                timeout=openai.Timeout(timeout, connect=10),
+            )
+
+        yield Model(cast("openai.AsyncOpenAI", OnFirstUse(connect)), key, http, timeout, own)
 
 
 def endpoints(config: Config) -> dict[str, ModelAddress]:
@@ -102,7 +105,7 @@ def _endpoint(name: str, table: ModelTable) -> ModelAddress:
 
 
 @asynccontextmanager
-async def open_openai(settings: Settings, config: Config) -> AsyncIterator[openai.AsyncOpenAI]:
+async def open_openai(settings: Settings, config: Config) -> "AsyncIterator[openai.AsyncOpenAI]":
     async with open_model(settings, config) as model:
         yield model.client
 

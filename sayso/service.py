@@ -25,6 +25,7 @@ from adapters.console.pages import Pages
 from bot.approvals.expiry import expire_and_remind
 from bot.config import Config
 from bot.hand_overs.posting import CardPoster
+from bot.model import sdk
 from bot.process.jobs import Background, every
 from bot.reply.pacer import Pacer
 from bot.reply.platforms import Notices, Platforms
@@ -296,6 +297,7 @@ class _Service:
     async def _start_queue(self, database: Database, name: str, dispatcher: Dispatcher) -> None:
         """Starts the engine. It is slow to load, and only the turns that wait or recover need it."""
         try:
+            await sdk.load()
             await asyncio.to_thread(importlib.import_module, "bot.runtime.engine")
             from bot.runtime.engine import Engine
 

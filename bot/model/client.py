@@ -7,15 +7,16 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import aiohttp
-import openai
 
 from bot.markup.text import read_json
+from bot.model import sdk
 from bot.model.events import Event, Failed, Finished, Text
 from bot.model.failures import classify, retry_after
+from bot.model.sdk import openai
 from bot.model.translate import Translator
 
 BATCH_SECONDS = 0.2
@@ -39,7 +40,7 @@ class Model:
 
     def __init__(
         self,
-        client: openai.AsyncOpenAI,
+        client: "openai.AsyncOpenAI",
         key: Key,
         http: aiohttp.ClientSession,
         timeout: float,
@@ -47,17 +48,22 @@ class Model:
     ) -> None:
         self.client = client
         self._http = http
-        self._provider, self._endpoints = ModelAddress(str(client.base_url), key), endpoints or {}
-        self._headers = {name: text for name, text in client.default_headers.items() if isinstance(text, str)}
+        self._key, self._endpoints = key, endpoints or {}
         self._timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=timeout)
+
+    @cached_property
+    def _provider(self) -> tuple[ModelAddress, dict[str, str]]:
+        headers = {name: text for name, text in self.client.default_headers.items() if isinstance(text, str)}
+        return ModelAddress(str(self.client.base_url), self._key), headers
 
     async def respond(self, request: Mapping[str, Any]) -> AsyncGenerator[list[Event]]:
         """Yields events in batches. The last event is the only `Finished` or `Failed`; nothing is raised.
 
         It tries once. The turn retries, as it can say that it waits, and be stopped.
         """
+        await sdk.load()
         own = self._endpoints.get(name := request.get("model", ""), ModelAddress())
-        server, headers = (own, {}) if own.url else (self._provider, self._headers)
+        server, headers = (own, {}) if own.url else self._provider
         try:
             key = server.key if isinstance(server.key, str) else await server.key()
             post = partial(

@@ -4,10 +4,10 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-import openai
 import structlog
 
 from bot.approvals.approval import blanked
+from bot.model.sdk import openai
 from bot.state.thread import ThreadState
 from storage.credentials import Credentials
 from storage.database import Database
@@ -50,14 +50,14 @@ def _aged(cut: Cut) -> str:
     ).model_dump_json()
 
 
-def _names(error: openai.APIError, response_id: str) -> bool:
+def _names(error: "openai.APIError", response_id: str) -> bool:
     return isinstance(error.body, dict) and f"'{response_id}'" in str(error.body.get("message"))
 
 
-async def delete_responses(erasure: Erasure, client: openai.AsyncOpenAI) -> openai.OpenAIError | None:
+async def delete_responses(erasure: Erasure, client: "openai.AsyncOpenAI") -> "openai.OpenAIError | None":
     """Has the provider delete the responses of erased turns. Those that fail stay listed; returns why."""
 
-    async def delete(response_id: str) -> openai.OpenAIError | None:
+    async def delete(response_id: str) -> "openai.OpenAIError | None":
         try:
             await client.responses.delete(response_id, timeout=20)
         except openai.OpenAIError as error:
@@ -80,7 +80,7 @@ class Retention:
     def __init__(
         self,
         database: Database,
-        client: openai.AsyncOpenAI,
+        client: "openai.AsyncOpenAI",
         prune_workflows: Callable[[float], Awaitable[int]],
         days: float | None,
     ) -> None:

@@ -22,6 +22,7 @@ _context.set_forkserver_preload(
         "bot.runtime.engine",
         "alembic.command",
         "jinja2",
+        "openai",
         "sqlalchemy.dialects.postgresql",
         "adapters.slack",
         "adapters.teams",

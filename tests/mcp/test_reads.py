@@ -33,14 +33,14 @@ def told(scene):
     return json.dumps(scene.model.requests[-1].items, ensure_ascii=False)
 
 
-async def test_a_cap_counts_the_response_before_a_read_and_both_steps_are_stored(scene, desk):
+async def test_a_cap_counts_the_response_before_a_read_and_both_steps_are_stored(scene, desk, database):
     await desk.start(config={"cap": {"daily": 1e-9}})
 
     await scene.ask(GET, "Done.")
 
     assert len(scene.model.requests) == 1
     assert "cap" in scene.text
-    async with scene.bot.database.read() as connection:
+    async with database.read() as connection:
         counts = "SELECT (SELECT count(*) FROM responses), count(*) FROM audit WHERE kind = 'called'"
         assert tuple((await connection.exec_driver_sql(counts)).one()) == (1, 1)
 

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from adapters.console.admin.eval_file import add_case
 from adapters.console.admin.grouping import grouped
-from adapters.console.admin.reading import Reading
+from adapters.console.admin.reading import DirectMessages
 from adapters.console.pages import form_of, wants_page, words_for
 from adapters.console.roles import VIEWER, needs
 from bot.config import Config
@@ -59,7 +59,7 @@ class MissingAnswers:
     ) -> web.Response:
         """`typed` is a form that stays open with what was written in it."""
         found = await self._questions.unsettled(time.time() - DAYS * 24 * 3600, MOST_READ)
-        withheld = await Reading(self._history).withheld(request, {each.turn_id for each in found})
+        withheld = await DirectMessages(self._history).withheld(request, {each.turn_id for each in found})
         groups = await asyncio.to_thread(grouped, [each for each in found if each.turn_id not in withheld])
         return self._page(
             request,

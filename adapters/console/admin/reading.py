@@ -16,7 +16,7 @@ def wants_direct(request: web.Request) -> bool:
     return viewer.reads_direct_messages and (viewer.is_operator or "direct" in request.query)
 
 
-class Reading:
+class DirectMessages:
     """Every page that shows what a turn holds asks here first."""
 
     def __init__(self, history: History) -> None:

@@ -13,14 +13,13 @@ from typing import get_args
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-import openai
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from adapters.console.admin import configs, knowledge, overview
 from adapters.console.admin.formats import Formats
 from adapters.console.admin.missing import MissingAnswers
-from adapters.console.admin.reading import Reading, wants_direct
+from adapters.console.admin.reading import DirectMessages, wants_direct
 from adapters.console.pages import SECTIONS, Section, form_of, refusal, render, words_for
 from adapters.console.roles import VIEWER, needs
 from bot.approvals.approval import Approval, Decision
@@ -30,6 +29,7 @@ from bot.automations.overview import overview as automations
 from bot.config import Config
 from bot.draft import SOURCES
 from bot.markup.text import visible
+from bot.model.sdk import openai
 from bot.state.inputs import INPUT
 from bot.tools.toolbox import Toolbox
 from bot.toolsets.knowledge.bases import KnowledgeBases
@@ -113,7 +113,7 @@ class AdminPages:
         self._library = library
         self._toolbox = toolbox
         self._history = History(database)
-        self._reading = Reading(self._history)
+        self._reading = DirectMessages(self._history)
         self._missing = MissingAnswers(database, config, to_sync, eval_file, self._page)
         self._formats = Formats(ZoneInfo(config.profiles["default"].timezone))
 

@@ -8,12 +8,12 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
-import openai
 import structlog
 
 from bot.config import Config, Knowledge
 from bot.draft import Source
 from bot.markup.text import paragraphs
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.index import LocalIndex, Rights
 from bot.toolsets.knowledge.names import split_upload_name
 from bot.toolsets.knowledge.places import ATTRIBUTE, LOCAL, MAX_STORES, SHARED
@@ -54,7 +54,7 @@ class BaseStatus:
 
 
 class KnowledgeBases:
-    def __init__(self, database: Database, client: openai.AsyncOpenAI, config: Config) -> None:
+    def __init__(self, database: Database, client: "openai.AsyncOpenAI", config: Config) -> None:
         self.index = LocalIndex(config, database, client)
         self._records = KnowledgeRecords(database)
         self._client = client

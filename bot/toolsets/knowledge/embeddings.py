@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import openai
 
 from bot.config import Config
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.remote import explain
 from storage.database import Database
 from storage.vectors import Vectors, VectorStore
@@ -43,7 +43,7 @@ def _onnx(name: str) -> Any:
 class Embeddings:
     """A name in `[models]`, or one without a slash, is a server's model. Any other is a folder, or on the hub."""
 
-    def __init__(self, name: str, config: Config, database: Database, client: openai.AsyncOpenAI) -> None:
+    def __init__(self, name: str, config: Config, database: Database, client: "openai.AsyncOpenAI") -> None:
         table = config.models.get(name)
         self._name = (table and table.model) or name
         self._headers: dict[str, str | openai.Omit] = {}

@@ -10,10 +10,10 @@ from fnmatch import translate
 from functools import cache
 from typing import TYPE_CHECKING
 
-import openai
 import structlog
 
 from bot.config import Config
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.splitting import terms_of
 from storage.database import Database
 from storage.passages import Allowed, Passage, PassageStore
@@ -59,7 +59,7 @@ class Found:
 
 
 class LocalIndex:
-    def __init__(self, config: Config, database: Database, client: openai.AsyncOpenAI) -> None:
+    def __init__(self, config: Config, database: Database, client: "openai.AsyncOpenAI") -> None:
         self.store = PassageStore(database)
         self._config, self._client = config, client
         self._embeddings: dict[str, Embeddings] = {}

@@ -10,9 +10,8 @@ import time
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-import openai
-
 from bot.documents.result import Unreadable
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.context import SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import Listing, load, unreadable
 from bot.toolsets.knowledge.names import title_of, upload_name

@@ -7,9 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
-import openai
-
 from bot.model.failures import classify
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.names import split_upload_name
 from bot.toolsets.knowledge.places import ATTRIBUTE
 
@@ -22,7 +21,7 @@ _CLOCK_SLACK = 24 * 3600
 
 
 class Remote:
-    def __init__(self, client: openai.AsyncOpenAI) -> None:
+    def __init__(self, client: "openai.AsyncOpenAI") -> None:
         self._client = client.with_options(max_retries=2, timeout=300)
         self._paused_until = 0.0
 
@@ -121,5 +120,5 @@ def _state(file: Any) -> str:
     return f"{error.code}: {error.message}" if error and file.status == "failed" else str(file.status)
 
 
-def explain(error: openai.APIError) -> str:
+def explain(error: "openai.APIError") -> str:
     return str(error.body.get("message", error.message)) if isinstance(error.body, dict) else error.message

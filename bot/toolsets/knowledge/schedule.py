@@ -3,10 +3,9 @@
 import time
 from contextlib import suppress
 
-import openai
-
 from bot.config import Config
 from bot.markup.markdown import code
+from bot.model.sdk import openai
 from bot.reply.platforms import Notices
 from bot.toolsets.knowledge.context import Refused
 from bot.toolsets.knowledge.sync import SyncError, sync
@@ -21,7 +20,7 @@ class SyncSchedule:
     look_seconds = 5
 
     def __init__(
-        self, config: Config, database: Database, client: openai.AsyncOpenAI, notices: Notices
+        self, config: Config, database: Database, client: "openai.AsyncOpenAI", notices: Notices
     ) -> None:
         self._config, self._database, self._client, self._notices = config, database, client, notices
         # The config may have changed since the last sync, so a start does not wait for the next.

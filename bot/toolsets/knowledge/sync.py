@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 
-import openai
 import structlog
 
 from bot.config import Config
 from bot.documents.extractor import Extractor
+from bot.model.sdk import openai
 from bot.toolsets.knowledge.context import Progress, Refused, SyncContext, SyncReport
 from bot.toolsets.knowledge.folder import list_folder
 from bot.toolsets.knowledge.index import LocalIndex
@@ -44,7 +44,7 @@ def _quiet(*_: object) -> None:
 @asynccontextmanager
 async def _tools(
     database: Database,
-    client: openai.AsyncOpenAI,
+    client: "openai.AsyncOpenAI",
     redact: Callable[[str], str],
     progress: Progress,
     dry_run: bool,
@@ -64,7 +64,7 @@ async def _tools(
 
 async def sync(
     database: Database,
-    client: openai.AsyncOpenAI,
+    client: "openai.AsyncOpenAI",
     config: Config,
     names: Sequence[str] = (),
     *,
@@ -192,7 +192,7 @@ async def _store(tools: SyncContext, place: str, report: SyncReport) -> str | No
 
 
 async def remove(
-    database: Database, client: openai.AsyncOpenAI, name: str, progress: Progress = _quiet
+    database: Database, client: "openai.AsyncOpenAI", name: str, progress: Progress = _quiet
 ) -> int:
     """Deletes all that was uploaded for a base, and returns how many documents that was."""
     async with _tools(database, client, str, progress, dry_run=False, refused={}) as tools:
