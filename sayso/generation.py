@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler
 from bot.config import Config
 from bot.process.jobs import every
 from bot.toolsets.knowledge.schedule import SyncSchedule
-from sayso.toolsets import OpenBot
+from sayso.service import OpenBot
 
 T = TypeVar("T")
 

@@ -133,7 +133,7 @@ ToolResult = Done | NeedsApproval | NeedsSignIn | Private
 
 
 class Toolset(Protocol):
-    """A group of the model's tools, listed in `sayso/toolsets.py`. Inherit from it: every member has a default."""
+    """A group of the model's tools, listed in `sayso/service.py`. Inherit from it: every member has a default."""
 
     tools: Sequence[Item] = ()
     executors: Sequence["Executor"] = ()

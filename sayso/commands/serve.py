@@ -9,14 +9,14 @@ from sayso.commands.common import ConfigOption
 
 def serve(config: ConfigOption = None) -> None:
     """Run the service."""
-    # A start makes little garbage, and looking for it takes a fifth of the time. `service.serve` ends this.
+    # A start makes little garbage, and looking for it takes a fifth of the time. `serving.serve` ends this.
     gc.disable()
     from sayso.settings import load_settings, read_config
 
     settings, file = load_settings(), read_config(config)
-    from sayso import service
+    from sayso import serving
 
-    asyncio.run(service.serve(settings, file.config, file=file, print_token=sys.stdout.isatty()))
+    asyncio.run(serving.serve(settings, file.config, file=file, print_token=sys.stdout.isatty()))
 
 
 def sandbox() -> None:

@@ -10,7 +10,7 @@ from typing import NoReturn
 from bot.config import Config
 from bot.toolsets.knowledge.sync import SyncError, sync
 from bot.words import catalogue
-from sayso import logs, service
+from sayso import logs, serving
 from sayso.clients import make_home, only_process, open_database, open_openai
 from sayso.demo.intranet import Intranet
 from sayso.demo.kept import Kept
@@ -32,7 +32,7 @@ async def run() -> NoReturn:
             f"The sample intranet: {config.sites['intranet'].origins[0]}/\n{banner['en']}\n"
             f"Press Ctrl-C to stop. The next start carries on; delete {settings.home} to begin afresh."
         )
-        await service.serve(
+        await serving.serve(
             settings, config, banner=banner, suggestions=SUGGESTIONS, greeting=greeting, print_token=True
         )
 

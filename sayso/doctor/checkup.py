@@ -21,8 +21,8 @@ from sayso.doctor.sites import check_sites
 from sayso.hooks import webhook_secrets
 from sayso.origins import cautions
 from sayso.platforms import chat_platforms
+from sayso.service import toolbox
 from sayso.settings import Settings, SetupError
-from sayso.toolsets import toolbox
 from storage.database import Database
 from storage.key_values import KeyValues
 from storage.store import Store

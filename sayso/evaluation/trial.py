@@ -28,8 +28,8 @@ from sayso.clients import open_database, open_model, open_sandbox
 from sayso.evaluation.cases import Case
 from sayso.evaluation.platform import NoChat
 from sayso.evaluation.verdicts import CaseResult
+from sayso.service import OpenBot, open_bot
 from sayso.settings import Settings
-from sayso.toolsets import OpenBot, open_bot
 from storage.erasure import BATCH
 from storage.history import EventLine, History
 from storage.store import Store

@@ -27,7 +27,7 @@ from bot.values import Thread
 from sandbox import wire
 from sayso.assembly import assemble
 from sayso.clients import endpoints
-from sayso.toolsets import analysis_tools, toolbox
+from sayso.service import analysis_tools, toolbox
 from storage.claims import Claims
 from storage.store import Store
 

@@ -26,7 +26,7 @@ def add_the_example(folder, channel):
     for package in ("bot", "sayso"):
         shutil.copytree(ROOT / package, folder / package)
     (folder / "bot/toolsets/announce.py").write_text(FILE, "utf-8")
-    service, line = folder / "sayso/toolsets.py", LINE.replace("slack:C0NEWS", channel)
+    service, line = folder / "sayso/service.py", LINE.replace("slack:C0NEWS", channel)
     source, count = re.subn(
         r"(?s)(return Toolbox\(.*?,\n)(    \))", rf"\1{line}\2", service.read_text("utf-8"), count=1
     )

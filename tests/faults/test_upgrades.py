@@ -8,7 +8,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import sayso.service  # noqa: F401 - whatever the service stores, it has imported the tables of
+import sayso.serving  # noqa: F401 - whatever the service stores, it has imported the tables of
 from storage.database import Database
 from storage.passages import WORDS_INDEX
 from storage.search import INDEX

@@ -18,7 +18,7 @@ _context.set_forkserver_preload(
         "tests.harness.covered",
         __name__,
         "sayso.cli",
-        "sayso.service",
+        "sayso.serving",
         "bot.runtime.engine",
         "alembic.command",
         "jinja2",

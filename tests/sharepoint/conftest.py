@@ -10,7 +10,7 @@ from bot.accounts.oauth import Accounts
 from bot.accounts.vault import Vault
 from bot.config import Config
 from bot.toolsets.sharepoint.toolset import SharePointSearch
-from sayso.toolsets import toolbox
+from sayso.service import toolbox
 from storage.credentials import Credentials
 from tests.core.conftest import database, scene, zero_retention  # noqa: F401 - fixtures
 from tests.core.in_process import TLS
