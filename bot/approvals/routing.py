@@ -14,7 +14,7 @@ import structlog
 
 from bot.approvals.approval import Place
 from bot.approvals.approvers import MOST_LOOKED_UP, Eligibility, named_first, on_platform
-from bot.platform import Platform, PlatformError, Throttled, Unavailable
+from bot.platform import KnowsPublicChannels, Platform, PlatformError, Throttled, Unavailable
 from bot.tools.scope import LOOKUP_SECONDS
 from bot.values import Thread
 
@@ -53,6 +53,9 @@ class Route:
         earlier, watching, eligible = [*self._asked], set[str](), list[str]()
         try:
             watching = await platform.people(ids, seeing=shared) if shared else set()
+            # Anybody can read a public channel, but a mention reaches only those who have joined it.
+            if watching and shared is self.thread and isinstance(platform, KnowsPublicChannels):
+                watching &= set(await platform.joined(self.thread)) or watching
         except PlatformError as error:
             log.warning("could not look up the approvers", error=str(error))
             # An outage is no reason to give up the write: each click is checked anyway.

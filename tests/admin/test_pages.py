@@ -13,6 +13,7 @@ from tests.fakes import model as m
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'
+WITH_BUTTONS = ("/admin/automations", "/admin/knowledge")
 LISTS = [
     "/admin",
     "/admin/turns",
@@ -92,4 +93,4 @@ async def test_the_guards_stand_before_every_page_and_screenshot(running, busy_t
         assert (await running.get(path, {"Authorization": "Bearer wrong"}))[0] == 401
         assert (await running.get(path, SIGNED_IN | {"Host": "elsewhere.example"}))[0] == 421
         async with aiohttp.request("POST", running.service.console_url + path, headers=SIGNED_IN) as response:
-            assert response.status == (400 if path == "/admin/automations" else 405)
+            assert response.status == (400 if path in WITH_BUTTONS else 405), path

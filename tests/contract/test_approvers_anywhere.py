@@ -114,6 +114,16 @@ async def test_slack_s_approvers_are_asked_directly_but_not_the_asker(
     assert sent == [topic]
 
 
+async def test_an_approver_who_has_not_joined_the_public_channel_is_asked_directly(slack, ask, sent, topic):
+    slack.workspace.channel(topic).not_joined = (slack.workspace.user("ben"),)
+    thread = await ask(slack, "inslack", channel=topic)
+
+    await slack.click(await card_in(slack, lambda: slack.directs("ben"), topic), "Approve", by="ben")
+
+    await slack.says(thread, "That is that.")
+    assert sent == [topic]
+
+
 async def test_nobody_approves_their_own_request_from_the_other_platform(slack, teams, ask, sent, topic):
     thread = await ask(slack, "inteams")
     card = await card_in(teams, lambda: teams.threads("approvals"), topic)
