@@ -13,7 +13,7 @@ from tests.fakes import model as m
 from tests.harness.waiting import until
 
 MARKUP = '<img src=x onerror="alert(1)"></title><script>alert(1)</script>'
-WITH_BUTTONS = ("/admin/automations", "/admin/knowledge")
+WITH_BUTTONS = ("/admin/automations", "/admin/missing")
 LISTS = [
     "/admin",
     "/admin/turns",

@@ -17,6 +17,7 @@ from tests.harness.waiting import until
 MODEL_SECONDS = 4
 
 
+# For SQLite's own faults, and for those in which the database plays no part.
 on_sqlite = pytest.mark.parametrize("running", ["sqlite"], indirect=True)
 
 
@@ -42,6 +43,7 @@ async def stage(running):
     running.assert_contracts_kept()
 
 
+@on_sqlite
 async def test_a_model_that_hangs_is_asked_again_and_one_that_fails_is_named(stage):
     hanging, failing, down = await stage.streaming(stage.slack), Case(stage.slack), True
     stage.model.on(failing.topic, lambda _: m.HttpError(503) if down else WHOLE)
@@ -54,6 +56,7 @@ async def test_a_model_that_hangs_is_asked_again_and_one_that_fails_is_named(sta
     assert failing.topic in stage.model.asked(failing.topic)[-1].context_text
 
 
+@on_sqlite
 @pytest.mark.parametrize("how", ["error", "hang"])
 async def test_a_platform_outage_costs_no_text(stage, how):
     slack, teams = stage.slack, stage.teams
@@ -116,6 +119,7 @@ async def test_a_reply_in_teams_is_finished_after_a_long_outage_and_a_restart(st
     await case.ends_as(HALF + REST if len(stage.model.asked(case.topic)) == 1 else WHOLE)
 
 
+@on_sqlite
 async def test_not_ready_while_the_socket_is_down(stage):
     with stage.slack.fail("apps.connections.open", 503, times=None):
         await stage.slack.drop_sockets()
@@ -126,6 +130,7 @@ async def test_not_ready_while_the_socket_is_down(stage):
     await case.rests_after(WHOLE)
 
 
+@on_sqlite
 async def test_not_ready_while_the_token_is_revoked(stage):
     stage.slack.revoked = True
     try:
@@ -136,6 +141,7 @@ async def test_not_ready_while_the_token_is_revoked(stage):
     await until(stage.service.ready)
 
 
+@on_sqlite
 async def test_a_sandbox_that_hangs_or_drops_the_line_sends_a_write_once(stage):
     stage.link.stall()
     case = await stage.ordering(stage.slack)
@@ -149,6 +155,7 @@ async def test_a_sandbox_that_hangs_or_drops_the_line_sends_a_write_once(stage):
     assert (len(case.cards()), stage.shop.orders[case.topic]) == (1, 1)
 
 
+@on_sqlite
 async def test_a_sandbox_that_dies_in_a_release_leaves_it_unknown_and_works_again(stage):
     case = await stage.ordering(stage.slack)
     await stage.release(case)
