@@ -10,6 +10,15 @@ from storage.tables import overheard
 UNJOINED_DAYS = 30
 """How long a message is kept in a thread that the bot never joined."""
 
+# Built once, since every follow-up in a channel needs it.
+_BETWEEN = sa.select(overheard.c.message).where(
+    overheard.c.thread_id == sa.bindparam("thread"),
+    overheard.c.at > sa.bindparam("after"),
+    overheard.c.at <= sa.bindparam("until"),
+)
+_NEWEST = _BETWEEN.order_by(overheard.c.at.desc()).limit(sa.bindparam("most"))
+_OLDEST = _BETWEEN.order_by(overheard.c.at).limit(1)
+
 
 def _is_in(channel: str) -> sa.ColumnElement[bool]:
     # No text can pass for this, since JSON escapes the quotes in it. LIKE would ignore case on SQLite.
@@ -37,13 +46,11 @@ class Overheard:
 
     async def between(self, thread_id: str, after: float, until: float, *, most: int) -> list[str]:
         """The newest `most` messages between two times, and also the oldest, which may have opened the thread."""
-        query = sa.select(overheard.c.message).where(
-            overheard.c.thread_id == thread_id, overheard.c.at > after, overheard.c.at <= until
-        )
+        values = {"thread": thread_id, "after": after, "until": until, "most": most + 1}
         async with self._database.read() as connection:
-            found = list(await connection.scalars(query.order_by(overheard.c.at.desc()).limit(most + 1)))
+            found = list(await connection.scalars(_NEWEST, values))
             if len(found) > most:
-                found[most:] = await connection.scalars(query.order_by(overheard.c.at).limit(1))
+                found[most:] = await connection.scalars(_OLDEST, values)
             return found
 
     async def in_channel(self, channel: str, after: float, before: float, most: int) -> list[str]:

@@ -55,15 +55,14 @@ async def _said_since(store: Store, turn: Turn, message: Message, unread: Unread
         _history(turn, unread.after),
         store.overheard.between(turn.scope.thread.id, unread.after, message.at, most=most),
     )
-    found = {each.id: each for each in (*map(Message.model_validate_json, stored), *remembered)}
+    heard, everything = {*unread.heard, message.id}, (*map(Message.model_validate_json, stored), *remembered)
+    found = {each.id: each for each in everything if each.id not in heard}
     authors = {each.author.id for each in found.values()}
     forgotten = await store.traces.forgotten_at(authors) if authors else {}
-    heard = {*unread.heard, message.id}
     wanted = (
         each
         for each in found.values()
         if max(unread.after, forgotten.get(each.author.id, 0)) < each.at <= message.at
-        and each.id not in heard
         and each.author.kind != "outsider"
         and not command_in(each, turn.scope.config)
     )
