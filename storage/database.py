@@ -34,6 +34,8 @@ _DRIVERS = {
 _MIGRATION_LOCK = 0x5A750
 _VERSION = sa.text("SELECT version_num FROM alembic_version")
 _WAIT_SECONDS = 10
+# Each size of a batch is a statement of its own, and the usual 128 a connection take long to fill 15 MB.
+_ON_SQLITE = {"timeout": _WAIT_SECONDS, "cached_statements": 40}
 IDLE_TRANSACTION_SECONDS = 10
 """Then PostgreSQL ends the transaction, so that a frozen replica's locks do not hold up the others."""
 # Otherwise a query to a server that has vanished, as in a failover, waits for a quarter of an hour or more.
@@ -142,7 +144,7 @@ class Database:
             pool_pre_ping=self.shared,
             # Errors reach the log, which holds no message text.
             hide_parameters=True,
-            connect_args={"connect_timeout" if self.shared else "timeout": _WAIT_SECONDS},
+            connect_args={"connect_timeout": _WAIT_SECONDS} if self.shared else _ON_SQLITE,
         )
         # Each statement sees its own snapshot anyway, so a transaction would only add two round trips.
         self._reading = (
