@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -84,7 +85,11 @@ class Soak:
         if call.outcome == "drop":
             return "unanswered"
         # The fake may get round to a call only after its sender has died.
-        return "kill" if any(abs(kill - call.at) < WINDOW_SECONDS for kill in self.kills) else "other"
+        offset = min((call.at - kill for kill in self.kills), key=abs)
+        if abs(offset) < WINDOW_SECONDS:
+            return "kill"
+        print(f"A repeat's first copy was opened {offset:+.2f} s from the nearest kill.", file=sys.stderr)
+        return "other"
 
 
 async def soak():
