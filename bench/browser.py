@@ -34,7 +34,7 @@ FIXED_SECONDS = 1
 LATER_SECONDS = 1.5
 TOGETHER = 4
 MOST_ADDED = 170e6
-MOST_BYTES = 300 * 2**20
+MOST_BYTES = 300e6
 START = "/admin/"
 
 
@@ -168,7 +168,7 @@ async def speed(sandbox, app):
 
 
 def megabytes(size):
-    return f"{size / 2**20:,.0f} MB"
+    return f"{size / 1e6:,.0f} MB"
 
 
 async def memory(sandbox, app, actions):
