@@ -26,6 +26,8 @@ class Soak:
         self.ended = 0
         self.kills = []
         self._dice = random.Random(1)
+        self.slack.retries, self.slack.retry_pause = PATIENCE, 1
+        self.slack.fail_at_random(ERRORS, seed=1)
 
     async def person(self, number):
         await asyncio.sleep(self._dice.uniform(0, 4))
@@ -96,8 +98,6 @@ async def soak():
     """10,000 turns from 100 people; 10% come twice, 5% of Slack's calls fail, and a kill every 1,000."""
     async with rig(warm=False) as sayso:
         run = Soak(sayso)
-        sayso.chat.retries, sayso.chat.retry_pause = PATIENCE, 1
-        sayso.chat.fail_at_random(ERRORS, seed=1)
         await asyncio.gather(run.killer(), *map(run.person, range(PEOPLE)))
         await asyncio.sleep(5)
     lost, repeated = sum(not run.copies(question) for question in sayso.questions), run.repeats()
@@ -117,7 +117,6 @@ async def memory():
     """The same 10,000 turns and errors in one process, since each kill would hide a leak."""
     async with rig(warm=False) as sayso:
         run = Soak(sayso)
-        sayso.chat.fail_at_random(ERRORS, seed=1)
         people, sizes = asyncio.gather(*map(run.person, range(PEOPLE))), []
         for turns in (WARM_TURNS, TURNS):
             await run.reached(turns)
