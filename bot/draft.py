@@ -52,3 +52,5 @@ class Reply:
     """The id of the message that is answered."""
     from_model: bool = True
     """The model's words get the AI label and feedback buttons; the bot's own do not."""
+    aside: bool = False
+    """It only concerns the turn, as a reminder does, and is not the turn's own reply."""

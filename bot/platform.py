@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from bot.cards import Card, Posted
 from bot.draft import Reply, Source, Status
-from bot.values import Attachment, File, Message, Thread
+from bot.values import Attachment, File, Message, Thread, Value
 
 Op = Literal["start", "append", "stop", "post", "edit"]
 """A native stream is start, append..., stop. Edit mode is post, edit.... A stopped stream can be edited."""
@@ -55,6 +55,14 @@ class Write:
     """Counts the writes to this message, from 1."""
     then: WorkState = "working"
     """The thread's state after a stop, which sets it without a `set_state`."""
+
+
+class Written(Value):
+    """A message of a reply, as it is stored for recovery."""
+
+    id: str
+    streaming: bool = False
+    """Its stream may still be open."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,6 +240,15 @@ class KnowsPublicChannels(Protocol):
 
     async def joined(self, thread: Thread) -> Collection[str]:
         """The people known to have joined the channel. Others may read it, but a mention does not reach them."""
+        ...
+
+
+@runtime_checkable
+class FindsReplies(Protocol):
+    """A platform on which the bot can read its own messages. On any other, a crash can repeat a post."""
+
+    async def find_reply(self, thread: Thread, reply: Reply, since: float) -> Sequence[Written]:
+        """The messages that were opened for this reply, oldest first. None of them if the look fails."""
         ...
 
 

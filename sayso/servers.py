@@ -61,9 +61,11 @@ def public_app(
     return app
 
 
-async def problems_of(database: Database, adapters: Sequence[Adapter]) -> dict[str, str]:
+async def problems_of(
+    database: Database, adapters: Sequence[Adapter], known: dict[str, str]
+) -> dict[str, str]:
     """What keeps the bot from hearing or answering, by part."""
-    found = {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
+    found = known | {adapter.name: problem for adapter in adapters if (problem := await adapter.problem())}
     try:
         await with_deadline(database.ping(), 3)
     except DatabaseDown as error:

@@ -138,6 +138,7 @@ class _Service:
         self._engine: asyncio.Future[Engine] = asyncio.Future()
         self._reloader: Reloader | None = None
         self._sandbox: Sandbox | None = None
+        self._problems: dict[str, str] = {}
         self._ready = False
 
     async def start(
@@ -261,7 +262,7 @@ class _Service:
         settings, store, console = self._settings, self._store, self._console
         routes = [route for adapter in self._adapters if adapter is not console for route in adapter.routes()]
         public = servers.public_app(
-            [*routes, *own], partial(servers.problems_of, store.database, self._adapters)
+            [*routes, *own], partial(servers.problems_of, store.database, self._adapters, self._problems)
         )
         pages = [admin, *_peoples_pages(settings, new.config, store, self._platforms, new.opened)]
         if self._reloader:
@@ -302,6 +303,12 @@ class _Service:
             from bot.runtime.engine import Engine
 
             engine = Engine(await database.engine_url(), name, self._stalls.add if self._stalls else None)
+            try:
+                await engine.migrate()
+            except DatabaseDown:
+                self._problems["queue"] = "it cannot start, so approvals and automations wait"
+                await retry_while_down(engine.migrate)
+                del self._problems["queue"]
             await engine.launch(self._runner.advance, self._runner.drop)
         except Exception:
             log.exception("the workflow engine did not start")

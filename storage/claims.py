@@ -16,12 +16,14 @@ Line = dict[Queued, str | None]
 _OPEN = sa.select(turns.c.id, turns.c.thread_id, turns.c.claimed_by).where(IS_OPEN)
 _OPEN_IN = _OPEN.where(turns.c.thread_id.in_(sa.bindparam("threads", expanding=True)))
 _RELEASE = turns.update().where(IS_OPEN, turns.c.claimed_by.is_not(None)).values(claimed_by=None)
+_RELEASE_ONE = _RELEASE.where(turns.c.id == sa.bindparam("turn_id"))
 
 
 class Claims:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._reads = Batches(self._read_all)
+        self._releases = Batches(self._release_all)
 
     async def line(self, thread_id: str) -> Line:
         """The thread's line, as it stands after everything that was committed before this call."""
@@ -44,8 +46,12 @@ class Claims:
         return lines
 
     async def release(self, turn: Queued) -> None:
+        await self._releases(turn.id)
+
+    async def _release_all(self, ids: Sequence[int]) -> list[None]:
         async with self._database.write() as connection:
-            await connection.execute(_RELEASE.where(turns.c.id == turn.id))
+            await connection.execute(_RELEASE_ONE, [{"turn_id": each} for each in ids])
+        return [None] * len(ids)
 
     async def release_of_dead(self) -> bool:
         """Releases the claims of replicas that have no heartbeat: on SQLite, all. Whether there were any."""

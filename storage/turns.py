@@ -57,6 +57,7 @@ class StoredTurn:
     written: str | None
     stopped_by: int | None
     created_at: float
+    claimed_by: str | None
     thread_state: str | None
     thread_version: int | None
 
@@ -85,6 +86,7 @@ _LOAD = (
     sa.select(
         *turns.c["id", "thread_id", "input", "status", "version", "progress", "written", "stopped_by"],
         turns.c.created_at,
+        turns.c.claimed_by,
         threads.c.state,
         threads.c.version,
     )

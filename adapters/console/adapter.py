@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import get_args
 
@@ -26,7 +26,8 @@ from adapters.console.entries import (
 from adapters.console.markdown import OWN_ORIGIN
 from adapters.console.threads import Threads, new_id
 from bot.cards import Card, Posted
-from bot.platform import Gone, Limits, Op, PlatformError, TooLong, Unavailable, WorkState, Write
+from bot.draft import Reply
+from bot.platform import Gone, Limits, Op, PlatformError, TooLong, Unavailable, WorkState, Write, Written
 from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Locale, Message, Thread
 from storage.console import ConsoleStore
@@ -109,7 +110,7 @@ class ConsoleAdapter:
     async def write(self, thread: Thread, write: Write) -> str:
         page = write.page
         entry = ReplyEntry(
-            turn_id=write.reply.turn_id,
+            turn_id=0 if write.reply.aside else write.reply.turn_id,
             text=page.text,
             statuses=page.statuses,
             sources=page.sources,
@@ -120,6 +121,15 @@ class ConsoleAdapter:
         with _as_platform():
             await self._put(thread, entry_id, entry)
         return entry_id
+
+    async def find_reply(self, thread: Thread, reply: Reply, since: float) -> list[Written]:
+        with suppress(DatabaseDown):
+            return [
+                Written(id=each.id)
+                for each in await self._threads.entries(thread.id)
+                if isinstance(each.entry, ReplyEntry) and each.entry.turn_id == reply.turn_id
+            ]
+        return []
 
     async def set_state(self, thread: Thread, state: WorkState) -> None:
         try:

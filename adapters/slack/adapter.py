@@ -34,8 +34,18 @@ from adapters.slack.socket_mode import Socket, socket_url
 from adapters.slack.states import States
 from adapters.slack.streaming import Streaming
 from bot.cards import Card, Posted
+from bot.draft import Reply
 from bot.markup.text import cut
-from bot.platform import Limits, PartialHistory, PlatformError, Throttled, Unavailable, WorkState, Write
+from bot.platform import (
+    Limits,
+    PartialHistory,
+    PlatformError,
+    Throttled,
+    Unavailable,
+    WorkState,
+    Write,
+    Written,
+)
 from bot.process.jobs import Background
 from bot.runtime.inbox import Inbox
 from bot.values import Attachment, File, Message, Thread
@@ -149,6 +159,9 @@ class SlackAdapter:
 
     async def write(self, thread: Thread, write: Write) -> str:
         return await self._streaming.write(thread, write)
+
+    async def find_reply(self, thread: Thread, reply: Reply, since: float) -> list[Written]:
+        return await self._posts.of_turn(place(thread), reply.turn_id, since)
 
     async def set_state(self, thread: Thread, state: WorkState) -> None:
         await self._states.set(thread, state)

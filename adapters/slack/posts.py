@@ -1,6 +1,6 @@
 """New messages.
 
-Slack takes no idempotency key, so a post whose answer was lost is looked for before it is sent again.
+Slack takes no idempotency key, so a post whose answer or id was lost is looked for before it is sent again.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ import structlog
 from adapters.slack import escape
 from adapters.slack.api import Api, Json
 from adapters.slack.directory import Directory
-from bot.platform import Gone, PlatformError, Unavailable
+from bot.platform import Gone, PlatformError, Unavailable, Written
 
 log = structlog.get_logger()
 
@@ -23,14 +23,23 @@ _SEARCH_SECONDS = 2
 _CLOCK_SKEW = 5
 
 
+def _is_streaming(message: Json) -> bool:
+    """A stream cannot be marked at its start, but a thread has only one at a time."""
+    return message.get("streaming_state") == "in_progress"
+
+
 class Posts:
     def __init__(self, api: Api, directory: Directory) -> None:
         self._api = api
         self._directory = directory
 
-    async def post(self, arguments: Json) -> Json:
-        """Posts a message, with no retry. The answer has the message's `channel` and `ts`."""
-        mark = {"event_type": "sayso_post", "event_payload": {"key": uuid.uuid4().hex}}
+    async def post(self, arguments: Json, turn_id: int | None = None) -> Json:
+        """Posts a message, with no retry. The answer has the message's `channel` and `ts`.
+
+        `turn_id` marks it as part of that turn's reply.
+        """
+        payload = {"key": uuid.uuid4().hex} | ({} if turn_id is None else {"turn": str(turn_id)})
+        mark = {"event_type": "sayso_post", "event_payload": payload}
         marked = {**arguments, **_INERT, "metadata": mark}
         answer = await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)
         if "thread_ts" in arguments and "message" in answer and not answer["message"].get("thread_ts"):
@@ -44,10 +53,16 @@ class Posts:
         return await self._api.pacer.call(budgets, lambda: self.post(arguments))
 
     async def start_stream(self, arguments: Json) -> Json:
-        # A stream cannot be marked at its start, but a thread has only one at a time.
-        return await self._create(
-            "chat.startStream", arguments, lambda one: one.get("streaming_state") == "in_progress"
-        )
+        return await self._create("chat.startStream", arguments, _is_streaming)
+
+    async def of_turn(self, where: Json, turn_id: int, since: float) -> list[Written]:
+        """The messages in a thread that were opened for a turn's reply."""
+        return [
+            Written(id=one["ts"], streaming=_is_streaming(one))
+            for one in await self._own_since(where, since - _CLOCK_SKEW)
+            if _is_streaming(one)
+            or one.get("metadata", {}).get("event_payload", {}).get("turn") == str(turn_id)
+        ]
 
     async def whisper(self, user: str, where: Json, text: str) -> None:
         """Shows plain text to one person only."""

@@ -96,7 +96,8 @@ class Streaming:
             await stop(chunks=chunks)
 
     async def _show(self, write: Write, target: Json) -> str:
-        send = self._posts.post if write.op == "post" else partial(self._api.call, _METHODS["edit"])
+        post = partial(self._posts.post, turn_id=None if write.reply.aside else write.reply.turn_id)
+        send = post if write.op == "post" else partial(self._api.call, _METHODS["edit"])
         try:
             answer = await send({**target, **pages.message(write.page, write.reply)})
         except BadBlocks as error:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from bot.reply.plan import Written
+from bot.platform import Written
 
 log = structlog.get_logger()
 

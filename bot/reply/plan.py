@@ -20,21 +20,13 @@ from bot.platform import (
     TooLong,
     WorkState,
     Write,
+    Written,
 )
 from bot.reply.modes import Modes
 from bot.reply.pages import Cursor, Ending, Layout, Paginator, has_text
-from bot.values import Value
 
 _ENDING_SOON = 5.0
 _SMALLEST_SIZE = 100
-
-
-class Written(Value):
-    """A message of the reply, as it is stored for recovery."""
-
-    id: str
-    streaming: bool = False
-    """Its stream may still be open."""
 
 
 @dataclass(eq=False, slots=True)
@@ -68,12 +60,17 @@ class Plan:
         self, pages: Paginator, modes: Modes, limits: Limits, reply: Reply, written: Sequence[Written]
     ):
         self._pages, self._modes, self._limits, self._reply = pages, modes, limits, reply
-        self._messages = [_Message(each.id, each.streaming, halt=each.streaming) for each in written]
+        self._messages: list[_Message] = []
         self._cursors = [Cursor()]
         """One for each message up to the current one. Those before it are complete."""
         self._draft = Draft()
         self._completed: Draft | None = None
         """The draft whose last page was accepted."""
+        self.adopt(written)
+
+    def adopt(self, written: Sequence[Written]) -> None:
+        """Takes on the messages of an earlier try, whatever they show."""
+        self._messages += [_Message(each.id, each.streaming, halt=each.streaming) for each in written]
 
     @property
     def written(self) -> list[Written]:

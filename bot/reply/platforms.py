@@ -30,7 +30,7 @@ class Platforms(dict[str, Platform]):
         async def forget(_: object) -> None:
             """Stores no message ids, since nothing rewrites this message later."""
 
-        reply = Reply(turn_id, locale, from_model=False)
+        reply = Reply(turn_id, locale, from_model=False, aside=True)
         await Writer(self[thread.platform], self.pacer, thread, reply, remember=forget).finish(
             Draft(markdown)
         )

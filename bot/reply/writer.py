@@ -5,17 +5,26 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.draft import Draft, Reply
-from bot.platform import Gone, Op, Platform, PlatformError, StoppedByUser, StreamOpen, Throttled, Unavailable
+from bot.platform import (
+    FindsReplies,
+    Gone,
+    Op,
+    Platform,
+    PlatformError,
+    StoppedByUser,
+    StreamOpen,
+    Throttled,
+    Unavailable,
+    Written,
+)
 from bot.reply.message_ids import Recorder
 from bot.reply.modes import Modes
 from bot.reply.pacer import Pacer, Priority, Ticket, backoff
 from bot.reply.pages import Paginator
-from bot.reply.plan import Plan, Step, Written, resting_state
+from bot.reply.plan import Plan, Step, resting_state
 from bot.reply.work_status import WorkStates
 from bot.values import Thread
 from bot.words import Words
-
-__all__ = ["Writer", "Written"]
 
 PATIENCE = 300.0
 """Seconds that `finish` goes on trying while the platform accepts nothing."""
@@ -31,6 +40,7 @@ class Writer:
         reply: Reply,
         *,
         written: Sequence[Written] = (),
+        maybe_wrote_since: float | None = None,
         maybe_working: bool = False,
         remember: Callable[[list[Written]], Awaitable[None]],
         on_stop: Callable[[], None] = lambda: None,
@@ -38,9 +48,11 @@ class Writer:
     ) -> None:
         """Sets up a reply's writer. `written` is what `remember` was last given, if the turn is being recovered.
 
+        With `maybe_wrote_since`, an earlier try may have died between its first post and the storing of its id.
         With `maybe_working`, an earlier turn or try may have left the thread's status on.
         """
-        self._platform, self._pacer, self._thread = platform, pacer, thread
+        self._platform, self._pacer, self._thread, self._reply = platform, pacer, thread, reply
+        self._look_since = None if written else maybe_wrote_since
         self._on_stop, self._on_first_text = on_stop, on_first_text
         self._limits = limits = platform.limits(thread)
         self._modes = Modes(platform.name, pacer, limits, reply)
@@ -109,8 +121,17 @@ class Writer:
         self._modes.release()
         await self._recorder.flush()
 
+    async def _look_for_earlier_try(self) -> None:
+        since, self._look_since = self._look_since, None
+        if since is None or not isinstance(self._platform, FindsReplies):
+            return
+        if found := await self._platform.find_reply(self._thread, self._reply, since):
+            self._plan.adopt(found)
+            self._recorder.record(self._plan.written)
+
     async def _run(self) -> None:
         try:
+            await self._look_for_earlier_try()
             while self._ended is None:
                 if self._text_shown and not self._final and self._loop.time() < self._due():
                     # Deltas do not wake this sleep, so their number costs nothing.

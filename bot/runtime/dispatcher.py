@@ -122,7 +122,9 @@ class Dispatcher:
         alive = await engine.alive(turns)
         dead = [turn for turn in turns if alive.get(turn) is False]
         rescues = await engine.alive(dead, rescue=True)
-        await engine.enqueue([turn for turn in turns if turn not in alive])
+        # A replica of 0.1 queues by the clock, and all of its turns would pass those that are queued by id.
+        enqueue = partial(engine.enqueue, by_id=self._turns.claim_for is not None)
+        await enqueue([turn for turn in turns if turn not in alive])
         for turn in dead:
             if not rescues.get(turn) and await self._turns.take_wait(turn.id):
                 # The engine has blamed it for the restarts that happened while its platform was down.
@@ -131,4 +133,4 @@ class Dispatcher:
                 log.error("a turn could not even be closed", turn=turn.id)
                 await self._turns.give_up(turn.id, DIED)
             elif turn not in rescues:
-                await engine.enqueue([turn], rescue=True)
+                await enqueue([turn], rescue=True)

@@ -21,7 +21,6 @@ from storage.database import (
     OUTAGES,
     DatabaseDown,
     EngineConnection,
-    retry_while_down,
 )
 from storage.turns import Queued
 
@@ -48,7 +47,7 @@ def _wake() -> None:
         DBOS.wake_queue(_QUEUE)
 
 
-def _enqueue(turns: Sequence[Queued], rescue: bool) -> None:
+def _enqueue(turns: Sequence[Queued], rescue: bool, by_id: bool) -> None:
     for turn in turns:
         options: EnqueueOptions = {
             "workflow_name": _WORKFLOW,
@@ -57,9 +56,10 @@ def _enqueue(turns: Sequence[Queued], rescue: bool) -> None:
             "workflow_id_reuse_policy": "reject",
             "queue_name": _QUEUE,
             "queue_partition_key": turn.thread_id,
-            # The queue's next criterion is the wall clock, which can step back, and differs among replicas.
-            "priority": min(turn.id, _LOWEST_PRIORITY),
         }
+        if by_id:
+            # The queue's next criterion is the wall clock, which can step back, and differs among replicas.
+            options["priority"] = min(turn.id, _LOWEST_PRIORITY)
         with suppress(error.DBOSWorkflowIDInUseError):
             DBOS.enqueue_workflow_with_options(options, turn.id, turn.thread_id, rescue)
     _wake()
@@ -111,12 +111,11 @@ class Engine:
             finally:
                 await drop(queued)
 
-        # `launch` would block the loop for this, and on PostgreSQL wait for our writes.
-        await retry_while_down(self._migrate)
         DBOS.launch()
         await DBOS.register_queue_async(_QUEUE, partition_concurrency=1, on_conflict="always_update")
 
-    async def _migrate(self) -> None:
+    async def migrate(self) -> None:
+        """Call it before `launch`, which would block the loop for it, and on PostgreSQL wait for our writes."""
         try:
             await asyncio.to_thread(DBOS.migrate, self._url)
         except OUTAGES as failure:
@@ -133,11 +132,11 @@ class Engine:
             self._broken.add(workflow_id)
         _wake()
 
-    async def enqueue(self, turns: Sequence[Queued], *, rescue: bool = False) -> None:
-        """Queues the turns, in order. A repeat does nothing."""
+    async def enqueue(self, turns: Sequence[Queued], *, by_id: bool, rescue: bool = False) -> None:
+        """Queues the turns, in order: `by_id`, or else by the clock. A repeat does nothing."""
         try:
             if turns:
-                await asyncio.to_thread(_enqueue, turns, rescue)
+                await asyncio.to_thread(_enqueue, turns, rescue, by_id)
         except Exception as failure:
             raise DatabaseDown(f"the engine could not queue a turn: {type(failure).__name__}") from failure
 

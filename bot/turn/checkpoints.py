@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from bot.config import Config
 from bot.draft import SOURCES, Reply
+from bot.platform import Written
 from bot.process import metrics
-from bot.reply.plan import Written
 from bot.reply.platforms import Platforms
 from bot.reply.writer import Writer
 from bot.state.inputs import INPUT
@@ -27,13 +27,15 @@ from bot.tools.toolbox import Access
 from bot.turn.conversation import Conversation
 from bot.turn.spend import charges
 from bot.turn.turn import InputHandler, Turn
-from storage.database import retry_while_down
+from storage.database import Conflict, retry_while_down
 from storage.records import ResponseRecord
 from storage.turns import Checkpoint, StoredTurn, Turns
 
 _WRITTEN = TypeAdapter(list[Written])
 _BEHIND_SECONDS = 0.03
 """By then a quick read is over, and the model has its result."""
+_RESTART_SECONDS = 0.5
+"""No restart and no takeover is quicker."""
 
 
 class Checkpoints:
@@ -53,6 +55,8 @@ class Checkpoints:
         self._turns, self._saved_state = turns, stored.thread_state
         self._version, self._thread_version = stored.version, stored.thread_version
         self._written = _WRITTEN.validate_json(stored.written or "[]")
+        # A first step that was cut off has stored nothing, so the turn looks like one that has only been queued.
+        self._has_waited = not stored.claimed_by and time.time() - stored.created_at > _RESTART_SECONDS
         self._first_text_at: float | None = None
         self._saving: asyncio.Task[None] | None = None
         given, silent = INPUT.validate_json(stored.input), is_queue(stored.thread_id)
@@ -102,13 +106,15 @@ class Checkpoints:
     def _new_writer(self) -> Writer:
         turn, scope = self.turn, self.turn.scope
         asker = scope.person if scope.person.kind == "member" else None
+        maybe_begun = turn.recovered or self._has_waited
         return Writer(
             scope.platform,
             scope.platforms.pacer,
             scope.thread,
             Reply(turn.id, scope.words.locale, asker, turn.input.reply_to, turn.progress.from_model),
             written=self._written,
-            maybe_working=turn.recovered or turn.deadline.stopped or self._was_waiting,
+            maybe_wrote_since=turn.created_at if maybe_begun else None,
+            maybe_working=maybe_begun or turn.deadline.stopped or self._was_waiting,
             remember=self._remember,
             on_stop=turn.deadline.stop,
             on_first_text=self._note_first_text,
@@ -152,7 +158,13 @@ class Checkpoints:
         await asyncio.sleep(_BEHIND_SECONDS)
         if earlier:
             await earlier
-        await self._store(point)
+        try:
+            await self._store(point)
+        except Conflict:
+            # Our own commit may have gone through unconfirmed, and the steps since then have been paid for.
+            stored = await retry_while_down(partial(self._turns.load, point.turn_id))
+            if not stored or (stored.version, stored.progress) != (point.version + 1, point.turn["progress"]):
+                raise
 
     async def saved(self) -> None:
         """Waits for a step that is being stored behind."""
@@ -168,7 +180,9 @@ class Checkpoints:
             if past.fresh or past.stored != self._stored_batches:
                 chain_items = past.stored, [*map(json.dumps, past.fresh)]
         progress, output, state = turn.progress, turn.output, turn.conversation.state.model_dump_json()
-        columns: dict[str, Any] = {"profile": turn.scope.profile_name}
+        # Before the turn is done, since the reply shows them first, and their links lead by this column.
+        sources = SOURCES.dump_json(progress.sources).decode() if progress.sources else None
+        columns: dict[str, Any] = {"profile": turn.scope.profile_name, "sources": sources}
         if output.silent:
             progress.pending_state = turn.conversation.state
             given = turn.input.model_copy(update={"thread": output.thread})
@@ -179,7 +193,6 @@ class Checkpoints:
             columns["reply"] = progress.on_record or (
                 None if progress.text == progress.answer else progress.text
             )
-            columns["sources"] = SOURCES.dump_json(progress.sources).decode() if progress.sources else None
         else:
             columns["progress"] = progress.model_dump_json()
         cost = sum(record.cost for record in turn.log.records if isinstance(record, ResponseRecord))

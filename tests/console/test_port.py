@@ -42,6 +42,16 @@ async def test_messages_come_from_you_in_a_direct_thread(console, chat):
     assert first.id != second.id
 
 
+async def test_a_reply_is_found_again_by_its_turn(console, chat):
+    await chat.ask("Hi")
+    adapter, thread = console.adapter, console.inbox.received[0].thread
+    replies = Reply(1, "en"), Reply(2, "en"), Reply(2, "en", aside=True)
+    ids = [await adapter.write(thread, Write("post", reply, Page("Hello"))) for reply in replies]
+
+    assert [each.id for each in await adapter.find_reply(thread, Reply(2, "en"), 0)] == [ids[1]]
+    assert await adapter.find_reply(thread, Reply(3, "en"), 0) == []
+
+
 async def test_the_admin_decides_and_the_requester_withdraws(console, chat):
     thread = await chat.ask("Hi")
     await console.adapter.show_card(console.inbox.received[0].thread, CARD)

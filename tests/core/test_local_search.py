@@ -72,6 +72,20 @@ async def test_a_citation_names_its_section_also_in_a_later_turn_and_a_made_up_o
         ]
 
 
+async def test_sources_are_stored_before_they_are_shown_so_that_their_links_open(scene, start, monkeypatch):
+    stored = []
+
+    async def write(thread, write, real=scene.bot.platform.write):
+        if write.page.sources:
+            stored.extend(await scene.sql("SELECT sources FROM turns"))
+        return await real(thread, write)
+
+    monkeypatch.setattr(scene.bot.platform, "write", write)
+    await scene.say("find days")
+
+    assert [each["document"] for each in json.loads(stored[0][0])] == ["hr/leave.md"]
+
+
 @pytest.mark.parametrize("size", [1, 2, 5, 100])
 def test_marks_are_replaced_however_the_text_is_cut(size):
     text, answer, seen = (

@@ -162,7 +162,7 @@ class Stage(AsyncExitStack):
         async def remembered():
             return (await self.turn(case, "written"))[0]
 
-        # Until its id is stored, a crash would repeat the post: the one window that the promise leaves.
+        # Until its id is stored, a crash would repeat a post in Teams.
         await until(remembered)
         return case
 

@@ -36,10 +36,14 @@ def _decision(cases):
 
 async def _every_stage(stage):
     slack, teams = stage.slack, stage.teams
+    edith = slack.person("edith").removeprefix("slack:")
+    slack.fail("chat.startStream", "not_allowed", when=lambda call: call.args["recipient_user_id"] == edith)
     starts = {
         "acked": stage.thinking(slack),
         "unqueued": stage.thinking(slack),
         "slack": stage.streaming(slack),
+        "unstored_stream": stage.streaming(slack),
+        "unstored_post": stage.streaming(slack, by="edith"),
         "teams_chat": stage.streaming(teams, direct=True),
         "teams_channel": stage.streaming(teams),
         "doomed": stage.streaming(slack, queued=True),
@@ -89,6 +93,9 @@ async def after(request, tmp_path_factory, postgres):
         # As if these turns had brought down every process that tried them.
         doomed = f"{await stage.workflow(cases.doomed)} OR {_decision(cases)}"
         await stage.sql(f"UPDATE workflow_status SET recovery_attempts = 99 WHERE {doomed}", engine=True)
+        # As if it had died between these posts and the storing of their ids.
+        unstored = cases.unstored_stream.topic, cases.unstored_post.topic
+        await stage.sql(f"UPDATE turns SET written = NULL WHERE question IN {unstored}")
         if shared and how == SIGKILL:
             # As if it had been down for a minute. The tests of replicas wait for the real silence.
             await stage.sql("UPDATE replicas SET beat_at = beat_at - 60")
@@ -112,6 +119,13 @@ async def test_a_stored_turn_that_never_reached_the_engine_is_run(after):
 @pytest.mark.parametrize("place", ["slack", "teams_chat", "teams_channel"])
 async def test_an_answer_in_mid_stream_is_finished_in_the_same_message(after, place):
     await getattr(after, place).ends_as(WHOLE)
+
+
+@pytest.mark.parametrize(("kind", "method"), [("stream", "chat.startStream"), ("post", "chat.postMessage")])
+async def test_a_message_in_slack_whose_id_was_never_stored_is_found_and_finished(after, kind, method):
+    case = getattr(after, f"unstored_{kind}")
+    await case.ends_as(WHOLE)
+    assert [call.outcome for call in case.chat.called(method, case.thread)] == ["ok"]
 
 
 async def test_a_batch_in_flight_leads_to_one_card_and_one_write(after):

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from tests.fakes import model as m
+from tests.faults import refusing
 from tests.faults.relay import Relay
 from tests.faults.site import order
 from tests.faults.stage import CHECK, HALF, ORDERED, REST, WHOLE, Case, Stage, problems
@@ -182,6 +183,20 @@ async def engine_refuses(stage, *changes):
     finally:
         for number in range(len(changes)):
             await stage.sql(f"DROP TRIGGER full{number}", engine=True)
+
+
+async def test_not_ready_while_the_queue_cannot_start(tmp_path):
+    async with Stage(tmp_path) as stage:
+        service = stage.add_service()
+        service.prepare = refusing.prepare
+        (refuse := service.folder / "refuse").touch()
+        service.process = await service.spawn(service.command, log := service.folder / "service.log")
+        await until(lambda: log.exists() and "the engine could not start" in service.log())
+        assert [*await problems(service)] == ["queue"]
+
+        refuse.unlink()
+        await until(service.ready)
+        await until(lambda: "the queue has started" in service.log())
 
 
 @on_sqlite

@@ -111,7 +111,7 @@ async def test_a_threads_messages_are_answered_in_order_wherever_they_land(pair,
 
 
 async def test_nothing_is_claimed_while_a_replica_of_0_1_lives(pair, both):
-    """It would give a claimed turn a workflow too."""
+    """It would give a claimed turn a workflow too, and its own turns would pass any that has a priority."""
 
     async def claims():
         await (case := pair.answered(pair.slack)).ask()
@@ -121,14 +121,24 @@ async def test_nothing_is_claimed_while_a_replica_of_0_1_lives(pair, both):
     async def queues():
         return not await claims()
 
+    async def priority():
+        case = await pair.streaming(pair.slack, queued=True)
+        case.wait.release()
+        await case.rests_after(REST)
+        return (await pair.sql(f"SELECT priority FROM workflow_status WHERE {await pair.workflow(case)}"))[0][
+            0
+        ]
+
     await pair.sql("INSERT INTO replicas VALUES ('0123456789ab', extract(epoch FROM now()) + 1000)")
     for service in both:
         pair.connect(service)
         await until(queues)
+    assert not await priority()
     await pair.sql("DELETE FROM replicas WHERE id = '0123456789ab'")
     for service in both:
         pair.connect(service)
         await until(claims)
+    assert await priority()
 
 
 async def test_connections_that_go_silent_are_replaced(pair, both):

@@ -8,6 +8,7 @@ import json
 import pytest
 from PIL import Image
 
+from storage.database import DatabaseDown
 from tests.core.scene import BEN
 from tests.fakes import model as m
 from tests.fakes.desk import text, tool
@@ -43,6 +44,23 @@ async def test_a_cap_counts_the_response_before_a_read_and_both_steps_are_stored
     async with database.read() as connection:
         counts = "SELECT (SELECT count(*) FROM responses), count(*) FROM audit WHERE kind = 'called'"
         assert tuple((await connection.exec_driver_sql(counts)).one()) == (1, 1)
+
+
+async def test_an_unconfirmed_commit_before_a_read_costs_no_second_response(scene, desk, monkeypatch):
+    turns, lost = scene.bot.store.turns, []
+
+    async def save(point, real=turns.save):
+        await real(point)
+        if '"phase":"act"' in (point.turn["progress"] or "") and not lost:
+            lost.append(point)
+            raise DatabaseDown("the connection was ended")
+
+    monkeypatch.setattr(turns, "save", save)
+    await scene.ask(GET, lambda _: "Done.")
+
+    assert lost
+    assert len(scene.model.requests) == 2
+    assert await scene.sql("SELECT count(*) FROM responses") == [(2,)]
 
 
 async def test_a_read_runs_at_once_and_what_is_denied_is_neither_offered_nor_run(scene, desk):

@@ -16,8 +16,8 @@ from bot.platform import (
     Throttled,
     TooLong,
     Unavailable,
+    Written,
 )
-from bot.reply.writer import Written
 from tests.reply.chat import LOST, Chat
 from tests.reply.clock import now, virtual
 

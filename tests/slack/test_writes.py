@@ -180,3 +180,10 @@ async def test_an_app_without_statuses_stops_asking(slack, adapter, asked, state
     await adapter.set_state(asked[1].thread, state)
 
     await until(stays_quiet)
+
+
+async def test_a_reply_is_found_again_but_not_another_turns_or_what_was_said_beside_it(adapter, asked):
+    thread, replies = asked[1].thread, (Reply(6, "en"), Reply(7, "en"), Reply(7, "en", aside=True))
+    ids = [await adapter.write(thread, Write("post", reply, Page("Hello"))) for reply in replies]
+
+    assert await adapter.find_reply(thread, replies[1], asked[1].at) == [port.Written(id=ids[1])]
