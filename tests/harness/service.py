@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -16,16 +17,15 @@ from tests.harness.waiting import until
 
 CONSOLE_TOKEN = "console-token-for-tests"
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR", "SAYSO_CHROMIUM", "PLAYWRIGHT_BROWSERS_PATH")
-_taken = set()
+# Below the ports that the system hands out, and apart for each worker: else one could be taken before it is bound.
+_FIRST_PORT = 10_000 + 2000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]) % 10)
+_ports = (_FIRST_PORT + n % 2000 for n in itertools.count(os.getpid() * 97))
 
 
 def free_port():
     while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _taken:
-            _taken.add(port)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(_ports)))
             return port
 
 
