@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import os
 import platform
 import resource
@@ -41,6 +42,7 @@ async def run(names):
     print(HEADING, flush=True)
     met = True
     for name in names:
+        gc.collect()
         async for figure in ROWS[name]():
             print(figure, flush=True)
             met &= figure.met is not False
@@ -61,6 +63,8 @@ def main():
     # 500 threads need more sockets than the usual soft limit allows.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
+    # The fakes keep every call. A full collection stalls them for up to a second, which counts as the bot's.
+    gc.set_threshold(700, 10, 10**9)
     raise SystemExit(not asyncio.run(run(names)))
 
 

@@ -117,10 +117,13 @@ async def memory():
     """The same 10,000 turns and errors in one process, since each kill would hide a leak."""
     async with rig(warm=False) as sayso:
         run = Soak(sayso)
-        people, sizes = asyncio.gather(*map(run.person, range(PEOPLE))), []
-        for turns in (WARM_TURNS, TURNS):
+
+        async def size_after(turns):
             await run.reached(turns)
-            sizes.append(sayso.megabytes())
-        await people
+            return sayso.megabytes()
+
+        warm, last, *_ = await asyncio.gather(
+            size_after(WARM_TURNS), size_after(TURNS), *map(run.person, range(PEOPLE))
+        )
     measure, beside = f"Memory after {TURNS:,} turns without a restart", f"after {WARM_TURNS:,}"
-    yield ratio(measure, *reversed(sizes), "{:.0f} MB".format, most=1.05, beside=beside)
+    yield ratio(measure, last, warm, "{:.0f} MB".format, most=1.05, beside=beside)
