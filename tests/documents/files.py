@@ -103,3 +103,14 @@ def ole(*empty, **filled):
         b"".join(data.ljust(64, b"\0") for data in streams.values()),
     ]
     return b"".join(part.ljust(512, b"\xff") for part in (header, *sectors))
+
+
+HEADER = ["City", "Grade", "Allowance"]
+
+
+def allowances(count):
+    return [HEADER, *([f"Town {n}", "Senior", str(100 + n)] for n in range(count))]
+
+
+def labelled(count):
+    return [f"City: Town {n} | Grade: Senior | Allowance: {100 + n}" for n in range(count)]
