@@ -7,7 +7,7 @@ import os
 import platform
 import resource
 
-from bench import ages, answers, bursts, cards, prefix, replicas, soak, starts, tools
+from bench import ages, answers, bursts, cards, prefix, replicas, soak, starts, syncing, tools
 from bench.figure import HEADING
 
 ROWS = {
@@ -22,6 +22,7 @@ ROWS = {
         bursts.limits,
         answers.length,
         answers.flood,
+        syncing.sync,
         ages.thread,
         ages.replay,
         ages.million,
