@@ -244,6 +244,15 @@ class KnowsPublicChannels(Protocol):
 
 
 @runtime_checkable
+class KeepsGroups(Protocol):
+    """A platform that remembers for a while who is in a group."""
+
+    def doubt_groups(self, before: float) -> None:
+        """Has `people` look again at what it learned before this `time.monotonic`, if its rate limit has room."""
+        ...
+
+
+@runtime_checkable
 class FindsReplies(Protocol):
     """A platform on which the bot can read its own messages. On any other, a crash can repeat a post."""
 

@@ -85,10 +85,8 @@ class Checkpoint:
 _LOAD = (
     sa.select(
         *turns.c["id", "thread_id", "input", "status", "version", "progress", "written", "stopped_by"],
-        turns.c.created_at,
-        turns.c.claimed_by,
-        threads.c.state,
-        threads.c.version,
+        *turns.c["created_at", "claimed_by"],
+        *threads.c["state", "version"],
     )
     .outerjoin(threads, threads.c.id == turns.c.thread_id)
     .where(turns.c.id.in_(sa.bindparam("ids", expanding=True)))

@@ -210,6 +210,9 @@ class SlackAdapter:
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)
 
+    def doubt_groups(self, before: float) -> None:
+        self._directory.doubt_groups(before)
+
     async def is_public(self, thread: Thread) -> bool:
         if thread.kind == "direct":
             return False

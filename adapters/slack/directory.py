@@ -20,6 +20,8 @@ _NEEDED_WAIT = 1.1
 _OPTIONAL_WAIT = 0.3
 _LEARN_SECONDS = 5
 _MAX_MEMBERS = 5000
+_SPARE_GROUP_CALLS = 10
+"""In a minute. Slack allows 20."""
 _SLACKBOT = ("USLACK", "USLACKBOT")
 _NO_GROUP = ("no_such_subteam", "plan_upgrade_required")
 
@@ -134,6 +136,9 @@ class Directory:
         if seeing and found and (audience := await self._audience(seeing)) is not None:
             found &= audience
         return {ours(one) for one in found}
+
+    def doubt_groups(self, before: float) -> None:
+        self._groups.doubt(before, _SPARE_GROUP_CALLS // self._api.pacer.replicas)
 
     async def joined(self, channel: str) -> set[str]:
         """Nobody, if the channel is too large or Slack does not say."""

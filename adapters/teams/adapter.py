@@ -192,6 +192,9 @@ class TeamsAdapter:
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await self._files.download(attachment, max_bytes)
 
+    def doubt_groups(self, before: float) -> None:
+        self._groups.doubt(before)
+
     async def people(self, ids: Sequence[str], *, seeing: Thread | str | None = None) -> set[str]:
         people = await self._groups.people(ids)
         if seeing is None:

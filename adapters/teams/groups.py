@@ -11,7 +11,7 @@ from cachetools import TTLCache
 from yarl import URL
 
 from adapters.base import Check, cause
-from adapters.lookup import MAX_ENTRIES, Lookup
+from adapters.lookup import MAX_ENTRIES, MOST_PER_MINUTE, Lookup
 from adapters.teams.activity import text_at
 from adapters.teams.connector import DEFAULT_RETRY_AFTER, Json
 from adapters.teams.references import our_id, teams_id
@@ -47,6 +47,9 @@ class Groups:
         """Expands the groups, in the order of `ids`. Raises `Unavailable` while Graph does not say."""
         found = await asyncio.gather(*(self._expand(each) for each in ids if platform_of(each) == "teams"))
         return [*dict.fromkeys(person for people in found for person in people)]
+
+    def doubt(self, before: float) -> None:
+        self._members.doubt(before, MOST_PER_MINUTE)
 
     async def _expand(self, named: str) -> Sequence[str]:
         if self._settings.allow_anonymous or named in self._no_group or not _OBJECT_ID.fullmatch(named):

@@ -1,13 +1,14 @@
 """Who asks, where, and under which settings."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.config import Config, Profile
 from bot.config.models import ModelTable
-from bot.platform import Platform
+from bot.platform import KeepsGroups, Platform
 from bot.reply.platforms import Platforms
-from bot.values import Person, Thread
+from bot.values import Person, Thread, platform_of
 from bot.words import Words
 
 LOOKUP_SECONDS = 5
@@ -22,6 +23,7 @@ class Scope:
     person: Person
     platforms: Platforms
     fallen_back: bool = False
+    made_at: float = field(default_factory=time.monotonic)
 
     @cached_property
     def profile(self) -> Profile:
@@ -64,4 +66,9 @@ class Scope:
 
     async def admits(self, users: list[str] | None) -> bool | None:
         """Whether a `users` setting admits the person. None if the platform does not say."""
-        return users is None or await self.platforms.is_among(self.person.id, users, patience=LOOKUP_SECONDS)
+        if users is None:
+            return True
+        # So that a person who has been taken out of a group is refused from their next turn.
+        if isinstance(platform := self.platforms.get(platform_of(self.person.id)), KeepsGroups):
+            platform.doubt_groups(self.made_at)
+        return await self.platforms.is_among(self.person.id, users, patience=LOOKUP_SECONDS)

@@ -107,10 +107,6 @@ async def test_only_a_member_s_email_is_told(local, teams):
     assert [await adapter.email(each, ()) for each in ids] == ["Ana@example.com", "", "", "app", ""]
 
 
-def remember_no_members():
-    groups.MEMBERS_SECONDS = 0
-
-
 async def test_groups_decide_who_is_answered_who_reads_and_who_approves(tmp_path):
     def config(teams):
         teams.identity.roles = ["GroupMember.Read.All"]
@@ -131,7 +127,7 @@ knowledge = ["hr"], mcp = ["desk"] }}
     (tmp_path / "hr/pay.md").write_text("# Salaries\n\n## Bands\n\nThe top one is 91000.")
     async with (
         Desk() as desk,
-        running_service(tmp_path, config=config, prepare=remember_no_members) as running,
+        running_service(tmp_path, config=config) as running,
     ):
         teams, model = running.teams, running.model
         model.default = script
