@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 MAX_ENTRIES = 10_000
 RETRY_SECONDS = 1
-MOST_PER_MINUTE = 120
 
 
 @dataclass(slots=True)
@@ -28,6 +27,7 @@ class _Entry(Generic[T]):
     """When to fetch again."""
     fetching: asyncio.Task[None] | None = None
     since: float = 0
+    took: float = 0
 
 
 class Lookup(Generic[T]):
@@ -40,28 +40,27 @@ class Lookup(Generic[T]):
         self._stale = stale
         self._entries: LRUCache[str, _Entry[T]] = LRUCache(MAX_ENTRIES)
         self._doubted_at, self._per_minute = -math.inf, 0
-        self._fetched_at: deque[float] = deque(maxlen=MOST_PER_MINUTE)
+        self._fetched_at: deque[float] = deque(maxlen=1000)
 
     def doubt(self, before: float, per_minute: int) -> None:
-        """Has what was fetched `before` fetched again, while there are fewer fetches than `per_minute`.
+        """Has what was fetched `before` fetched again, as long as all fetches stay within `per_minute`.
 
         The value in hand serves if that fails, for as long as it would have.
         """
         self._doubted_at, self._per_minute = max(self._doubted_at, before), per_minute
 
-    def _is_worth_a_fetch(self, entry: _Entry[T], now: float) -> bool:
-        return (
-            entry.value is not None
-            and entry.since < self._doubted_at
-            and sum(at > now - 60 for at in self._fetched_at) < self._per_minute
-        )
+    def _is_worth_a_fetch(self, entry: _Entry[T], now: float, wait: float) -> bool:
+        if entry.value is None or entry.since >= self._doubted_at or entry.took > wait:
+            return False
+        falling_due = len(self._entries) * 60 / self._seconds
+        return sum(at > now - 60 for at in self._fetched_at) + falling_due < self._per_minute
 
     async def get(self, key: str, wait: float) -> T | None:
         """The key's value, cached or fetched. None if the platform did not say within `wait` seconds."""
         entry = self._entries.setdefault(key, _Entry())
         now = time.monotonic()
         self._expire(entry)
-        if not entry.fetching and (entry.due <= now or self._is_worth_a_fetch(entry, now)):
+        if not entry.fetching and (entry.due <= now or self._is_worth_a_fetch(entry, now, wait)):
             entry.since = now
             self._fetched_at.append(now)
             entry.fetching = asyncio.create_task(self._refresh(key, entry))
@@ -90,4 +89,4 @@ class Lookup(Generic[T]):
             if self._expire(entry):
                 entry.due = time.monotonic() + RETRY_SECONDS
         finally:
-            entry.fetching = None
+            entry.fetching, entry.took = None, time.monotonic() - entry.since

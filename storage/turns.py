@@ -57,7 +57,6 @@ class StoredTurn:
     written: str | None
     stopped_by: int | None
     created_at: float
-    claimed_by: str | None
     thread_state: str | None
     thread_version: int | None
 
@@ -85,8 +84,9 @@ class Checkpoint:
 _LOAD = (
     sa.select(
         *turns.c["id", "thread_id", "input", "status", "version", "progress", "written", "stopped_by"],
-        *turns.c["created_at", "claimed_by"],
-        *threads.c["state", "version"],
+        turns.c.created_at,
+        threads.c.state,
+        threads.c.version,
     )
     .outerjoin(threads, threads.c.id == turns.c.thread_id)
     .where(turns.c.id.in_(sa.bindparam("ids", expanding=True)))

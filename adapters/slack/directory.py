@@ -20,8 +20,8 @@ _NEEDED_WAIT = 1.1
 _OPTIONAL_WAIT = 0.3
 _LEARN_SECONDS = 5
 _MAX_MEMBERS = 5000
-_SPARE_GROUP_CALLS = 10
-"""In a minute. Slack allows 20."""
+_GROUP_CALLS_PER_MINUTE = 16
+"""Slack allows 20. The rest is for groups that are not known yet."""
 _SLACKBOT = ("USLACK", "USLACKBOT")
 _NO_GROUP = ("no_such_subteam", "plan_upgrade_required")
 
@@ -138,7 +138,7 @@ class Directory:
         return {ours(one) for one in found}
 
     def doubt_groups(self, before: float) -> None:
-        self._groups.doubt(before, _SPARE_GROUP_CALLS // self._api.pacer.replicas)
+        self._groups.doubt(before, _GROUP_CALLS_PER_MINUTE // self._api.pacer.replicas)
 
     async def joined(self, channel: str) -> set[str]:
         """Nobody, if the channel is too large or Slack does not say."""

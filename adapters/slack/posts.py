@@ -23,6 +23,12 @@ _SEARCH_SECONDS = 2
 _CLOCK_SKEW = 5
 
 
+def new_mark(turn_id: int | None) -> Json:
+    """Metadata by which a message is known again. With `turn_id` it is part of that turn's reply."""
+    payload = {"key": uuid.uuid4().hex} | ({} if turn_id is None else {"turn": str(turn_id)})
+    return {"event_type": "sayso_post", "event_payload": payload}
+
+
 def _is_streaming(message: Json) -> bool:
     """A stream cannot be marked at its start, but a thread has only one at a time."""
     return message.get("streaming_state") == "in_progress"
@@ -34,12 +40,8 @@ class Posts:
         self._directory = directory
 
     async def post(self, arguments: Json, turn_id: int | None = None) -> Json:
-        """Posts a message, with no retry. The answer has the message's `channel` and `ts`.
-
-        `turn_id` marks it as part of that turn's reply.
-        """
-        payload = {"key": uuid.uuid4().hex} | ({} if turn_id is None else {"turn": str(turn_id)})
-        mark = {"event_type": "sayso_post", "event_payload": payload}
+        """Posts a message, with no retry. The answer has the message's `channel` and `ts`."""
+        mark = new_mark(turn_id)
         marked = {**arguments, **_INERT, "metadata": mark}
         answer = await self._create("chat.postMessage", marked, lambda one: one.get("metadata") == mark)
         if "thread_ts" in arguments and "message" in answer and not answer["message"].get("thread_ts"):
@@ -57,11 +59,13 @@ class Posts:
 
     async def of_turn(self, where: Json, turn_id: int, since: float) -> list[Written]:
         """The messages in a thread that were opened for a turn's reply."""
+        own = await self._own_since(where, since - _CLOCK_SKEW)
         return [
             Written(id=one["ts"], streaming=_is_streaming(one))
-            for one in await self._own_since(where, since - _CLOCK_SKEW)
-            if _is_streaming(one)
-            or one.get("metadata", {}).get("event_payload", {}).get("turn") == str(turn_id)
+            for one in own
+            if one.get("metadata", {}).get("event_payload", {}).get("turn") == str(turn_id)
+            # With a message below it, an open stream is what an earlier turn has left.
+            or (_is_streaming(one) and one is own[-1])
         ]
 
     async def whisper(self, user: str, where: Json, text: str) -> None:

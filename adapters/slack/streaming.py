@@ -8,7 +8,7 @@ from adapters.slack import pages
 from adapters.slack.api import Api, BadBlocks, Json, Lacking
 from adapters.slack.directory import Directory
 from adapters.slack.ids import place, theirs
-from adapters.slack.posts import Posts
+from adapters.slack.posts import Posts, new_mark
 from adapters.slack.states import SESSION_STATUS, States
 from bot.platform import Limits, Op, Page, PlatformError, StreamRefused, TooLong, Write
 from bot.values import Thread
@@ -84,8 +84,8 @@ class Streaming:
     async def _stop(self, write: Write, target: Json, chunks: list[Json]) -> None:
         async def stop(**content: list[Json]) -> None:
             given = {name: value for name, value in content.items() if value}
-            status = SESSION_STATUS[write.then]
-            await self._api.call(_METHODS["stop"], {**target, **given, "session_status": status})
+            ending = {"session_status": SESSION_STATUS[write.then], "metadata": new_mark(write.reply.turn_id)}
+            await self._api.call(_METHODS["stop"], {**target, **given, **ending})
 
         try:
             await stop(chunks=chunks, blocks=pages.footer(write.page, write.reply) if write.shown else [])

@@ -11,7 +11,7 @@ from cachetools import TTLCache
 from yarl import URL
 
 from adapters.base import Check, cause
-from adapters.lookup import MAX_ENTRIES, MOST_PER_MINUTE, Lookup
+from adapters.lookup import MAX_ENTRIES, Lookup
 from adapters.teams.activity import text_at
 from adapters.teams.connector import DEFAULT_RETRY_AFTER, Json
 from adapters.teams.references import our_id, teams_id
@@ -21,6 +21,7 @@ from bot.platform import Unavailable
 from bot.values import platform_of
 
 MEMBERS_SECONDS = 30
+LOOKUPS_PER_MINUTE = 600
 NO_GROUP_SECONDS = 600
 # A click waits for this before it is answered.
 WAIT_SECONDS = 3
@@ -49,7 +50,7 @@ class Groups:
         return [*dict.fromkeys(person for people in found for person in people)]
 
     def doubt(self, before: float) -> None:
-        self._members.doubt(before, MOST_PER_MINUTE)
+        self._members.doubt(before, LOOKUPS_PER_MINUTE)
 
     async def _expand(self, named: str) -> Sequence[str]:
         if self._settings.allow_anonymous or named in self._no_group or not _OBJECT_ID.fullmatch(named):

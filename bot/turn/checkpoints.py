@@ -34,8 +34,6 @@ from storage.turns import Checkpoint, StoredTurn, Turns
 _WRITTEN = TypeAdapter(list[Written])
 _BEHIND_SECONDS = 0.03
 """By then a quick read is over, and the model has its result."""
-_RESTART_SECONDS = 0.5
-"""No restart and no takeover is quicker."""
 
 
 class Checkpoints:
@@ -50,13 +48,13 @@ class Checkpoints:
         handlers: Mapping[str, InputHandler[Any]],
         *,
         rescue: bool,
+        maybe_begun: bool,
     ) -> None:
         self.queue = stored.thread_id
         self._turns, self._saved_state = turns, stored.thread_state
         self._version, self._thread_version = stored.version, stored.thread_version
         self._written = _WRITTEN.validate_json(stored.written or "[]")
-        # A first step that was cut off has stored nothing, so the turn looks like one that has only been queued.
-        self._has_waited = not stored.claimed_by and time.time() - stored.created_at > _RESTART_SECONDS
+        self._maybe_begun = maybe_begun
         self._first_text_at: float | None = None
         self._saving: asyncio.Task[None] | None = None
         given, silent = INPUT.validate_json(stored.input), is_queue(stored.thread_id)
@@ -106,15 +104,15 @@ class Checkpoints:
     def _new_writer(self) -> Writer:
         turn, scope = self.turn, self.turn.scope
         asker = scope.person if scope.person.kind == "member" else None
-        maybe_begun = turn.recovered or self._has_waited
+        was_busy = turn.recovered or self._maybe_begun or turn.deadline.stopped or self._was_waiting
         return Writer(
             scope.platform,
             scope.platforms.pacer,
             scope.thread,
             Reply(turn.id, scope.words.locale, asker, turn.input.reply_to, turn.progress.from_model),
             written=self._written,
-            maybe_wrote_since=turn.created_at if maybe_begun else None,
-            maybe_working=maybe_begun or turn.deadline.stopped or self._was_waiting,
+            maybe_wrote_since=turn.created_at if self._maybe_begun else None,
+            maybe_working=was_busy,
             remember=self._remember,
             on_stop=turn.deadline.stop,
             on_first_text=self._note_first_text,

@@ -5,6 +5,7 @@ again after a crash loads that state and does whatever is next.
 """
 
 import asyncio
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -31,6 +32,8 @@ log = structlog.get_logger()
 
 DIED = "its workflow died"
 _DAMAGED = "its stored state could not be read"
+_TAKEOVER_SECONDS = 10
+"""By default no replica gets a dead one's turn sooner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,7 @@ class Runner:
         self._running: dict[int, Checkpoints] = {}
         self._stops: set[Queued] = set()
         self._draining = False
+        self._started_at = time.time()
         self._idle = asyncio.Event()
         self._idle.set()
 
@@ -112,7 +116,11 @@ class Runner:
 
     def _open(self, stored: StoredTurn, *, rescue: bool) -> Checkpoints:
         config, handlers = self.playbook.config, self.playbook.handlers
-        return Checkpoints(stored, self._turns, config, self._platforms, handlers, rescue=rescue)
+        # A first step that was cut off has stored nothing, so only the turn's age hints at it.
+        maybe_begun = stored.created_at < max(self._started_at, time.time() - _TAKEOVER_SECONDS)
+        return Checkpoints(
+            stored, self._turns, config, self._platforms, handlers, rescue=rescue, maybe_begun=maybe_begun
+        )
 
     async def _load(self, queued: Queued, rescue: bool) -> Checkpoints | None:
         stored = await self._turns.load(queued.id)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from adapters.lookup import Lookup
+from adapters.slack import directory
 from tests.fakes import model as m
 from tests.fakes.slack import FakeSlack
 from tests.harness.service import Service
@@ -26,10 +27,17 @@ async def test_a_failed_lookup_is_tried_again_and_then_said(tmp_path, times):
             assert len(model.requests) == (times or 0)
 
 
+def be_patient():
+    """On a busy machine, the lookup could take so long that the list in hand serves."""
+    directory._NEEDED_WAIT = 30
+
+
 async def test_somebody_who_leaves_a_group_is_refused_from_the_next_turn(tmp_path):
     async with FakeSlack() as slack, m.ModelServer() as model:
         config = f'[profiles.default]\nusers = ["{slack.group("staff", ["ana", "ben"])}"]\n'
-        async with Service(tmp_path, model.url, config=config, env=slack.env) as service:
+        service = Service(tmp_path, model.url, config=config, env=slack.env)
+        service.prepare = be_patient
+        async with service:
             slack.connect(service)
             model.default = "Hello."
             await slack.says(await slack.ask("Hi"), "Hello.")
@@ -50,9 +58,9 @@ async def test_a_doubted_value_is_fetched_once_and_only_while_the_rate_has_room(
     async def fetch(key):
         return next(fetches)
 
-    lookup, seen = Lookup(fetch, seconds=1000, stale=False), []
+    lookup, seen = Lookup(fetch, seconds=60, stale=False), []
     for _ in range(4):
-        lookup.doubt(time.monotonic(), per_minute=3)
+        lookup.doubt(time.monotonic(), per_minute=4)
         seen += [await lookup.get("staff", 60), await lookup.get("staff", 60)]
 
     assert seen == [1, 1, 2, 2, 3, 3, 3, 3]

@@ -187,3 +187,19 @@ async def test_a_reply_is_found_again_but_not_another_turns_or_what_was_said_bes
     ids = [await adapter.write(thread, Write("post", reply, Page("Hello"))) for reply in replies]
 
     assert await adapter.find_reply(thread, replies[1], asked[1].at) == [port.Written(id=ids[1])]
+
+
+async def test_a_stream_is_found_again_while_it_is_the_newest_message_and_once_it_is_stopped(
+    adapter, asked, write
+):
+    message = asked[1]
+
+    async def found(turn):
+        return await adapter.find_reply(message.thread, Reply(turn, "en"), message.at)
+
+    ts = await write("start", Page("One"))
+    assert await found(7) == [port.Written(id=ts, streaming=True)]
+    await adapter.write(message.thread, Write("post", Reply(6, "en"), Page("Below")))
+    assert await found(8) == []
+    await write("stop", Page("One", closed=True, last=True), ts, Page("One"))
+    assert (await found(7), await found(8)) == ([port.Written(id=ts)], [])

@@ -67,7 +67,7 @@ class ChatMethods:
         status = self._status(args.get("session_status", "active"))
         blocks = self._blocks(args)
         content = self._grown(message.streamed, message.tasks, message.mode, args, rules.content_size(blocks))
-        message.blocks, message.stream = blocks, "stopped"
+        message.blocks, message.stream, message.metadata = blocks, "stopped", args.get("metadata")
         self._apply(message, *content)
         # A stop with nothing in it closes a stream after a crash, and an edit then erases the tasks.
         if (args.get("chunks") or blocks) and any(
