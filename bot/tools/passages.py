@@ -3,9 +3,9 @@
 import regex
 
 from bot.chain.items import digest
-from bot.documents.sections import WITHIN, Stretch
 from bot.draft import Source
 from bot.markup.text import one_line, quoted
+from bot.tools.stretches import WITHIN, Stretch
 from bot.words import Words
 
 MARKS = regex.compile(r" ?[\[【]S[0-9a-f]{6}(?:[,;] ?S[0-9a-f]{6}){0,20}[\]】]")

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ValidationError
 
 from bot.chain.items import digest
 from bot.chain.setup import function
-from bot.documents.sections import Stretch
 from bot.draft import Source, Status
 from bot.markup.markdown import code
 from bot.markup.text import one_line, well_formed_json
@@ -15,6 +14,7 @@ from bot.model.events import Call
 from bot.tools.context import ToolContext
 from bot.tools.passages import HOW_TO_CITE, cite
 from bot.tools.scope import Scope
+from bot.tools.stretches import Stretch
 from bot.tools.toolset import Done, Offer, Private, Toolset
 from bot.toolsets.knowledge.bases import KnowledgeBases, link
 from bot.toolsets.knowledge.index import Rights

@@ -5,7 +5,7 @@ import unicodedata
 
 import regex
 
-from bot.documents.sections import stretches
+from bot.tools.stretches import stretches
 from storage.passages import NewPassage
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"

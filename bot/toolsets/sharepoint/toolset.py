@@ -12,7 +12,6 @@ from pydantic import BaseModel, ValidationError
 from bot.accounts.oauth import Accounts
 from bot.chain.setup import function
 from bot.documents.attachments import Reader
-from bot.documents.sections import stretches
 from bot.draft import Source, Status
 from bot.markup.markdown import code
 from bot.markup.text import one_line, quoted, well_formed_json
@@ -20,6 +19,7 @@ from bot.model.events import Call
 from bot.tools.context import ToolContext
 from bot.tools.passages import HOW_TO_CITE, cite, mark_of
 from bot.tools.scope import Scope
+from bot.tools.stretches import stretches
 from bot.tools.toolset import Done, NeedsSignIn, Offer, Private, Toolset
 from bot.toolsets.sharepoint.graph import DriveItem, Graph, GraphError, keywords
 from bot.values import Attachment
