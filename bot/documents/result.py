@@ -13,9 +13,8 @@ _Fault = Literal["too_slow", "too_complex", "encrypted", "drm", "damaged", "empt
 Cause = Literal[_Limit, _Fault, "old_format", "unsupported", "no_text", "no_heic"]
 """Each has a sentence in words/files.toml."""
 
-Omission = Literal[
-    "hidden_sheets", "scanned_pages", "unsaved_formulas", "further_pages", "recognised_pages", "attachments"
-]
+_OfSheets = Literal["hidden_sheets", "unsaved_formulas", "number_formats"]
+Omission = Literal[_OfSheets, "scanned_pages", "further_pages", "recognised_pages", "attachments"]
 Unit = Literal["rows", "pages", "characters"]
 LENGTHS = struct.Struct("!II")
 

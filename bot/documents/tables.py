@@ -10,8 +10,11 @@ from typing import Literal
 Row = list[str]
 
 _LOOK_AHEAD = 60
+SHORT = 12
+"""With so few rows the first is always in sight, and little is gained by taking it for headings."""
 _YEAR = re.compile(r"(19|20)\d\d")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*원?|\S+@\S+")
+_NO_NAME = re.compile(rf"(?i){_FIGURE.pattern}|.*:|n/?a|tb[acd]|none|null|[-–—?]+")
 _PERIOD = re.compile(r"(19|20)\d\d(-.*|[./]\d+[./].*)?|\d\d?([-./])\d\d?\3\d\d(\d\d)?")
 
 
@@ -34,19 +37,21 @@ def _is_amount(cell: str) -> bool:
 
 def _are_names(headings: Row) -> bool:
     names = [name for name in headings if name and not _YEAR.fullmatch(name)]
-    return len(set(names)) == len(names) and not any(_FIGURE.fullmatch(n[:99]) or n[-1] == ":" for n in names)
+    return len(set(names)) == len(names) and not any(_NO_NAME.fullmatch(name[-99:]) for name in names)
 
 
 def _contrasts(headings: Row, body: list[Row]) -> int:
-    """How many columns hold only values under a word, or under one of several years."""
+    """How many columns hold only values under a word, or under one of several years. None do in a form."""
     years = sum(bool(_YEAR.fullmatch(name)) for name in headings)
     columns = ([*filter(None, column)] for column in zip_longest(*body))
-    return sum(
+    found = [
         (not _is_value(name) or (years > 1 and not _YEAR.fullmatch(cells[0])))
         and sum(map(_is_value, cells)) >= len(cells) * 0.9
         for name, cells in zip(headings, columns, strict=False)
         if name and cells
-    )
+    ]
+    # `Employee, Ana` above `Days, 15` looks just like `Name, Days` above `Ana, 15`.
+    return 0 if len(body) <= SHORT and found == [False, True] * (len(found) // 2) else sum(found)
 
 
 class Table:
@@ -112,7 +117,10 @@ class Table:
         body = [row for row in takewhile(any, rest) if len(_own(row)) > 1]
         # In a document, a narrow or a short table is as often a form: labels, and their values beside them.
         is_table = self._sheet or min(common, len(body)) > 2
-        if (self._headed and not index) or (is_table and _contrasts(headings, body)):
+        is_data = any(
+            name and name == cell for row in body for name, cell in zip(headings, row, strict=False)
+        )
+        if (self._headed and not index) or (is_table and not is_data and _contrasts(headings, body)):
             self._headings = headings
         return index + 1 if self._headings else 0
 

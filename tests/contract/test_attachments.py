@@ -35,8 +35,8 @@ async def test_each_kind_of_file_is_read_or_named_with_its_cause(chat, model, to
         "A teal square.",
         "Book early.",
         "휴가 규정",
-        "Name: Ana | Days: 15",
-        "이름: 김철수",
+        "Ana | 15",
+        "김철수 | 20",
         "def run():",
     )
     assert [text for text in texts if text not in request.text] == []

@@ -20,7 +20,7 @@ def test_headers_and_bodies_are_decoded_and_a_picture_is_only_named():
     message = mail(body="See the other version.")
     message.add_alternative("<p>Café at <b>9</b>", subtype="html", cte="quoted-printable")
     message.get_body(["html"]).add_related(
-        picture(), "image", "png", filename="logo.png", disposition="inline"
+        picture(), "image", "png", filename="logo.png", disposition="inline", cid="<logo>"
     )
     assert lines("a.EML", message.as_bytes()) == [
         "Subject: 휴가 신청",
@@ -28,6 +28,13 @@ def test_headers_and_bodies_are_decoded_and_a_picture_is_only_named():
         "Café at 9",
         "[Picture logo.png]",
     ]
+
+
+def test_a_photo_that_is_called_inline_is_an_attachment_too():
+    message = mail()
+    message.add_attachment(picture(), "image", "png", filename="receipt.png", disposition="inline")
+    read = extract("a.eml", message.as_bytes(), 1000)
+    assert ("## Attachment receipt.png" in read.text, read.omitted) == (True, {"attachments": 1})
 
 
 def test_attachments_are_read_and_those_that_cannot_be_are_counted():
@@ -43,7 +50,7 @@ def test_attachments_are_read_and_those_that_cannot_be_are_counted():
     assert result.text.split("\n")[2:] == [
         "Please approve.",
         *("## Attachment rules.pdf", "[Page 1]", "Book early."),
-        *("## Attachment 연차.xlsx", "## Staff", "Name | Days", "Name: Ana | Days: 15"),
+        *("## Attachment 연차.xlsx", "## Staff", "Name | Days", "Ana | 15"),
         *("## Attachment pay.xlsx", "(Not read: encrypted.)"),
         *("## Attached message", "Subject: Earlier", "From: Zoë <zoe@example.com>", "Forwarded words."),
     ]

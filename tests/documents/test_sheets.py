@@ -67,10 +67,7 @@ def test_short_korean_text_is_not_taken_for_another_language(encoding, words):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 def test_western_text_keeps_its_accents(encoding):
-    assert (
-        lines("a.csv", "Name;Preis\nZoë Müller;12,50 €\n".encode(encoding))[1]
-        == "Name: Zoë Müller | Preis: 12,50 €"
-    )
+    assert lines("a.csv", "Name;Preis\nZoë Müller;12,50 €\n".encode(encoding))[1] == "Zoë Müller | 12,50 €"
 
 
 @pytest.mark.parametrize(
@@ -99,9 +96,15 @@ def test_a_title_above_the_header_stays_a_title(above, kept):
         ("Ana,IT,Seoul\nBen,,Busan", "Ben |  | Busan"),
         ("Name,Days\nAna,15\n\nTerm,Meaning\nVPN,A tunnel", "VPN | A tunnel"),
         ("Ana,15\nBen,20", "Ben | 20"),
+        ("Employee,Ana\nDays,15\nGrade,4\nPay,900", "Pay | 900"),
+        ("Employee,Ana,Team,IT\nDays,15,Floor,2\nGrade,4,Room,210", "Grade | 4 | Room | 210"),
+        ("Name,Days\n" + "Ana,15\n" * 13, "Name: Ana | Days: 15"),
+        ("Date,Days\n2026-01-05,15", "Date: 2026-01-05 | Days: 15"),
+        ("Ana,IT,n/a\nBen,HR,5", "Ben | HR | 5"),
+        ("Ana,IT,pending\nBen,IT,5", "Ben | IT | 5"),
         ("Name,Days\nAna,15,extra", "Ana | 15 | extra"),
         ("Name,Days\nAna,15\n\nBen,TBD\nCara,20", "Cara | 20"),
-        ("Name,Days\nAna,15\n\nPrices\nItem,Price\nPen,3", "Item: Pen | Price: 3"),
+        ("Name,Days\nAna,15\n\nPrices\nItem,Price\nPen,3", "Pen | 3"),
         ("Name,Days\nAna,15\n\nItem,Size,Price\nPen,S,3", "Item: Pen | Size: S | Price: 3"),
         ('Name,Note\nAna,"two\nlines, ""quoted"""', 'Ana | two lines, "quoted"'),
         ('Name,Note\nAna,"never closed\nBen,fine', "Ben | fine"),
@@ -194,7 +197,8 @@ def test_xlsb_gives_the_rows_of_csv():
         "xl/_rels/workbook.bin.rels": f"<Relationships>{relation}</Relationships>",
         "xl/worksheets/a.bin": sheet + record(146),
     }
-    assert lines("a.xlsb", archive(members)) == ["## Staff", *ROWS]
+    read = extract("a.xlsb", archive(members), 1000)
+    assert (read.text.splitlines(), read.omitted) == (["## Staff", *ROWS], {"number_formats": 1})
 
 
 def test_merged_cells_belong_to_every_row_and_column_that_they_cover():

@@ -74,7 +74,7 @@ async def test_files_reach_the_model_and_a_bad_one_is_named_beside_the_answer(ru
     for words in ("`pay.xlsx`. It is encrypted", "of 1,001 rows", "Here is the summary."):
         assert words in chat.text(thread)
     [request] = model.asked("#files")
-    for words in ("이름: 김철수 | 사번: [redacted]", "It is encrypted", "of 1,001 rows"):
+    for words in ("김철수 | [redacted]", "It is encrypted", "of 1,001 rows"):
         assert words in request.text
     [image] = [part for part in request.items[-1]["content"] if part["type"] == "input_image"]
     assert image["image_url"].startswith("data:image/png;base64,")

@@ -38,7 +38,7 @@ async def test_only_what_changed_is_sent_and_what_is_gone_is_removed(world):
     assert report == planned
     assert (report.added, report.changed, report.removed) == (["d.csv"], ["a.md"], ["b.txt"])
     assert world.calls.count(("POST", "/v1/files")) == 2
-    assert world.texts() == ["Apricots", "Cherries", "Name | Days\nName: Ana | Days: 15"]
+    assert world.texts() == ["Apricots", "Cherries", "Name | Days\nAna | 15"]
 
 
 async def test_a_new_chunk_size_or_redaction_reaches_files_that_did_not_change(world):

@@ -47,7 +47,7 @@ def _mime(message: Any, out: TextBuffer) -> None:
             out.line("## Attached message")
             for inner in part.get_payload():
                 _mime(inner, out)
-        elif part.get_content_maintype() == "image" and not part.is_attachment():
+        elif part.get_content_maintype() == "image" and not part.is_attachment() and _is_in_body(part):
             out.line(f"[Picture {name}]" if name else "")
         elif name or part.get_content_maintype() != "text":
             _attach(name, data, out)
@@ -55,6 +55,11 @@ def _mime(message: Any, out: TextBuffer) -> None:
             write_html(_text(data, part.get_content_charset(), out), out)
         elif part.get_content_subtype() != "css":
             out.line(_text(data, part.get_content_charset(), out).strip())
+
+
+def _is_in_body(part: Any) -> bool:
+    """Whether the body can refer to it. Apple Mail calls every attached photo "inline"."""
+    return "Content-ID" in part or "Content-Location" in part
 
 
 def _parts(part: Any) -> Iterator[Any]:

@@ -16,10 +16,7 @@ from bot.documents.formats.pdf_text import joined, runs
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import TextBuffer
 from bot.documents.result import Extract, Unreadable
-from bot.documents.tables import Row, Table
-
-_SHORT_TABLE = 12
-"""With so few rows the first is always in sight, and nothing is gained by taking it for headings."""
+from bot.documents.tables import SHORT, Row, Table
 
 Open = tuple[Line, Table] | None
 """The table that reached the foot of a page, and its columns."""
@@ -100,7 +97,7 @@ def _write(page: pypdfium2.PdfPage, carried: Open, out: TextBuffer) -> Open:
             continue
         # A running title or a page number may stand between a table's parts.
         at_foot = place >= len(groups) - 2 and -group[-1][0].bottom < page.get_height() / 4
-        table = Table(headed=None if at_foot or len(rows) > _SHORT_TABLE else False)
+        table = Table(headed=None if at_foot or len(rows) > SHORT else False)
         if carried and place < 2 and _line_up(columns, carried[0]):
             table = carried[1]
         out.table(filter(None, rows), table)

@@ -36,6 +36,7 @@ def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     # The values of an XLS are still good where xlrd, which is stricter, gives up.
     with suppress(Exception):
         old = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True)
+    out.omitted["number_formats"] += "xl/workbook.bin" in parts or not (parts or old)
     try:
         workbook = calamine.load_workbook(BytesIO(packed(parts) if parts else data))
         for about in workbook.sheets_metadata:
