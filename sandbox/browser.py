@@ -278,7 +278,7 @@ class Browser:
             )
             self._held = held
             self.tracker.note_sockets(self._proxy.spoken)
-            self._trail = await self.tracker.trail_to([each.request for each in held], controls)
+            self._trail = await self.tracker.trail_to([each.request for each in held], requests, controls)
             self.hold = Hold(
                 id=uuid.uuid4().hex,
                 requests=requests,

@@ -1,6 +1,7 @@
 """Decides whether two holds are the same write: equal in every byte, apart from tokens that the site issued.
 
-It does not go by the fields that a card shows. Those are masked, and drop a value's type and a file's content.
+What is sent is not taken from the fields that a card shows. Those are masked, and drop a value's type and a
+file's content.
 """
 
 import hashlib
@@ -12,6 +13,7 @@ from email.message import Message
 from urllib.parse import unquote_plus
 
 from sandbox.request import Request
+from sandbox.wire import HeldRequest
 
 _FORGERY_GUARD = re.compile(
     r"(x[-_])?_*(anti[-_]?)?[cx]srf[-_]?(middleware)?(token)?|[@:]csrf|(\w+\[)?_token\]?|authenticity_token"
@@ -62,9 +64,16 @@ def essence(requests: Sequence[Request], tokens: IssuedTokens) -> bytes:
     return json.dumps([[*_request(request, tokens)] for request in requests]).encode()
 
 
-def fingerprint(requests: Sequence[Request], tokens: IssuedTokens, salt: str) -> str:
-    """A digest of the essence that may be stored. It is a slow one, since a masked value may be a short PIN."""
-    return hashlib.scrypt(essence(requests, tokens), salt=salt.encode(), n=2**14, r=8, p=1, dklen=32).hex()
+def overwritten(shown: Sequence[HeldRequest], tokens: IssuedTokens) -> bytes:
+    """The old values that a card names. The same write would undo what a colleague has made of them since."""
+    old = [(field.name, field.was) for each in shown for field in each.fields if field.was is not None]
+    old += [(field.name, field.value) for each in shown for field in each.removed]
+    return json.dumps([pair for pair in old if not tokens.include(*pair)]).encode()
+
+
+def fingerprint(write: bytes, salt: str) -> str:
+    """A digest that may be stored. It is a slow one, since a masked value may be a short PIN."""
+    return hashlib.scrypt(write, salt=salt.encode(), n=2**14, r=8, p=1, dklen=32).hex()
 
 
 def _request(request: Request, tokens: IssuedTokens) -> Iterator[object]:

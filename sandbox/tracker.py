@@ -12,13 +12,13 @@ from playwright.async_api import Page, Response
 from sandbox import aiming
 from sandbox.actions import Action, Keypress, MouseClick, Move, OnElement, Type
 from sandbox.controls import Control
-from sandbox.fingerprint import IssuedTokens, fingerprint
+from sandbox.fingerprint import IssuedTokens, essence, fingerprint, overwritten
 from sandbox.masking import Masker
 from sandbox.request import Request
 from sandbox.settling import is_page
 from sandbox.snapshots import Snapshots
 from sandbox.tabs import Tabs
-from sandbox.wire import Aim, SiteRules, Trail, TrailStep
+from sandbox.wire import Aim, HeldRequest, SiteRules, Trail, TrailStep
 
 MAX_STEPS = 200
 
@@ -110,10 +110,14 @@ class Tracker:
         self._in_batch = True
         return action
 
-    async def trail_to(self, held: Sequence[Request], controls: Mapping[str, Control]) -> Trail:
+    async def trail_to(
+        self, held: Sequence[Request], shown: Sequence[HeldRequest], controls: Mapping[str, Control]
+    ) -> Trail:
         visible = {name for name, control in controls.items() if not control.hidden}
         tokens = IssuedTokens(self._rules.tokens, visible, [*self._typed])
-        self.fingerprint = await asyncio.to_thread(fingerprint, held, tokens, self.salt)
+        self.fingerprint = await asyncio.to_thread(
+            lambda: fingerprint(essence(held, tokens) + overwritten(shown, tokens), self.salt)
+        )
         steps = [*self._steps]
         while steps and _waits(steps[-1]):
             steps.pop()

@@ -341,7 +341,7 @@ class Trail(Tolerant):
     """A digest of the rules that held it. Under others the steps might send it unasked."""
     salt: str = ""
     fingerprint: str = ""
-    """Of the held requests, without the tokens that the site issued."""
+    """Of the held requests and the values that they replace, without the tokens that the site issued."""
 
 
 class Replay(Wire):

@@ -95,6 +95,26 @@ async def test_after_a_restart_a_changed_value_is_not_sent_and_a_new_card_shows_
     assert till.paid == {(item, 900): 1}
 
 
+async def test_a_colleagues_change_is_not_overwritten_unseen_though_all_sandboxes_are_restarting(stage):
+    slack, till = stage.slack, stage.till
+    till.item = "tea"
+    ((item, thread),) = (await open_cards(slack, 1)).items()
+    for sandbox in stage.sandboxes:
+        await sandbox.kill()
+    till.item = "coffee"
+    await approve(slack, thread)
+    await until(lambda: "a sandbox failed" in stage.service.log())
+    for sandbox in stage.sandboxes:
+        await sandbox.start()
+    card, till.item = await slack.card(thread, 2), ""
+
+    assert all(words in card.text for words in ("Since the approval: Item, in the site", "tea → coffee"))
+    assert till.paid == {}
+    await approve(slack, thread, 2)
+    await slack.says(thread, PAID)
+    assert till.paid == {(item, 100): 1}
+
+
 async def test_a_host_out_of_reach_costs_a_replay_and_its_hold_is_not_sent_when_it_is_back(stage):
     slack, till = stage.slack, stage.till
     ((item, thread),) = (await open_cards(slack, 1)).items()

@@ -10,7 +10,8 @@ from aiohttp.test_utils import TestServer
 from tests.fakes import model as m
 
 _PAGE = """<!doctype html><title>Till</title><style>body, p {{ margin: 0 }} p, input, button {{ display: block;
-height: 80px }}</style>{banner}<form method="post" action="/pay"><input name="item" aria-label="Item" size="60">
+height: 80px }}</style>{banner}<form method="post" action="/pay"><input name="item" aria-label="Item" size="60"
+value="{item}">
 <input type="hidden" name="_csrf" value="{token}"><input type="hidden" name="price" value="{price}">
 {button}</form>"""
 
@@ -24,13 +25,15 @@ def clerk(request):
     if "[Approval]" in request.text:
         return CHECK
     if item := re.search(r"buy-(\w+)", request.text):
-        return m.Computer([m.click(40, 40), m.type_text(item[1]), m.click(20, 120)])
+        return m.Computer([m.click(40, 40), m.keypress("CTRL", "A"), m.type_text(item[1]), m.click(20, 120)])
     return READ if "[Browser]" in request.text else m.Computer([m.screenshot()])
 
 
 class Till:
     def __init__(self):
         self.price, self.banner, self.button = 100, "", "<button>Pay</button>"
+        self.item = ""
+        """What the form starts with."""
         self.paid = Counter()
         """By item and price."""
         self.wait = None
@@ -45,7 +48,9 @@ class Till:
 
     async def _page(self, _):
         self._tokens.add(token := secrets.token_urlsafe(32))
-        page = _PAGE.format(token=token, price=self.price, banner=self.banner, button=self.button)
+        page = _PAGE.format(
+            token=token, price=self.price, banner=self.banner, button=self.button, item=self.item
+        )
         return web.Response(text=page, content_type="text/html")
 
     async def _pay(self, request):

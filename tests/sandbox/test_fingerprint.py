@@ -168,6 +168,7 @@ def test_a_site_can_list_its_own_tokens():
 def test_the_stored_digest_is_salted_and_counts_every_request():
     one, tokens = Request("POST", "/a"), IssuedTokens()
     digests = [
-        fingerprint(held, tokens, salt) for held, salt in (([one], "a"), ([one], "b"), ([one, one], "a"))
+        fingerprint(essence(held, tokens), salt)
+        for held, salt in (([one], "a"), ([one], "b"), ([one, one], "a"))
     ]
-    assert len({*digests, fingerprint([one], tokens, "a")}) == 3
+    assert len({*digests, fingerprint(essence([one], tokens), "a")}) == 3

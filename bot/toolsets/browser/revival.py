@@ -74,7 +74,8 @@ def differences(action: Action, words: Words) -> list[Change]:
     after, changes = Hold.model_validate(action.payload).requests, []
     for number, pair in enumerate(zip_longest(before, after), 1):
         mark = f"{number}. " if max(len(before), len(after)) > 1 else ""
-        old, new = (_values(request, words) if request else {} for request in pair)
+        replaced = {field.name for each in pair if each for field in each.fields if field.was is not None}
+        old, new = (_values(request, replaced, words) if request else {} for request in pair)
         for key, (label, _) in (old | new).items():
             was, now = (each[key][1] if key in each else words("browser.absent") for each in (old, new))
             if was != now:
@@ -84,10 +85,13 @@ def differences(action: Action, words: Words) -> list[Change]:
     return changes
 
 
-def _values(request: HeldRequest, words: Words) -> dict[Row, Row]:
-    """Each label and value, by where it is in the request."""
+def _values(request: HeldRequest, replaced: set[str], words: Words) -> dict[Row, Row]:
+    """Each label and value, by where it is in the request, and what the site has for the `replaced` fields."""
     found = {("address", ""): (words("browser.address"), f"{request.method} {request.url}")}
     for field in request.fields:
+        if field.name in replaced and (field.unchanged or field.was is not None):
+            label = words("browser.in_the_site", label=field.label)
+            found["site", field.name] = label, field.value if field.was is None else field.was
         if not field.left_out:
             earlier = found.get(key := ("field", field.name))
             found[key] = field.label, f"{earlier[1]}, {field.value}" if earlier else field.value

@@ -151,6 +151,9 @@ class BrowserSession:
             if result.problem != "busy" or (host in own and result.cause == OWN_SHARE and not is_replay):
                 return result
             busy = result
+        if busy is None and is_replay and not any(isinstance(error, SandboxTooOld) for error in failures):
+            # All of them may be restarting, and the approval should not be lost to that.
+            return await self.send(key, order, patience=_RESTART_SECONDS)
         if busy is None:
             raise max(failures, key=lambda error: (error.reached, isinstance(error, SandboxTooOld)))
         return busy
