@@ -12,36 +12,11 @@ _SIGN_IN = {
     *("login", "logon", "signin", "signon", "session", "sessions", "auth", "authn", "authenticate", "sso"),
     *("authentication", "twofactor", "secondfactor", "fa", "mfa", "otp", "totp", "securitycheck", "webauthn"),
 }
-_BESIDE = {
-    *(
-        "user",
-        "users",
-        "account",
-        "accounts",
-        "admin",
-        "api",
-        "rest",
-        "v",
-        "j",
-        "wp",
-        "php",
-        "jsp",
-        "aspx",
-        "do",
-    ),
-    *(
-        "html",
-        "action",
-        "cgi",
-        "verify",
-        "challenge",
-        "check",
-        "code",
-        "scratch",
-        "sms",
-        "assertion",
-        "callback",
-    ),
+_RECORDS = {"user", "users", "account", "accounts", "sessions"}
+"""A path that ends in one of these lists records, as Django's `/admin/auth/user/` does."""
+_BESIDE = _RECORDS | {
+    *("admin", "api", "rest", "v", "j", "wp", "php", "jsp", "aspx", "do", "html", "action", "cgi"),
+    *("verify", "challenge", "check", "code", "scratch", "sms", "assertion", "callback"),
 }
 _PAIRS = ("sign in", "sign on", "log in", "log on", "two factor", "second factor", "security check")
 _ANSWERS = {"SAMLRequest", "SAMLResponse", "id_token", "code"}
@@ -53,8 +28,9 @@ def is_sign_in_path(rules: SiteRules, path: str) -> bool:
     text = " ".join(words_of(path.removeprefix(folder.rstrip("/") + "/")))
     for pair in _PAIRS:
         text = text.replace(pair, pair.replace(" ", ""))
-    words = set(text.split())
-    return ".." not in path and bool(words & _SIGN_IN) and words <= _SIGN_IN | _BESIDE
+    words = text.split()
+    speaks_of_it = not _SIGN_IN.isdisjoint(words) and {*words} <= _SIGN_IN | _BESIDE
+    return ".." not in path and speaks_of_it and words[-1] not in _RECORDS
 
 
 def carries(request: Request, passwords: Collection[str]) -> bool:
