@@ -25,6 +25,7 @@ class ResumedHandler(InputHandler[Resumed]):
         if refusal := await self._responder.refusal(turn):
             return refusal
         conversation.note_influence(*given.authors)
+        conversation.draw_on((), given.person.id, private=given.read_private)
         conversation.begin_task(Task(asked=asked))
         if given.kind == "carried":
             note = f"[This is {name}'s direct message, where {given.target} may be used. "

@@ -99,6 +99,8 @@ class Resumed(_Input):
     """What the thread that it comes from shows."""
     authors: tuple[str, ...] = ()
     """Whose words are in that."""
+    read_private: bool = False
+    """It may hold what must not leave the company."""
 
 
 class Fired(_Input):
@@ -125,19 +127,3 @@ def new_turn(key: str, given: Input, question: str = "") -> NewTurn:
     return NewTurn(
         key, given.thread.id, given.kind, person.id, person.name, given.model_dump_json(), question
     )
-
-
-def carried_over(
-    key: str, thread: Thread, person: Person, target: str, asked: str, context: str, authors: list[str]
-) -> NewTurn:
-    """The row of a request that goes on in its asker's direct messages."""
-    given = Resumed(
-        kind="carried",
-        thread=thread,
-        person=person,
-        target=target,
-        asked=asked,
-        context=context,
-        authors=(*authors,),
-    )
-    return new_turn(key, given, asked)

@@ -7,7 +7,7 @@ import structlog
 from bot.markup.markdown import code
 from bot.markup.text import one_line, paragraphs
 from bot.platform import PlatformError
-from bot.state.inputs import Enqueue, carried_over
+from bot.state.inputs import Enqueue, Resumed, new_turn
 from bot.tools.toolbox import Toolbox
 from bot.tools.toolset import NeedsSignIn, Private
 from bot.turn.turn import Finish, Turn
@@ -54,10 +54,17 @@ class Audience:
                 if kind != "command"
             )
             authors = sorted({*speakers, *turn.conversation.state.influenced_by} - {scope.person.id})
-            row = carried_over(
-                key, direct, scope.person, private.target, asked, shown[-_CARRIED_CHARS:], authors
+            given = Resumed(
+                kind="carried",
+                thread=direct,
+                person=scope.person,
+                target=private.target,
+                asked=asked,
+                context=shown[-_CARRIED_CHARS:],
+                authors=(*authors,),
+                read_private=turn.conversation.state.read_private,
             )
-            await self._enqueue((await self._turns.accept(row)).turn)
+            await self._enqueue((await self._turns.accept(new_turn(key, given, asked))).turn)
         turn.log.event("carried", private.target)
         turn.conversation.tell_model("[This request is answered in the asker's direct messages, not here.]")
         say(f"accounts.carried_{private.why}", name=name)

@@ -179,3 +179,26 @@ async def test_a_thread_on_a_server_of_its_own_is_not_carried_to_another(scene, 
     assert scene.model.requests == []
     assert ("will not take this thread along" in scene.text) == (direct_model != "own")
     assert len(own.requests) == 1 + (direct_model == "own")
+
+
+@pytest.mark.parametrize("read_before", [False, True])
+async def test_web_search_stays_withheld_from_what_is_carried_to_a_direct_message(scene, desk, read_before):
+    scene.bot.accounts = Connected()
+    servers = {
+        "staff": {"url": desk.url, "reads": ["get_*"]},
+        "own": {"url": desk.url, "account": "person", "reads": ["get_*"]},
+    }
+    await scene.start(config={"profiles": {"default": {"mcp": [*servers]}}, "mcp": servers})
+    scene.model.on("Carry on", "Here.")
+    scene.model.on("budget", m.Function("staff__get_note", {"id": 1}), "It is 9 million.")
+    scene.model.on(
+        "salary", m.Function("call_tool", {"server": "own", "tool": "get_note", "arguments": "{}"})
+    )
+
+    for asked in ["budget"] * read_before + ["salary"]:
+        await scene.say(asked, thread=CHANNELS[0])
+    await scene.settle()
+
+    carried = scene.model.requests[-1]
+    assert ("Carry on" in carried.text, "9 million" in carried.text) == (True, read_before)
+    assert ("web_search" in carried.tools) != read_before
