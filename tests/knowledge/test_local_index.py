@@ -163,11 +163,26 @@ async def test_embeddings_find_what_shares_no_word_and_their_failure_loses_nothi
     assert "1234567" not in "".join(base.embedded)
 
     base.embeddings_down = True
-    (base.folder / "car.txt").write_text("A new text.")
+    (base.folder / "car.txt").write_text("A new vehicle.")
+    (base.folder / "규정.txt").unlink()
+    for number in range(5):
+        (base.folder / f"{number}.txt").write_text("Bicycles are free.")
 
     assert "could not be made" in (await base.sync(embeddings="served")).error
-    found = await base.index.search("vehicle", {"hr": ()}, 3)
-    assert (found.by_keywords_only, [each.path for each in found.passages]) == (True, ["car.txt"])
+    found = await base.index.search("new vehicle", {"hr": ()}, 3)
+    assert (found.by_keywords_only, [each.text for each in found.passages]) == (True, ["A new vehicle."])
+    assert (len(await base.find("bicycle")), await base.find("휴가")) == (5, [])
+
+    base.embeddings_down = False
+    report = await base.sync(embeddings="served")
+    assert (report.error, len(report.changed), (await base.find("mileage"))[0]) == ("", 6, "car.txt")
+
+
+async def test_no_text_goes_to_a_provider_that_does_not_know_the_model(base):
+    base.embeddings_down = True
+    assert (await base.sync(embeddings="a-missing-folder")).error
+    assert await base.find("vehicle") == ["car.txt"]
+    assert {*base.embedded} == {"A test."}
 
 
 async def test_fusion_is_fair_to_a_base_without_embeddings_and_survives_another_model(base, tmp_path):

@@ -51,6 +51,7 @@ class Embeddings:
         """Stored with the vectors. It changes when a table of `[models]` names another model."""
         self.store = VectorStore(database, self.model)
         self._client = client if table or "/" not in name else None
+        self._is_a_guess = self._client is not None and not table
         if table and table.url:
             # Never the provider's key, to another server, nor its headers, which may hold one.
             key = os.environ.get(table.key_env or "", "").strip() or "none"
@@ -60,6 +61,10 @@ class Embeddings:
 
     async def of(self, texts: Sequence[str]) -> Vectors:
         """Raises `NoEmbeddings`."""
+        if self._is_a_guess:
+            # The name may be that of a missing folder, whose owner means the texts to stay here.
+            await self._ask(["A test."])
+            self._is_a_guess = False
         rows: list[Any] = []
         for start in range(0, len(texts), _AT_ONCE):
             rows += await self._ask([*texts[start : start + _AT_ONCE]])

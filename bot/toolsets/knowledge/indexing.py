@@ -8,6 +8,7 @@ import hashlib
 import time
 from functools import partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from bot.config import Knowledge
 from bot.documents.result import Unreadable
@@ -21,7 +22,13 @@ from bot.toolsets.knowledge.written import FOLDER, path_of, text_of
 from bot.words import ENGLISH
 from storage.questions import Questions
 
+if TYPE_CHECKING:
+    from bot.toolsets.knowledge.embeddings import Embeddings
+    from storage.vectors import Vectors
+
 _BYTES_PER_TOKEN = 3
+_MOST_FAILURES = 3
+"""So many documents in a row without embeddings mean that the model is down, and not that it refuses them."""
 
 
 class Indexer:
@@ -31,6 +38,8 @@ class Indexer:
         self._tools, self._index, self._report = tools, index, report
         self._knowledge, self._settings = knowledge, settings
         self._kept: set[str] = set()
+        self._failures = 0
+        """Of the embeddings, in a row."""
         # Searches rely on documents being stored in the order of their ids.
         self._storing = asyncio.Lock()
 
@@ -114,9 +123,25 @@ class Indexer:
         async with self._storing:
             if knowledge.embeddings:
                 embeddings = self._index.embeddings(knowledge.embeddings)
-                vectors = await embeddings.of(
-                    [" ".join(filter(None, [title, each.section, each.text])) for each in new]
-                )
-                also, model = partial(embeddings.store.add, vectors), embeddings.model
+                texts = [" ".join(filter(None, [title, each.section, each.text])) for each in new]
+                if (vectors := await self._vectors(embeddings, texts)) is None:
+                    # Keywords find it meanwhile, and the next sync takes it for changed.
+                    digest = ""
+                else:
+                    also, model = partial(embeddings.store.add, vectors), embeddings.model
             about = {"title": title, "digest": digest, "embeddings": model}
             await self._index.store.put(new, also, base=self._report.name, path=path, **about)
+
+    async def _vectors(self, embeddings: "Embeddings", texts: list[str]) -> "Vectors | None":
+        """None if they cannot be made, which the report then says."""
+        from bot.toolsets.knowledge.embeddings import NoEmbeddings
+
+        if self._failures >= _MOST_FAILURES:
+            return None
+        try:
+            vectors, self._failures = await embeddings.of(texts), 0
+        except NoEmbeddings as error:
+            self._failures += 1
+            self._report.error = ENGLISH("sync.no_embeddings", reason=error)
+            return None
+        return vectors

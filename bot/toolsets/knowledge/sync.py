@@ -3,9 +3,9 @@
 import json
 import secrets
 import shutil
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import structlog
@@ -135,7 +135,8 @@ async def _sync_base(tools: SyncContext, index: LocalIndex, config: Config, repo
         indexer = Indexer(tools, index, report, knowledge, json.dumps([*settings, model]))
         if not tools.dry_run:
             await tools.records.place_base(name, LOCAL)
-        await _with_embeddings(index, knowledge.embeddings, report, indexer.run(listing, indexed))
+        if not knowledge.embeddings or await _has_room_for_vectors(index, knowledge.embeddings, report):
+            await indexer.run(listing, indexed)
         if not (tools.dry_run or report.error):
             # What it had at the provider before it came here.
             await tools.delete(name, documents)
@@ -154,23 +155,15 @@ async def _sync_base(tools: SyncContext, index: LocalIndex, config: Config, repo
         await index.store.sweep()
 
 
-async def _with_embeddings(
-    index: LocalIndex, model: str | None, report: SyncReport, work: Coroutine[None, None, None]
-) -> None:
-    """Runs a base's indexing, and reports what its embeddings lack."""
-    if model is None:
-        return await work
-    from bot.toolsets.knowledge.embeddings import NoEmbeddings
+async def _has_room_for_vectors(index: LocalIndex, model: str, report: SyncReport) -> bool:
     from storage.vectors import NoPgvector
 
     try:
-        with closing(work):
-            await index.embeddings(model).store.prepare()
-            await work
+        await index.embeddings(model).store.prepare()
     except NoPgvector as error:
         report.error = ENGLISH("sync.no_pgvector", reason=error)
-    except NoEmbeddings as error:
-        report.error = ENGLISH("sync.no_embeddings", reason=error)
+        return False
+    return True
 
 
 async def _store(tools: SyncContext, place: str, report: SyncReport) -> str | None:
