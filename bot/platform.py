@@ -102,6 +102,8 @@ class PartialHistory(list[Message]):
         """There were too many. The thread's opening message and the newest are kept."""
         self.error = error
         """Why some could not be read. The next turn asks for them again."""
+        self.threads_from = 0.0
+        """Of a channel: threads that began before this time were not searched for new replies."""
 
 
 class PlatformError(Exception):

@@ -67,6 +67,7 @@ class Channels:
                 listed += page.get("messages", ())
                 older = sum(float(one["ts"]) <= after for one in listed)
                 if older >= _OLDER_MESSAGES:
+                    found.threads_from = float(listed[-1]["ts"])
                     break
                 if not older and len(listed) >= MOST_MESSAGES:
                     found.skipped = True

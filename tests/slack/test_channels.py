@@ -54,6 +54,21 @@ async def test_a_new_reply_in_an_old_thread_is_found_across_pages(slack, adapter
     assert (found.skipped, found.error, len(slack.called("conversations.replies"))) == (False, "", 2)
 
 
+@pytest.mark.parametrize("older", [400, 1000])
+async def test_a_thread_that_is_too_old_to_be_searched_is_reported(slack, adapter, older):
+    old = slack.unheard("Old question.")
+    for _ in range(older):
+        slack.unheard("Old and quiet.")
+    after = time.time()
+    slack.unheard("New reply.", thread=old)
+
+    found = await adapter.channel_history(GENERAL, after, time.time())
+
+    assert (len(found), float(old.ts) < found.threads_from < after) == (
+        (2, False) if older < 500 else (0, True)
+    )
+
+
 async def test_many_threads_stay_within_the_tier_and_the_cut_is_reported(slack, adapter):
     for number in range(60):
         slack.unheard(f"Question {number}", f"Reply {number}")

@@ -218,8 +218,13 @@ def _cuts(found: PartialHistory, excerpt: ChannelExcerpt, scope: Scope) -> list[
         "too_many": found.skipped or excerpt.is_cut,
         "shortened": any(len(text_of(each)) > MESSAGE_CHARS for each in excerpt.messages),
         "partly_unreadable": found.error,
+        "old_threads": found.threads_from,
     }
-    values = {"count": len(excerpt.messages), "code": code(found.error)}
+    values = {
+        "count": len(excerpt.messages),
+        "code": code(found.error),
+        "time": _time(found.threads_from, scope),
+    }
     return [scope.words(f"channel.{key}", **values) for key, applies in said.items() if applies]
 
 
