@@ -21,6 +21,7 @@ from bot.values import Value
 from bot.words import Words
 
 KIND = "mcp"
+_SIGNED_OUT = "[The next call was not sent: the person must sign in again, by saying `connect {}`.]"
 _SEPARATOR = ", "
 
 
@@ -176,7 +177,9 @@ def _joined(results: list[Done | NeedsSignIn]) -> Done | NeedsSignIn:
     if not done:
         return results[0]
     return Done(
-        paragraphs(*(each.text for each in done)),
+        paragraphs(
+            *(each.text if isinstance(each, Done) else _SIGNED_OUT.format(each.target) for each in results)
+        ),
         files=[file for each in done for file in each.files],
         pictures=[picture for each in done for picture in each.pictures],
         sources=[source for each in done for source in each.sources],
