@@ -164,10 +164,13 @@ async def scale(data):
 async def main(data, *names):
     rows = {row.__name__: row for row in (scale, keywords, postgres, fused)}
     print(HEADING, flush=True)
+    missed = False
     for name in names or rows:
         async for figure in rows[name](Path(data)):
             print(figure, flush=True)
+            missed |= figure.met is False
+    return missed
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    sys.exit(asyncio.run(main(*sys.argv[1:])))
