@@ -206,8 +206,11 @@ class PassageStore:
                     | {"page": each.page, "section": each.section, "text": each.text}
                     for number, each in zip(count(start + 1), batch)
                 ]
-                insert = passages.insert().returning(passages.c.id, sort_by_parameter_order=True)
-                ids = (await connection.scalars(insert, rows)).all()
+                # Sorted here: asked for their order, SQLAlchemy would send SQLite one row at a time.
+                stored = await connection.execute(
+                    passages.insert().returning(*passages.c["number", "id"]), rows
+                )
+                ids = [passage_id for _, passage_id in sorted(map(tuple, stored))]
                 words = [
                     {"id": number, "words": " ".join(each.terms)}
                     for number, each in zip(ids, batch, strict=True)
