@@ -190,7 +190,7 @@ class _Service:
             )
             await self._replica.join()
             self._every(self._replica.interval, self._replica.beat)
-            self._every(0.25, self._runner.notice_stops)
+            self._every(0.5, self._runner.notice_stops)
         else:
             dispatcher.claims_turns(True)
         self._every(5, dispatcher.sweep)
@@ -237,7 +237,7 @@ class _Service:
             new.every(opened.mcp.refresh_seconds, opened.mcp.refresh)
         new.every(1, partial(expire_and_remind, store.approvals, bot.approvals, platforms))
         new.every(1, bot.approvals.refresh_stale)
-        new.every(1, bot.posting.post_due)
+        new.every(5, bot.posting.post_due)
         if config.hands_over:
             new.every(1, CardPoster(store.hand_overs, platforms).step)
         # These would go on for long under the old config, and each is safe to give up halfway.

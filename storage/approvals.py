@@ -10,6 +10,11 @@ from storage.records import Record, add_records
 from storage.tables import approvals, events
 from storage.turns import NewTurn, Queued, Turns
 
+# These are asked every second, and building one costs as much as running it.
+_LATE = sa.or_(approvals.c.expires_at <= sa.bindparam("now"), approvals.c.remind_at <= sa.bindparam("now"))
+_DUE = approvals.select().where(approvals.c.state == "open", _LATE)
+_STALE = approvals.select().where(approvals.c.stale == sa.true())
+
 
 @dataclass(frozen=True)
 class StoredApproval:
@@ -48,8 +53,11 @@ class ApprovalStore:
         self._turns = turns
 
     async def _where(self, condition: sa.ColumnElement[bool]) -> list[StoredApproval]:
+        return await self._read(approvals.select().where(condition))
+
+    async def _read(self, query: sa.Executable, **values: float) -> list[StoredApproval]:
         async with self._database.read() as connection:
-            rows = await connection.execute(approvals.select().where(condition))
+            rows = await connection.execute(query, values)
             return sorted((StoredApproval(*row) for row in rows), key=lambda each: each.created_at)
 
     async def get(self, approval_id: str) -> StoredApproval | None:
@@ -60,11 +68,10 @@ class ApprovalStore:
 
     async def due(self, now: float) -> list[StoredApproval]:
         """The open ones whose reminder or expiry has come."""
-        late = sa.or_(approvals.c.expires_at <= now, approvals.c.remind_at <= now)
-        return await self._where(sa.and_(approvals.c.state == "open", late))
+        return await self._read(_DUE, now=now)
 
     async def stale(self) -> list[StoredApproval]:
-        return await self._where(approvals.c.stale == sa.true())
+        return await self._read(_STALE)
 
     async def move(
         self,

@@ -81,6 +81,7 @@ class Checkpoint:
 
 
 # The statements that every answer needs are built once: building one costs more than running it.
+_STOPPED = sa.select(turns.c.id).where(IS_OPEN, turns.c.stopped_by.is_not(None))
 _LOAD = (
     sa.select(
         *turns.c["id", "thread_id", "input", "status", "version", "progress", "written", "stopped_by"],
@@ -287,8 +288,7 @@ class Turns:
     async def stopped(self) -> Collection[int]:
         """The open turns that somebody has stopped."""
         async with self._database.read() as connection:
-            query = sa.select(turns.c.id).where(IS_OPEN, turns.c.stopped_by.is_not(None))
-            return (await connection.scalars(query)).all()
+            return (await connection.scalars(_STOPPED)).all()
 
     async def rate(self, turn_id: int, person: str, *, good: bool) -> None:
         values = {"good": good, "at": time.time()}
