@@ -45,7 +45,7 @@ async def base(request, tmp_path, cluster):
         """Vehicles and cars mean the same, and all else means something else."""
         body = await http.json()
         base.embedded += body["input"]
-        if base.embeddings_down:
+        if base.embeddings_down or "refused" in str(body["input"]):
             return web.json_response({"error": {"message": "Down."}}, status=400)
         vectors = (
             [float("vehicle" in text or "mileage" in text), 0.1, *base.padding] for text in body["input"]
@@ -176,6 +176,13 @@ async def test_embeddings_find_what_shares_no_word_and_their_failure_loses_nothi
     base.embeddings_down = False
     report = await base.sync(embeddings="served")
     assert (report.error, len(report.changed), (await base.find("mileage"))[0]) == ("", 6, "car.txt")
+
+
+async def test_documents_that_the_model_refuses_cost_no_other_its_vectors(base):
+    for number in range(8):
+        (base.folder / f"{number}.txt").write_text("It is refused.")
+    assert (await base.sync(embeddings="served")).error
+    assert (await base.find("mileage"))[0] == "car.txt"
 
 
 async def test_no_text_goes_to_a_provider_that_does_not_know_the_model(base):

@@ -59,12 +59,16 @@ class Embeddings:
             theirs = (each for each in client.default_headers if each.lower() not in _NEEDED)
             self._headers = {**dict.fromkeys(theirs, openai.omit), "Authorization": f"Bearer {key}"}
 
+    async def test(self) -> None:
+        """Raises `NoEmbeddings` unless the model answers."""
+        await self._ask(["A test."])
+        self._is_a_guess = False
+
     async def of(self, texts: Sequence[str]) -> Vectors:
         """Raises `NoEmbeddings`."""
         if self._is_a_guess:
             # The name may be that of a missing folder, whose owner means the texts to stay here.
-            await self._ask(["A test."])
-            self._is_a_guess = False
+            await self.test()
         rows: list[Any] = []
         for start in range(0, len(texts), _AT_ONCE):
             rows += await self._ask([*texts[start : start + _AT_ONCE]])

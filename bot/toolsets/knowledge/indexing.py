@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from storage.vectors import Vectors
 
 _BYTES_PER_TOKEN = 3
-_MOST_FAILURES = 3
-"""So many documents in a row without embeddings mean that the model is down, and not that it refuses them."""
 
 
 class Indexer:
@@ -38,8 +36,7 @@ class Indexer:
         self._tools, self._index, self._report = tools, index, report
         self._knowledge, self._settings = knowledge, settings
         self._kept: set[str] = set()
-        self._failures = 0
-        """Of the embeddings, in a row."""
+        self._model_is_down = False
         # Searches rely on documents being stored in the order of their ids.
         self._storing = asyncio.Lock()
 
@@ -136,12 +133,13 @@ class Indexer:
         """None if they cannot be made, which the report then says."""
         from bot.toolsets.knowledge.embeddings import NoEmbeddings
 
-        if self._failures >= _MOST_FAILURES:
-            return None
         try:
-            vectors, self._failures = await embeddings.of(texts), 0
+            return None if self._model_is_down else await embeddings.of(texts)
         except NoEmbeddings as error:
-            self._failures += 1
             self._report.error = ENGLISH("sync.no_embeddings", reason=error)
-            return None
-        return vectors
+        try:
+            # It may have refused only this document.
+            await embeddings.test()
+        except NoEmbeddings:
+            self._model_is_down = True
+        return None
