@@ -14,7 +14,7 @@ SHORT = 12
 """With so few rows the first is always in sight, and little is gained by taking it for headings."""
 _YEAR = re.compile(r"(19|20)\d\d")
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*원?|\S+@\S+")
-_NO_NAME = re.compile(rf"(?i){_FIGURE.pattern}|.*:|n/?a|tb[acd]|none|null|[-–—?]+")
+_NO_NAME = re.compile(rf"(?i){_FIGURE.pattern}|.*:|n/a|tb[acd]|none|null|[-–—?]+")
 _PERIOD = re.compile(r"(19|20)\d\d(-.*|[./]\d+[./].*)?|\d\d?([-./])\d\d?\3\d\d(\d\d)?")
 
 
@@ -40,18 +40,25 @@ def _are_names(headings: Row) -> bool:
     return len(set(names)) == len(names) and not any(_NO_NAME.fullmatch(name[-99:]) for name in names)
 
 
-def _contrasts(headings: Row, body: list[Row]) -> int:
-    """How many columns hold only values under a word, or under one of several years. None do in a form."""
+def _contrasts(headings: Row, body: list[Row]) -> list[bool]:
+    """For each column, whether it holds only values under a word, or under one of several years."""
     years = sum(bool(_YEAR.fullmatch(name)) for name in headings)
     columns = ([*filter(None, column)] for column in zip_longest(*body))
-    found = [
+    return [
         (not _is_value(name) or (years > 1 and not _YEAR.fullmatch(cells[0])))
         and sum(map(_is_value, cells)) >= len(cells) * 0.9
         for name, cells in zip(headings, columns, strict=False)
         if name and cells
     ]
+
+
+def _evidence(headings: Row, body: list[Row]) -> int:
+    """How many columns speak for a header. None do in a short table that may be a form, or all data."""
+    found = _contrasts(headings, body)
     # `Employee, Ana` above `Days, 15` looks just like `Name, Days` above `Ana, 15`.
-    return 0 if len(body) <= SHORT and found == [False, True] * (len(found) // 2) else sum(found)
+    is_form = found == [False, True] * (len(found) // 2)
+    recurs = any(name and name == cell for row in body for name, cell in zip(headings, row, strict=False))
+    return 0 if len(body) <= SHORT and (is_form or recurs) else sum(found)
 
 
 class Table:
@@ -99,9 +106,9 @@ class Table:
         if any(map(_is_value, row)):
             return [] if unlike and len(unlike) * 2 > sum(map(_is_amount, self._last)) else self._headings
         if not after_gap:
-            return [] if _are_names(row) and _contrasts(row, [self._last]) > 1 else self._headings
+            return [] if _are_names(row) and sum(_contrasts(row, [self._last])) > 1 else self._headings
         looks_new = after_title or len(_own(row)) != len(_own(self._headings))
-        is_header = _are_names(row) and _contrasts(row, [below]) > (not looks_new)
+        is_header = _are_names(row) and _evidence(row, [below]) > (not looks_new)
         return row if is_header and len(_own(row)) >= len(_own(below)) else []
 
     def _find_header(self, rows: list[Row]) -> int:
@@ -117,10 +124,7 @@ class Table:
         body = [row for row in takewhile(any, rest) if len(_own(row)) > 1]
         # In a document, a narrow or a short table is as often a form: labels, and their values beside them.
         is_table = self._sheet or min(common, len(body)) > 2
-        is_data = any(
-            name and name == cell for row in body for name, cell in zip(headings, row, strict=False)
-        )
-        if (self._headed and not index) or (is_table and not is_data and _contrasts(headings, body)):
+        if (self._headed and not index) or (is_table and _evidence(headings, body)):
             self._headings = headings
         return index + 1 if self._headings else 0
 

@@ -100,6 +100,12 @@ def test_a_title_above_the_header_stays_a_title(above, kept):
         ("Employee,Ana,Team,IT\nDays,15,Floor,2\nGrade,4,Room,210", "Grade | 4 | Room | 210"),
         ("Name,Days\n" + "Ana,15\n" * 13, "Name: Ana | Days: 15"),
         ("Date,Days\n2026-01-05,15", "Date: 2026-01-05 | Days: 15"),
+        (
+            "Name,Days,Team,Floor\n" + "Ana,15,IT,2\n" * 13 + "Item,Price,Unit,Qty\nPen,3,box,5",
+            "Pen | 3 | box | 5",
+        ),
+        ("Product,NA,EMEA\nPen,1,2", "Product: Pen | NA: 1 | EMEA: 2"),
+        ("Client,Paid,Amount\n" + "Acme,Paid,5\n" * 13, "Client: Acme | Paid: Paid | Amount: 5"),
         ("Ana,IT,n/a\nBen,HR,5", "Ben | HR | 5"),
         ("Ana,IT,pending\nBen,IT,5", "Ben | IT | 5"),
         ("Name,Days\nAna,15,extra", "Ana | 15 | extra"),
