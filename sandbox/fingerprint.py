@@ -67,8 +67,9 @@ def essence(requests: Sequence[Request], tokens: IssuedTokens) -> bytes:
 def overwritten(shown: Sequence[HeldRequest], tokens: IssuedTokens) -> bytes:
     """The old values that a card names. The same write would undo what a colleague has made of them since."""
     old = [(field.name, field.was) for each in shown for field in each.fields if field.was is not None]
-    old += [(field.name, field.value) for each in shown for field in each.removed]
-    return json.dumps([pair for pair in old if not tokens.include(*pair)]).encode()
+    # By name alone: what a write leaves out is often the site's own, such as the time of the last visit.
+    removed = [field.name for each in shown for field in each.removed]
+    return json.dumps([[pair for pair in old if not tokens.include(*pair)], removed]).encode()
 
 
 def fingerprint(write: bytes, salt: str) -> str:

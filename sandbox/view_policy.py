@@ -28,9 +28,8 @@ def is_sign_in_path(rules: SiteRules, path: str) -> bool:
     text = " ".join(words_of(path.removeprefix(folder.rstrip("/") + "/")))
     for pair in _PAIRS:
         text = text.replace(pair, pair.replace(" ", ""))
-    words = text.split()
-    speaks_of_it = not _SIGN_IN.isdisjoint(words) and {*words} <= _SIGN_IN | _BESIDE
-    return ".." not in path and speaks_of_it and words[-1] not in _RECORDS
+    words = set(text.split())
+    return ".." not in path and bool(words & _SIGN_IN) and words <= _SIGN_IN | _BESIDE
 
 
 def carries(request: Request, passwords: Collection[str]) -> bool:
@@ -57,7 +56,7 @@ def _signs_in(rules: SiteRules, login: Login, request: Request, passwords: Colle
         and is_handshake(request)
         and any(name in _ANSWERS for name, _ in request.body.fields or [])
     )
-    if answers or is_sign_in_path(rules, request.path):
+    if answers or (is_sign_in_path(rules, request.path) and words_of(request.path)[-1] not in _RECORDS):
         return True
     # Some apps take every form at one address, and an admin's form for a new user has a password too.
     at_form = rules.login is not None and request.url.partition("?")[0] == login.url.partition("?")[0]

@@ -35,6 +35,7 @@ async def stage(running):
     yield running
     running.link.mend()
     running.till.paid.clear()
+    running.till.item = ""
     for thread in set(running.slack.workspace.by_thread) - before:
         if running.slack.workspace.by_thread[thread][0].event:
             await running.slack.reply(thread, "new")
@@ -101,12 +102,12 @@ async def test_a_colleagues_change_is_not_overwritten_unseen_though_all_sandboxe
     ((item, thread),) = (await open_cards(slack, 1)).items()
     for sandbox in stage.sandboxes:
         await sandbox.kill()
-    till.item = "coffee"
+    till.item, logged = "coffee", len(stage.service.log())
     await approve(slack, thread)
-    await until(lambda: "a sandbox failed" in stage.service.log())
+    await until(lambda: stage.service.log()[logged:].count("a sandbox failed") > 1)
     for sandbox in stage.sandboxes:
         await sandbox.start()
-    card, till.item = await slack.card(thread, 2), ""
+    card = await slack.card(thread, 2)
 
     assert all(words in card.text for words in ("Since the approval: Item, in the site", "tea → coffee"))
     assert till.paid == {}

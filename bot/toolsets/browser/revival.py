@@ -95,6 +95,11 @@ def _values(request: HeldRequest, replaced: set[str], words: Words) -> dict[Row,
         if not field.left_out:
             earlier = found.get(key := ("field", field.name))
             found[key] = field.label, f"{earlier[1]}, {field.value}" if earlier else field.value
+    for field in request.removed:
+        found["removed", f"{field.name} {field.value}"] = (
+            words("browser.in_the_site", label=field.label),
+            field.value,
+        )
     if request.body and not request.fields:
         found["body", ""] = words("approval.body"), request.body
     return found | {("header", name): (name, value) for name, value in request.headers.items()}
