@@ -136,7 +136,7 @@ def rebuild_reason(chain: Chain, spec: RequestSpec) -> str | None:
     """Why no appended item can make this chain do as the spec says, if none can."""
     now, wanted = chain.in_force, spec.settings
     has_visuals = chain.has_visuals or items.visuals(chain.unsent)
-    if has_visuals and items.COMPUTER in wanted.tools:
+    if has_visuals and not items.takes_images(wanted.tools):
         return "images"
     if now is None:
         return None

@@ -24,6 +24,11 @@ _PICTURE_TOKENS = 1500
 _LEFT_OUT = "\n[Part of this result is left out, since your context is small.]\n"
 
 
+def takes_images(tools: Sequence[Item]) -> bool:
+    """Whether a chain with these tools may hold pictures. The API refuses them beside `computer`."""
+    return COMPUTER not in tools
+
+
 def user(text: str, visuals: Sequence[Item] = ()) -> Item:
     """Everything that holds words from people or pages has this role, so that it never outranks the admin."""
     return {"role": "user", "content": [{"type": "input_text", "text": text}, *visuals]}

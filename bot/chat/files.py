@@ -41,8 +41,7 @@ class AttachedFiles:
                 scans=files,
                 pages=files and not scope.config.redact,
             )
-        # The API refuses images in a chain that declares `computer`.
-        takes_images = items.COMPUTER not in turn.access.settings(scope.profile).tools
+        takes_images = items.takes_images(turn.access.settings(scope.profile).tools)
         texts, visuals = [], []
         for reading in readings:
             content = reading.text

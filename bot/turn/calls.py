@@ -138,8 +138,7 @@ class Calls:
         self, turn: Turn, result: ToolResult, *, as_output: bool
     ) -> tuple[str, Sequence[Item]]:
         done = so_far(result)
-        # The API refuses images in a chain that declares `computer`.
-        shown = done.pictures if as_output and items.COMPUTER not in turn.conversation.chain.tools else ()
+        shown = done.pictures if as_output and items.takes_images(turn.conversation.chain.tools) else ()
         text = await self.take(turn, replace(done, pictures=()) if shown else done)
         if isinstance(result, NeedsApproval):
             text = "\n".join(filter(None, [text, await self.ask(turn, result)]))
