@@ -7,7 +7,7 @@ from bot.approvals.approval import Approval, Decision, Flagged
 from bot.approvals.approvers import Approvers
 from bot.approvals.card import receipt_text, status_text
 from bot.approvals.states import Approvals, State
-from bot.markup.markdown import literal
+from bot.markup.markdown import code, literal
 from bot.markup.text import paragraphs, quoted
 from bot.tools.executor import Executed, Outcome, WhyDiscarded
 from bot.tools.scope import LOOKUP_SECONDS
@@ -201,12 +201,12 @@ class Decisions:
             return Finish("stopped" if turn.deadline.stopped else "done")
         executor, task = self._toolbox.executor(approval.action), approval.request.task
         refusals = {
-            "site_gone": not await executor.allowed(approval.action, turn.context()),
+            "no_longer_allowed": not await executor.allowed(approval.action, turn.context()),
             "moved_on": approval.turn_id <= state.since,
             "one_at_a_time": state.approval is not None,
         }
         if refusal := next((name for name, holds in refusals.items() if holds), None):
-            turn.output.say(f"approval.{refusal}")
+            turn.output.say(f"approval.{refusal}", site=code(approval.action.target))
             return Finish("failed", f"not asked again: {refusal}")
         # The new card takes the place of the expired one, also in the count.
         turn.conversation.begin_task(task.model_copy(update={"cards": task.cards - 1}))

@@ -252,6 +252,7 @@ async def test_ask_again_ends_with_its_conversation_or_site(scene, how):
     await scene.settle()
 
     assert "cannot ask for the expired change again" in scene.text
+    assert ("may no longer use `hr` here" in scene.text) == (how == "site")
     assert len(scene.model.requests) == 2
 
 
