@@ -4,18 +4,31 @@ from io import BytesIO
 
 import docx
 import pptx
+import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from tests.documents.files import HEADER, allowances, archive, labelled, lines, picture, saved
+from tests.documents.files import HEADER, allowances, archive, labelled, lines, picture, saved, workbook
 
 
 def fill(grid, rows):
     for y, row in enumerate(rows):
         for x, text in enumerate(row):
             grid.cell(y, x).text = text
+
+
+def odt(text, styles=""):
+    names = ("office", "text", "style")
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in names)
+    content = (
+        f"<office:document-content {spaces}><office:automatic-styles>{styles}</office:automatic-styles>"
+        f"<office:body><office:text>{text}</office:text></office:body></office:document-content>"
+    )
+    return archive({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
 
 
 def test_word_keeps_order_lists_merged_cells_and_tracked_changes():
@@ -87,15 +100,7 @@ def test_rtf_and_odt_are_read():
         "휴가",
         "Book early",
     ]
-    spaces = " ".join(
-        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text")
-    )
-    body = (
-        '<office:body><office:text><text:h text:outline-level="2">Leave</text:h></office:text></office:body>'
-    )
-    content = f"<office:document-content {spaces}>{body}</office:document-content>"
-    members = {"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content}
-    assert lines("a.odt", archive(members)) == ["## Leave"]
+    assert lines("a.odt", odt('<text:h text:outline-level="2">Leave</text:h>')) == ["## Leave"]
 
 
 def test_slides_give_text_tables_charts_and_notes():
@@ -145,6 +150,39 @@ def test_a_raised_digit_in_word_or_on_a_slide_does_not_join_its_number():
     raised.font._element.set("baseline", "30000")
     assert lines("a.pptx", saved(deck.save))[-1] == "## 10^-6"
     assert lines("a.docx", saved(letter.save)) == ["10^3 units"]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (r"10{\rtlch\fcs1 \af0 \ltrch\fcs0 \super\insrsid2232115 3} units", "10^3 units"),
+        ("10{\\super\\loch\n-6} units", "10^-6 units"),
+        (r"10\super 3\nosupersub  units", "10^3 units"),
+        (r"10\super\nosupersub 3 units", "103 units"),
+        (r"1{\super\fs20 st} unit", "1st unit"),
+        (r"share\\super 3", r"share\super 3"),
+    ],
+)
+def test_a_raised_digit_in_rtf_does_not_join_its_number(written, read):
+    assert lines("a.rtf", "{\\rtf1\\ansi " + written + "}") == [read]
+
+
+@pytest.mark.parametrize(
+    ("position", "read"),
+    [("super 58%", "10^3"), ("33% 58%", "10^3"), ("0% 100%", "103"), ("sub 58%", "103")],
+)
+def test_a_raised_digit_in_odt_does_not_join_its_number(position, read):
+    styles = (
+        '<style:style style:name="T1" style:family="text"/><style:style style:name="T2" style:family="text">'
+        f'<style:text-properties style:text-position="{position}"/></style:style>'
+    )
+    spans = '1<text:span text:style-name="T1">0</text:span><text:span text:style-name="T2">3</text:span>'
+    assert lines("a.odt", odt(f"<text:p>{spans}</text:p>", styles)) == [read]
+
+
+def test_a_raised_digit_in_a_cell_does_not_join_its_number():
+    cell = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "3"), " units")
+    assert lines("a.xlsx", workbook([[cell]]))[-1] == "10^3 units"
 
 
 def test_hwpx_gives_its_sections_in_order_with_their_tables():

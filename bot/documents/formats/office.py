@@ -7,6 +7,7 @@ from string import ascii_lowercase
 
 import anydoc
 
+from bot.documents.formats import raised
 from bot.documents.formats.archives import packed, unpacked
 from bot.documents.limits import MAX_PAGES
 from bot.documents.output import TextBuffer
@@ -18,20 +19,20 @@ _COUNTS = {"alpha": ["", *ascii_lowercase], "roman": ["x" * tens + one for tens 
 _SLIDE = "\ue000slide"
 """The library does not say where a slide starts, so each gets this as its first text."""
 _MARKED = rf"\g<0><p:sp><p:txBody><a:p><a:r><a:t>{_SLIDE}</a:t></a:r></a:p></p:txBody></p:sp>".encode()
-_RAISED = rb'("superscript"|baseline="\d{5}")((?!</[wa]:(r|p|pPr)>).){0,999}?<[wa]:t( [^>]*)?>(?=-?\d)'
 _POINT = rb'(?:<c:ptCount [^>]*>|idx="(\d+)"[^>]*>\s*<c:v>[^<]*</c:v>\s*</c:pt>)(?=\s*<c:pt idx="(\d+))'
 
 
-def _mended(xml: bytes) -> bytes:
-    """Marks superscripts and fills a chart's gaps. The library reads 10³ as 103, and shifts numbers into gaps."""
-    xml = re.sub(_POINT, lambda m: m[0] + b"<c:pt><c:v/></c:pt>" * (int(m[2]) - int(m[1] or -1) - 1), xml)
-    return re.sub(_RAISED, rb"\g<0>^", xml)
+def _filled(xml: bytes) -> bytes:
+    """Fills a chart's gaps, into which the library would shift the next numbers."""
+    return re.sub(_POINT, lambda m: m[0] + b"<c:pt><c:v/></c:pt>" * (int(m[2]) - int(m[1] or -1) - 1), xml)
 
 
 def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
-    if (kind := anydoc.format_from_bytes(data)) in ("docx", "pptx"):
-        parts, out.unit = unpacked(data), "pages" if kind == "pptx" else out.unit
-        parts |= {name: _mended(xml) for name, xml in parts.items() if name.endswith(".xml")}
+    if (kind := anydoc.format_from_bytes(data)) == "rtf":
+        data = raised.in_rtf(data)
+    elif kind in ("docx", "pptx", "odt", "odp"):
+        parts, out.unit = raised.in_parts(unpacked(data)), "pages" if kind == "pptx" else out.unit
+        parts |= {name: _filled(xml) for name, xml in parts.items() if name.endswith(".xml")}
         slides = [name for name in parts if re.fullmatch(r"ppt/slides/[^/]+\.xml", name)]
         if len(slides) > MAX_PAGES:
             raise Unreadable("too_many_pages", MAX_PAGES)

@@ -13,6 +13,7 @@ from string import ascii_uppercase
 import python_calamine as calamine
 import xlrd
 
+from bot.documents.formats import raised
 from bot.documents.formats.archives import packed, unpacked
 from bot.documents.formats.cell_formats import Codes, of_xls, of_xlsx, show_number
 from bot.documents.output import TextBuffer
@@ -28,7 +29,7 @@ _SHOWN_AS = re.compile(rb'office:value-type="(?:percentage|currency)"([^>]*?) of
 
 def read(_suffix: str, data: bytes, out: TextBuffer) -> None:
     out.unit, old = "rows", None
-    parts = unpacked(data) if data.startswith(b"PK") else {}
+    parts = raised.in_parts(unpacked(data)) if data.startswith(b"PK") else {}
     parts |= {name: _closed_up(xml) for name, xml in parts.items() if re.match(r"xl/worksheets/.*xml$", name)}
     if "content.xml" in parts:
         # ODS keeps "15%" beside 0.15, and the library takes that only from a cell of text.
