@@ -4,9 +4,11 @@ import json
 import struct
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from bot.words import Words
+if TYPE_CHECKING:
+    # It loads pydantic, which takes longer than the rest of a worker's start.
+    from bot.words import Words
 
 _Limit = Literal["too_big", "too_many_pages", "unpacks_too_big", "too_many_pixels", "too_much_text"]
 _Fault = Literal["too_slow", "too_complex", "encrypted", "drm", "damaged", "empty", "reader_failed"]
@@ -53,7 +55,7 @@ class Extract:
     def read(self) -> int:
         return len(self.text) if self.unit == "characters" else len(self.ends)
 
-    def caveats(self, name: str, words: Words, *, analysable: bool = False) -> list[str]:
+    def caveats(self, name: str, words: "Words", *, analysable: bool = False) -> list[str]:
         """What was left out or guessed, in sentences."""
         said = [words(f"files.{kind}", name=name, count=count) for kind, count in self.omitted.items()]
         if self.read < self.total:

@@ -146,6 +146,14 @@ async def test_a_worker_that_cannot_start_is_not_blamed_on_the_file(python, monk
         await Extractor(seconds=60).extract("a.txt", b"fine", 100)
 
 
+async def test_a_worker_starts_without_the_services_libraries():
+    script = "import sys, bot.documents.worker; print({'pydantic', 'structlog'} & set(sys.modules))"
+    worker = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", script, stdout=asyncio.subprocess.PIPE
+    )
+    assert (await worker.communicate())[0] == b"set()\n"
+
+
 PARENT = """
 import asyncio, sys
 from bot.documents.attachments import Extractor
