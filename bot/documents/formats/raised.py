@@ -3,7 +3,7 @@
 import re
 
 _OFFICE = rb'("superscript"|baseline="\d{5}")((?!</(\w:)?(r|p|pPr)>).){0,999}?<(\w:)?t( [^>]*)?>(?=-?\d)'
-_RTF = rb"(?<!\\)\\super\b(\s|\\(?!nosupersub|plain|sub)[a-z]+(-?\d+)?){1,99}+(?=-?\d)"
+_RTF = rb"(?<!\\)\\super\b(?>(?:\s|\\(?!nosupersub|plain|sub)[a-z]+(?:-?\d+)?){1,99})(?=-?\d)"
 _STYLE = (
     rb'style:name="([^"]{1,99})"[^<]{0,999}<style:text-properties [^<]{0,999}text-position="(?:sup|[1-9])'
 )
